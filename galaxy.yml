@@ -1,0 +1,22 @@
+---
+namespace: baremetal
+name: kube
+version: 0.1.0
+readme: README.md
+authors:
+  - The baremetal.kube maintainers
+description: Turn bare-metal Linux hosts into Kubernetes nodes and keep them so.
+license:
+  - GPL-3.0-or-later
+tags:
+  - infrastructure
+  - kubernetes
+  - linux
+build_ignore:
+  - "*.tar.gz"
+  - .*
+  - Makefile
+  - molecule
+  - pyproject.toml
+  - tests
+  - uv.lock
