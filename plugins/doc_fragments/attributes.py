@@ -1,0 +1,35 @@
+"""Documentation that the modules share."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Can predict its changes without making them.
+    support: full
+  diff_mode:
+    description: Shows what changes, with secrets masked, when run with C(--diff).
+    support: full
+"""
+
+    READ_ONLY = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Can run in check mode. It changes nothing in either mode.
+    support: full
+  diff_mode:
+    description: Shows what changes when run with C(--diff).
+    support: N/A
+    details: The module changes nothing.
+"""
+
+    INTERNAL = r"""
+options: {}
+notes:
+  - The roles of this collection call this module, and the action of the same name fills its options from the
+    C(kube_) variables. It is not part of the public interface; use the roles.
+"""

@@ -1,0 +1,15 @@
+"""The one exception that is shown to users as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+class KubeError(Exception):
+    """A failure whose message names the cause and, where there is one, the remedy."""
+
+
+def problem_list(subject: str, problems: Sequence[str]) -> str:
+    """Word the problems that stopped a run before it changed anything."""
+    count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
+    return "\n".join([f"{subject} has {count}. Nothing was changed.", *(f"- {text}" for text in problems)])

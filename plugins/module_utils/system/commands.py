@@ -1,0 +1,59 @@
+"""Runs programs: no shell, always a time limit."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+
+from ..errors import KubeError
+
+# sudo's secure_path lacks /usr/local/bin on EL, and a user's PATH lacks the sbin directories on Debian.
+_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def _path() -> str:
+    return os.pathsep.join(filter(None, [os.environ.get("PATH"), _SYSTEM_PATH]))
+
+
+def which(program: str) -> str | None:
+    return shutil.which(program, path=_path())
+
+
+def attempt(
+    argv: Sequence[str], timeout: float = 30, stdin: str = "", env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Run a program. One that cannot start has status 127, one that overruns has 124."""
+    environment = {**os.environ, "PATH": _path(), "LC_ALL": "C", **(env or {})}
+    try:
+        return subprocess.run(
+            argv,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+            env=environment,
+            check=False,
+        )
+    except subprocess.TimeoutExpired as error:
+        out, err = ((data or b"").decode(errors="replace") for data in (error.stdout, error.stderr))
+        return subprocess.CompletedProcess(argv, 124, out, f"{err}\nstopped after {timeout:g} s")
+    except OSError as error:
+        return subprocess.CompletedProcess(argv, 127, "", f"cannot run {argv[0]}: {error.strerror}")
+
+
+def run(
+    argv: Sequence[str], timeout: float = 30, stdin: str = "", env: Mapping[str, str] | None = None
+) -> str:
+    """Run a program that must succeed, and return its standard output."""
+    done = attempt(argv, timeout, stdin, env)
+    if done.returncode:
+        raise KubeError(f"`{' '.join(argv)}` failed: {tail(done.stderr or done.stdout)}")
+    return done.stdout
+
+
+def tail(text: str, lines: int = 12) -> str:
+    """Return the end of a program's output, short enough for a message."""
+    return "\n".join(line[:500] for line in text.strip().splitlines()[-lines:])
