@@ -1,0 +1,221 @@
+"""A small client for the Kubernetes API. Each request has its own connection and one time limit."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import http.client
+import json
+import math
+import os
+import socket
+import ssl
+from collections.abc import Generator, Iterator, Mapping
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from ..errors import KubeError
+from ..poller import Deadline
+from ..redact import redact
+from . import kubeconfig, proxy, tls
+from .channel import Channel, TlsChannel, connect
+
+Json = dict[str, Any]
+Query = Mapping[str, object]
+
+MAX_REPLY_BYTES = 128 * 1024 * 1024
+MAX_EVENT_BYTES = 4 * 1024 * 1024
+MAX_RETRIES = 10
+_MAX_ERROR_BYTES = 65536
+# How long after a watch should have ended its connection counts as dead.
+_WATCH_GRACE = 1
+
+
+class ApiError(KubeError):
+    """The server refused. `status` is the HTTP code, `reason` a word such as NotFound."""
+
+    def __init__(self, message: str, status: int, reason: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason
+
+
+class Unreachable(KubeError):
+    """No proper answer came: the connection, the proxy or TLS failed, or time ran out."""
+
+
+class Client:
+    """Holds no state between requests, so threads can share it."""
+
+    def __init__(self, config: kubeconfig.Kubeconfig) -> None:
+        self.server = config.server
+        self._config = config
+        self._url = urlsplit(config.server)
+        self._proxy = urlsplit(config.proxy_url) if config.proxy_url else None
+        self._tls = tls.server_context(config) if self._url.scheme == "https" else None
+        self._headers = {
+            "Host": self._url.netloc,
+            "Accept": "application/json, */*",
+            "User-Agent": "baremetal.kube",
+            "Connection": "close",
+        }
+        # As with kubectl, credentials never travel without TLS.
+        if self._tls and config.token:
+            self._headers["Authorization"] = f"Bearer {config.token}"
+        elif self._tls and config.username:
+            pair = f"{config.username}:{config.password}".encode()
+            self._headers["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
+
+    @classmethod
+    def from_kubeconfig(cls, path: str | os.PathLike[str]) -> Client:
+        return cls(kubeconfig.load(path))
+
+    def get(self, path: str, query: Query | None = None, timeout: float = 10) -> Json:
+        return self._object(self._call("GET", path, query, timeout))
+
+    def text(self, path: str, timeout: float = 10) -> str:
+        return self._call("GET", path, None, timeout).decode(errors="replace")
+
+    def create(self, path: str, body: Json, query: Query | None = None, timeout: float = 10) -> Json:
+        return self._object(self._call("POST", path, query, timeout, body))
+
+    def replace(self, path: str, body: Json, query: Query | None = None, timeout: float = 10) -> Json:
+        return self._object(self._call("PUT", path, query, timeout, body))
+
+    def merge_patch(self, path: str, body: Json, query: Query | None = None, timeout: float = 10) -> Json:
+        return self._object(self._call("PATCH", path, query, timeout, body))
+
+    def delete(self, path: str, query: Query | None = None, timeout: float = 10) -> Json:
+        return self._object(self._call("DELETE", path, query, timeout))
+
+    def watch(
+        self, path: str, resource_version: str, query: Query | None = None, timeout: float = 60
+    ) -> Generator[Json, None, None]:
+        """Yield a collection's events after a version, bookmarks included, for about `timeout` seconds.
+
+        An ERROR event raises ApiError, so 410 looks the same whichever way it arrives.
+        """
+        seconds = max(1, math.ceil(timeout))
+        query = {
+            **(query or {}),
+            "watch": 1,
+            "resourceVersion": resource_version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": seconds,
+        }
+        with self._reply("GET", path, query, seconds + _WATCH_GRACE) as reply:
+            while line := self._within(reply.readline(MAX_EVENT_BYTES + 1), MAX_EVENT_BYTES):
+                event = self._object(line)
+                if not isinstance(event.get("object"), dict):
+                    raise Unreachable(f"{self.server} sent something other than a watch event.")
+                if event.get("type") == "ERROR":
+                    code = event["object"].get("code")
+                    status = code if isinstance(code, int) else 500
+                    raise self._refusal(f"the watch of {path}", status, json.dumps(event["object"]).encode())
+                yield event
+
+    def _call(
+        self, method: str, path: str, query: Query | None, timeout: float, body: Json | None = None
+    ) -> bytes:
+        with self._reply(method, path, query, timeout, body) as reply:
+            content = bytearray()
+            while piece := reply.read(65536):
+                content += piece
+                self._within(content, MAX_REPLY_BYTES)
+            if reply.length:
+                raise http.client.IncompleteRead(b"")
+            return bytes(content)
+
+    @contextlib.contextmanager
+    def _reply(
+        self, method: str, path: str, query: Query | None, timeout: float, body: Json | None = None
+    ) -> Iterator[http.client.HTTPResponse]:
+        """Yield a successful reply, having retried as often as the server asks and time allows."""
+        deadline = Deadline(timeout)
+        target = self._url.path + path + (f"?{urlencode(query)}" if query else "")
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = self._headers if body is None else {**self._headers, "Content-Type": kind}
+        content = None if body is None else json.dumps(body).encode()
+        for retries in range(MAX_RETRIES + 1):
+            with self._connection(deadline) as connection:
+                connection.request(method, target, content, headers)
+                reply = connection.getresponse()
+                if 200 <= reply.status < 300:
+                    yield reply
+                    return
+                refusal = self._refusal(f"{method} {path}", reply.status, reply.read(_MAX_ERROR_BYTES))
+            pause = _retry_after(reply)
+            # The next try needs some time to be answered; without it, the refusal is the better news.
+            if pause is None or retries == MAX_RETRIES or pause + 0.5 > deadline.remaining:
+                raise refusal
+            deadline.pause(pause)
+
+    @contextlib.contextmanager
+    def _connection(self, deadline: Deadline) -> Iterator[http.client.HTTPConnection]:
+        host, port = self._url.hostname or "", self._url.port or proxy.PORTS[self._url.scheme]
+        first = self._proxy or self._url
+        try:
+            with connect(first.hostname or "", first.port or proxy.PORTS[first.scheme], deadline) as plain:
+                channel = Channel(plain, deadline)
+                if self._proxy:
+                    if self._proxy.scheme == "https":
+                        channel = TlsChannel(channel, tls.proxy_context(self._config), first.hostname or "")
+                    proxy.tunnel(channel, self._proxy, host, port)
+                if self._tls:
+                    channel = TlsChannel(channel, self._tls, self._config.tls_server_name or host)
+                connection = http.client.HTTPConnection(host, port)
+                connection.sock = channel
+                yield connection
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            via = f" through the proxy {first.netloc.rpartition('@')[2]}" if self._proxy else ""
+            cause = self._redact(_cause(error, deadline))
+            raise Unreachable(f"Cannot reach the API server {self.server}{via}: {cause}.") from None
+
+    def _within(self, content: Any, limit: int) -> Any:
+        if len(content) > limit:
+            raise Unreachable(f"{self.server} sent a reply of more than {limit} bytes.")
+        return content
+
+    def _object(self, content: bytes) -> Json:
+        value = _json(content)
+        if value is None:
+            raise Unreachable(f"{self.server} did not answer with a JSON object. Is it an API server?")
+        return value
+
+    def _refusal(self, request: str, status: int, content: bytes) -> ApiError:
+        details = _json(content) or {}
+        reason = str(details.get("reason") or http.client.responses.get(status, "").replace(" ", ""))
+        text = str(details.get("message") or content.decode(errors="replace"))
+        # A failed health check lists every passed check too.
+        lines = [line.strip() for line in self._redact(text).splitlines() if not line.startswith("[+]")]
+        message = f"{self.server} answered {request} with {status} {reason}: {' '.join(lines)[:1000]}"
+        return ApiError(message.rstrip(": "), status, reason)
+
+    def _redact(self, text: str) -> str:
+        return redact(text, [self._config.token, self._config.password])
+
+
+def _json(content: bytes) -> Json | None:
+    try:
+        value = json.loads(content)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _retry_after(reply: http.client.HTTPResponse) -> int | None:
+    seconds = (reply.getheader("Retry-After") or "").strip()
+    may_pass = reply.status == 429 or reply.status >= 500
+    return int(seconds) if may_pass and seconds.isdecimal() and len(seconds) < 10 else None
+
+
+def _cause(error: Exception, deadline: Deadline) -> str:
+    if isinstance(error, socket.timeout):
+        return f"no complete answer within {deadline.seconds:.3g} s"
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its TLS certificate is not trusted: {error.verify_message.rstrip('.')}"
+    if isinstance(error, ssl.SSLError):
+        return f"TLS failed: {error.reason or error}"
+    if isinstance(error, http.client.IncompleteRead):
+        return "the connection was closed in the middle of a reply"
+    return str(getattr(error, "strerror", None) or error).strip()[:200]

@@ -1,0 +1,200 @@
+"""Reads the server and the credentials of a kubeconfig's current context."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..errors import KubeError
+from . import document
+from .document import Unsupported
+
+
+class NotWritten(KubeError):
+    """The kubeconfig is missing or empty."""
+
+
+@dataclass(frozen=True)
+class Kubeconfig:
+    """One context, with the files it names already read. What is not set is empty."""
+
+    server: str
+    ca_pem: str = field(default="", repr=False)
+    client_certificate_pem: str = field(default="", repr=False)
+    client_key_pem: str = field(default="", repr=False)
+    token: str = field(default="", repr=False)
+    username: str = ""
+    password: str = field(default="", repr=False)
+    tls_server_name: str = ""
+    insecure: bool = False
+    proxy_url: str = field(default="", repr=False)
+
+
+def load(path: str | os.PathLike[str]) -> Kubeconfig:
+    try:
+        content = _read(os.fspath(path))
+    except (FileNotFoundError, NotADirectoryError):
+        raise NotWritten(f"The kubeconfig {path} does not exist.") from None
+    except OSError as error:
+        raise KubeError(f"Cannot read the kubeconfig {path}: {error.strerror}.") from None
+    return parse(content, os.fspath(path))
+
+
+def parse(content: bytes, path: str) -> Kubeconfig:
+    """Read the content of the kubeconfig at `path`, to which the files it names are relative."""
+    try:
+        text = document.decode(content)
+        if text.strip():
+            return _current(document.parse(text), os.path.dirname(os.path.abspath(path)))
+    except KubeError as error:
+        raise type(error)(f"Cannot use the kubeconfig {path}: {error}") from None
+    raise NotWritten(f"The kubeconfig {path} is empty.")
+
+
+def _read(path: str) -> bytes:
+    # Without O_NONBLOCK, opening a named pipe would wait for a writer for ever.
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
+        return stream.read(document.MAX_BYTES + 1) or b""
+
+
+def _current(data: Any, directory: str) -> Kubeconfig:
+    if not isinstance(data, dict):
+        raise KubeError("it is not a mapping of clusters, users and contexts.")
+    contexts = _section(data, "context")
+    name = _name(data.get("current-context"))
+    if not name and len(contexts) != 1:
+        raise KubeError(f"it has no current-context. Its contexts are: {', '.join(contexts) or 'none'}.")
+    context = _entry(data, "context", name or next(iter(contexts)))
+    cluster = _entry(data, "cluster", _name(context.get("cluster")))
+    user = _entry(data, "user", _name(context["user"])) if context.get("user") else {}
+
+    insecure = cluster.get("insecure-skip-tls-verify") or False
+    if not isinstance(insecure, bool):
+        raise KubeError("insecure-skip-tls-verify must be true or false, without quotes.")
+    config = Kubeconfig(
+        server=_server(_text(cluster, "server")),
+        ca_pem=_pem(cluster, "certificate-authority", directory),
+        client_certificate_pem=_pem(user, "client-certificate", directory),
+        client_key_pem=_pem(user, "client-key", directory),
+        token=_token(user, directory),
+        username=_text(user, "username"),
+        password=_text(user, "password"),
+        tls_server_name=_text(cluster, "tls-server-name"),
+        insecure=insecure,
+        proxy_url=_proxy(_text(cluster, "proxy-url")),
+    )
+    _check_together(config, user)
+    return config
+
+
+def _check_together(config: Kubeconfig, user: dict[str, Any]) -> None:
+    for key in ("exec", "auth-provider", "as", "as-groups"):
+        if user.get(key):
+            raise Unsupported(
+                f"its user has `{key}`, which is not supported. "
+                "Give a kubeconfig whose user has only a client certificate or a token."
+            )
+    if config.insecure and config.ca_pem:
+        raise KubeError("it has both insecure-skip-tls-verify and a certificate authority. Keep one.")
+    if bool(config.client_certificate_pem) != bool(config.client_key_pem):
+        raise KubeError("its user needs both a client-certificate and a client-key, but has only one.")
+
+
+def _name(value: object) -> str:
+    return str(value) if isinstance(value, (str, int)) else ""
+
+
+def _section(data: dict[str, Any], kind: str) -> dict[str, Any]:
+    items = data.get(f"{kind}s") or []
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise KubeError(f"`{kind}s` is not a list of named entries.")
+    section = {_name(item.get("name")): item.get(kind) or {} for item in items}
+    if len(section) < len(items):
+        raise KubeError(f"two of its {kind}s have the same name.")
+    return section
+
+
+def _entry(data: dict[str, Any], kind: str, name: str) -> dict[str, Any]:
+    section = _section(data, kind)
+    entry = section.get(name)
+    if not isinstance(entry, dict):
+        raise KubeError(f"it has no {kind} {name!r}. Its {kind}s are: {', '.join(section) or 'none'}.")
+    return entry
+
+
+def _text(entry: dict[str, Any], key: str) -> str:
+    value = entry.get(key)
+    if value is not None and not isinstance(value, str):
+        raise KubeError(f"`{key}` is not text. Put it in quotes.")
+    return (value or "").strip()
+
+
+def _named_file(entry: dict[str, Any], key: str, directory: str) -> str:
+    path = os.path.join(directory, _text(entry, key))
+    try:
+        return document.decode(_read(path))
+    except (OSError, ValueError, KubeError) as error:
+        # Key material under the wrong key would otherwise be printed as a file name.
+        is_material = "-----" in path or "LS0tLS" in path
+        shown = f"(which looks like {key}-data)" if is_material else path
+        reason = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise KubeError(f"cannot read its {key} {shown}: {reason}.") from None
+
+
+def _pem(entry: dict[str, Any], key: str, directory: str) -> str:
+    path, data = _text(entry, key), _text(entry, f"{key}-data")
+    if path and data:
+        raise KubeError(f"it has both {key} and {key}-data. Keep one.")
+    if not path and not data:
+        return ""
+    try:
+        text = (
+            _named_file(entry, key, directory)
+            if path
+            else base64.b64decode("".join(data.split()), validate=True).decode("utf-8-sig")
+        )
+    except ValueError:
+        raise KubeError(f"{key}-data is not PEM in base64.") from None
+    # The kubelet keeps certificate and key in one file, and the certificate must not carry the key along.
+    kind = "PRIVATE KEY" if key == "client-key" else "CERTIFICATE"
+    blocks = re.findall(rf"-----BEGIN [A-Z ]{{0,20}}{kind}-----[\sA-Za-z0-9+/=]+-----END [A-Z ]+-----", text)
+    if not blocks:
+        raise KubeError(f"{f'{key} {path}' if path else f'{key}-data'} holds no plain PEM {kind.lower()}.")
+    return "".join(block.replace("\r\n", "\n") + "\n" for block in blocks)
+
+
+def _token(user: dict[str, Any], directory: str) -> str:
+    from_file = _text(user, "tokenFile")
+    token = _named_file(user, "tokenFile", directory).strip() if from_file else _text(user, "token")
+    if not re.fullmatch(r"[!-~]*", token):
+        raise KubeError("its token holds spaces, line breaks or characters outside ASCII.")
+    return token
+
+
+def _is_url(text: str, schemes: tuple[str, ...]) -> bool:
+    try:
+        url = urlsplit(text)
+        return bool(
+            url.scheme in schemes and url.hostname and url.port != 0 and re.fullmatch(r"[!-~]+", text)
+        )
+    except ValueError:
+        return False
+
+
+def _server(text: str) -> str:
+    url = text if "://" in text else f"https://{text}"
+    if "@" in text:
+        raise KubeError("its server has a user name in the URL. Credentials belong under `users`.")
+    if not _is_url(url, ("https", "http")):
+        raise KubeError(f"its server {text!r} is not a URL such as https://10.0.0.1:6443.")
+    return url.rstrip("/")
+
+
+def _proxy(text: str) -> str:
+    if text and not _is_url(text, ("http", "https", "socks5")):
+        raise KubeError("its proxy-url is not an http://, https:// or socks5:// URL.")
+    return text
