@@ -35,7 +35,7 @@ def kubernetes(version="1.34.3"):
     def build(target):
         if shutil.which("micromamba"):
             specs = [f"kubernetes-{part}={version}" for part in ("server", "node", "client")]
-            _from_conda(specs, names, target)
+            _from_conda(specs, [f"bin/{name}" for name in names], target)
             return
         for name in names:
             _download(f"https://dl.k8s.io/release/v{version}/bin/linux/amd64/{name}", target / name)
@@ -70,13 +70,13 @@ def cni_plugins(version="1.9.1"):
     if version == "1.9.1":
         return _from_debian("containernetworking-plugins", version, "forky", "usr/lib/cni/*")
     archive = f"containernetworking/plugins/releases/download/v{version}/cni-plugins-linux-amd64-v{version}"
-    return _from_conda_or_github("cni-plugins", version, archive)
+    return _from_conda_or_github("cni-plugins", version, "lib/cni/*", archive)
 
 
 def coredns():
     version = COREDNS_VERSION
     archive = f"coredns/coredns/releases/download/v{version}/coredns_{version}_linux_amd64"
-    return _from_conda_or_github("coredns", version, archive)
+    return _from_conda_or_github("coredns", version, "bin/coredns", archive)
 
 
 def _require(what, version, known):
@@ -93,10 +93,10 @@ def _from_debian(name, version, suite, pattern, packages=None):
     return cache.directory(f"{name}-{version}", build)
 
 
-def _from_conda_or_github(name, version, archive):
+def _from_conda_or_github(name, version, pattern, archive):
     def build(target):
         if shutil.which("micromamba"):
-            _from_conda([f"{name}={version}"], ["*"], target)
+            _from_conda([f"{name}={version}"], [pattern], target)
             return
         with tempfile.NamedTemporaryFile() as download:
             _download(f"https://github.com/{archive}.tgz", Path(download.name))
@@ -111,7 +111,7 @@ def _from_conda(specs, patterns, target):
         channel = ("--channel=conda-forge", "--override-channels")
         call("micromamba", "create", "--quiet", "--yes", "--no-deps", "--prefix", prefix, *channel, *specs)
         for pattern in patterns:
-            for path in (prefix / "bin").glob(pattern):
+            for path in prefix.glob(pattern):
                 shutil.copy(path, target)
 
 
