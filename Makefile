@@ -1,0 +1,36 @@
+BIN := $(CURDIR)/.venv/bin
+LABCTL := tests/lab/labctl
+COLLECTION := .collections/ansible_collections/baremetal/kube
+
+export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.collections
+
+.PHONY: setup tools lint test demo
+.NOTPARALLEL:
+
+setup: tools
+	$(LABCTL) prepare
+
+# All of setup but the lab's cache.
+tools:
+	@tests/lab/install-tools
+	@mkdir -p $(dir $(COLLECTION))
+	@test -L $(COLLECTION) || ln -s ../../.. $(COLLECTION)
+
+lint: tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/ansible-lint --offline
+
+# The cluster tests start a lab of their own, so one that the demo left is taken down first.
+test: setup lint
+	$(BIN)/pytest tests/unit tests/integration
+	$(LABCTL) down
+	trap : INT TERM; $(BIN)/pytest tests/cluster; status=$$?; $(LABCTL) down && exit $$status
+
+demo: setup
+	$(LABCTL) up
+	$(LABCTL) run ansible-playbook baremetal.kube.bootstrap
+	$(LABCTL) run kubectl get nodes -o wide
+	$(LABCTL) run python tests/lab/demo.py

@@ -1,0 +1,27 @@
+"""Tests in this directory run on lab hosts. See docs/lab.md."""
+
+import contextlib
+import os
+from unittest import mock
+
+import pytest
+from labkit import fabric
+from labkit.lab import Lab
+
+
+@pytest.fixture(scope="session")
+def lab():
+    """A lab with no hosts yet, in which this process is the controller. Call `lab.hosts()` for some.
+
+    With LAB_KEEP=1, a lab that is up is used as it is, and the lab is left up.
+    """
+    lab = Lab()
+    keep = os.environ.get("LAB_KEEP") == "1"
+    with contextlib.ExitStack() as undo:
+        if not (keep and lab.is_up()):
+            lab.up(control_planes=0, workers=0)
+        if not keep:
+            undo.callback(lab.down)
+        undo.enter_context(fabric.entered())
+        undo.enter_context(mock.patch.dict(os.environ, lab.env(), clear=True))
+        yield lab

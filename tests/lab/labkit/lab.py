@@ -1,0 +1,203 @@
+"""The lab as tests and labctl use it. All state is on disk, so any Lab object can act on the one lab."""
+
+import os
+import subprocess
+from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
+
+from labkit import cgroups, controller, downloads, fabric, images, machine, paths, programs, servers, ssh
+from labkit.host import Host
+from labkit.shell import LabError, call
+
+SHUTDOWN_GRACE = 5
+
+Request = namedtuple("Request", ["client", "method", "path", "status"])
+
+
+class Lab:
+    state_dir = paths.STATE
+    inventory_dir = paths.INVENTORY
+    files_dir = paths.FILES
+    access_log = paths.ACCESS_LOG
+    kubeconfig = paths.KUBECONFIG
+    ssh_config = ssh.CONFIG
+
+    # The whole lab
+
+    def prepare(self):
+        """Fill the cache with everything that `up` needs."""
+        machine.require_support()
+        _in_parallel(lambda fetch: fetch(), [downloads.releases, programs.registry, images.storage])
+
+    def is_up(self):
+        return paths.READY.exists() and os.path.ismount(paths.FABRIC)
+
+    def up(self, control_planes=1, workers=2):
+        _plan(control_planes, workers)
+        self.prepare()
+        try:
+            paths.STATE.mkdir(mode=0o700)
+        except FileExistsError:
+            raise LabError("A lab is up, or was not taken down. Run `labctl down` first.") from None
+        try:
+            self._create_fabric()
+            self.hosts(control_planes, workers)
+        except BaseException:
+            self.down()
+            raise
+
+    def down(self):
+        """Remove whatever exists of the lab, then fail if the machine's global settings changed."""
+        machine.require_support()
+        if not paths.STATE.exists():
+            return
+        if paths.STATE.lstat().st_uid != 0 or paths.STATE.is_symlink():
+            raise LabError(f"{paths.STATE} was not made by the lab. Remove it yourself.")
+        paths.READY.unlink(missing_ok=True)
+        ssh.close_masters()
+        _in_parallel(Host.stop, Host.existing())
+        servers.stop_all()
+        cgroups.remove()
+        changes = machine.changes_since_baseline()
+        machine.delete_tree(paths.STATE)
+        if changes:
+            raise LabError("\n- ".join(["The lab is down, but the machine changed while it ran:", *changes]))
+
+    # Hosts
+
+    def hosts(self, control_planes=1, workers=2):
+        """Replace all hosts by blank ones, and reset the inventory. The servers stay as they are."""
+        self._require_up()
+        hosts = _plan(control_planes, workers)
+        _in_parallel(Host.delete, Host.existing())
+        controller.reset_inventory()
+        controller.write_hosts(hosts)
+        _in_parallel(_install_and_start, hosts)
+
+    def names(self):
+        return [host.name for host in Host.existing()]
+
+    def address(self, name, family=4):
+        """The address of a host, or of "fabric", where the servers listen."""
+        return fabric.address(1, family) if name == "fabric" else Host(name).address(family)
+
+    def add(self, name):
+        self._require_up()
+        host = Host(name)
+        if host.directory.exists():
+            raise LabError(f"{name} exists already. To make it blank, run `labctl wipe {name}`.")
+        roles = [each.is_control_plane for each in (host, *Host.existing())]
+        machine.require_room(roles.count(True), roles.count(False))
+        _install_and_start(host)
+        controller.write_hosts(Host.existing())
+
+    def wipe(self, name):
+        host = self._host(name)
+        host.delete()
+        _install_and_start(host)
+
+    def stop(self, name):
+        self._host(name).stop()
+
+    def start(self, name):
+        self._host(name).start()
+
+    def reboot(self, name):
+        host = self._host(name)
+        host.stop(grace=SHUTDOWN_GRACE)
+        host.start()
+
+    # Commands
+
+    def exec(self, name, *command, **options):
+        """Run a command on a host. Options: check=True, input=None, timeout=900."""
+        return call(*self.host_prefix(name), *command, **options)
+
+    def run(self, *command, env=None, **options):
+        """Run a command as the controller. Options as for `exec`, and `cwd`; `env` adds variables."""
+        return call(*self.controller_prefix(), *command, env=self.env() | (env or {}), **options)
+
+    def popen(self, *command, env=None, **options):
+        """Start a command as the controller, for a test that interrupts it."""
+        argv = [*self.controller_prefix(), *map(str, command)]
+        return subprocess.Popen(argv, env=self.env() | (env or {}), text=True, **options)
+
+    def env(self):
+        return controller.environment()
+
+    def host_prefix(self, name):
+        return self._host(name).inside()
+
+    def controller_prefix(self):
+        self._require_up()
+        return fabric.inside()
+
+    # Servers
+
+    def publish(self, path, content):
+        downloads.publish(path, content)
+
+    def reset_files(self):
+        """Undo every change to the served files, and empty the access log."""
+        downloads.reset()
+        paths.ACCESS_LOG.write_text("")
+
+    def requests(self):
+        """What the file server was asked, oldest first."""
+        rows = [line.split() for line in paths.ACCESS_LOG.read_text().splitlines()]
+        return [Request(client, method, path, int(status)) for client, method, path, status in rows]
+
+    def start_file_server(self):
+        servers.start_files()
+
+    def stop_file_server(self):
+        servers.stop(servers.FILES_PORT)
+
+    def start_registry(self, port=servers.REGISTRY_PORT, config=None):
+        servers.start_registry(port, config)
+
+    def stop_registry(self, port=servers.REGISTRY_PORT):
+        servers.stop(port)
+
+    def registry_log(self, port=servers.REGISTRY_PORT):
+        return servers.log(port).read_text()
+
+    def _create_fabric(self):
+        machine.record_baseline()
+        cgroups.create(machine.memory_limit())
+        fabric.create()
+        ssh.create()
+        paths.SERVERS.mkdir()
+        self.reset_files()
+        self.start_file_server()
+        self.start_registry()
+        paths.READY.touch()
+
+    def _require_up(self):
+        machine.require_support()
+        if not self.is_up():
+            raise LabError("No lab is up. Run `labctl up` first.")
+
+    def _host(self, name):
+        self._require_up()
+        if name not in self.names():
+            raise LabError(f"The lab has no host {name!r}. It has: {', '.join(self.names()) or 'none'}.")
+        return Host(name)
+
+
+def _plan(control_planes, workers):
+    if min(control_planes, workers) < 0:
+        raise LabError("The number of hosts cannot be negative.")
+    machine.require_room(control_planes, workers)
+    names = [f"cp{n + 1}" for n in range(control_planes)] + [f"w{n + 1}" for n in range(workers)]
+    return [Host(name) for name in names]
+
+
+def _install_and_start(host):
+    host.install()
+    host.start()
+
+
+def _in_parallel(action, items):
+    with ThreadPoolExecutor(max_workers=4) as pool:
+        list(pool.map(action, items))

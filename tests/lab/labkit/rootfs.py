@@ -1,0 +1,67 @@
+"""The Debian 12 root file system of every host, and the apt repository that goes with it."""
+
+import hashlib
+import shlex
+import shutil
+from email.utils import formatdate
+
+from labkit import cache, debian
+from labkit.shell import call
+
+INSTALLED = (
+    *("systemd", "systemd-sysv", "dbus", "openssh-server", "python3", "procps", "kmod", "busybox-static"),
+    *("iproute2", "iptables", "nftables", "conntrack", "openssl", "ca-certificates"),
+)
+# Ansible's apt module installs python3-apt by itself.
+INSTALLABLE = ("ethtool", "firewalld", "keepalived", "python3-apt", "sudo", "ufw")
+
+
+def root():
+    return _entry() / "root"
+
+
+def repository():
+    """A flat repository of INSTALLABLE, and of the dependencies that the root file system lacks."""
+    return _entry() / "repository"
+
+
+def _entry():
+    digest = hashlib.sha256(repr((INSTALLED, INSTALLABLE)).encode()).hexdigest()
+    return cache.directory(f"bookworm-{digest[:8]}", _build)
+
+
+def _build(target):
+    system, debs = target / "root", target / "repository"
+    (debs / "partial").mkdir(parents=True)
+    # One run fetches both, so the repository's versions agree with the installed ones.
+    download = ["apt-get", "--yes", "--download-only", f"-oDir::Cache::archives={debs}", "install"]
+    debian.mmdebstrap(
+        "bookworm",
+        system,
+        "--variant=minbase",
+        f"--include={','.join(INSTALLED)}",
+        f'--customize-hook=APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" {shlex.join([*download, *INSTALLABLE])}',
+    )
+    shutil.rmtree(debs / "partial")
+    (debs / "lock").unlink(missing_ok=True)
+    _index(debs)
+    for pattern in ("etc/ssh/ssh_host_*", "etc/apt/apt.conf.d/99mmdebstrap", "var/lib/dbus/machine-id"):
+        for path in system.glob(pattern):
+            path.unlink()
+
+
+def _index(debs):
+    stanzas = []
+    for original in sorted(debs.glob("*.deb")):
+        deb = original.rename(debs / original.name.replace("%3a", "."))
+        content = deb.read_bytes()
+        stanzas.append(
+            f"{call('dpkg-deb', '--field', deb).stdout}Filename: {deb.name}\n"
+            f"Size: {len(content)}\nSHA256: {hashlib.sha256(content).hexdigest()}\n"
+        )
+    index = "\n".join(stanzas).encode()
+    (debs / "Packages").write_bytes(index)
+    (debs / "Release").write_text(
+        f"Date: {formatdate(0, usegmt=True)}\n"
+        f"SHA256:\n {hashlib.sha256(index).hexdigest()} {len(index)} Packages\n"
+    )
