@@ -89,7 +89,7 @@ def test_swap_is_a_stand_in(sh):
 
 
 def test_a_reboot_keeps_the_disk_and_loses_the_rest(lab, sh):
-    identity = "cat /etc/machine-id /sys/class/net/eth0/address; ip -brief address show eth0 scope global"
+    identity = "cat /etc/machine-id /sys/class/net/eth0/address; hostname --all-ip-addresses"
     boot_id = "cat /proc/sys/kernel/random/boot_id"
     identity_before, boot_before = sh(identity), sh(boot_id)
     sh("""

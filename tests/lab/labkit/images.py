@@ -47,7 +47,7 @@ def _build(target):
         pause_tags.add(tags["pause"])
         store.image(f"coredns/coredns:{tags['coredns/coredns']}", coredns, Entrypoint=["/coredns"])
         for name in programs.IMAGE_PROGRAMS:
-            base = [busybox, network_tools] if name == "kube-proxy" else [busybox]
+            base = [busybox, network_tools if name == "kube-proxy" else libc]
             store.image(f"{name}:{tags[name]}", [*base, program_layer(programs.kubernetes(version), name)])
     for tag in pause_tags:
         store.image(f"pause:{tag}", [busybox], Entrypoint=["sleep", "2147483647"], User="65535:65535")
