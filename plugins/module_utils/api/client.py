@@ -28,7 +28,7 @@ MAX_EVENT_BYTES = 4 * 1024 * 1024
 MAX_RETRIES = 10
 _MAX_ERROR_BYTES = 65536
 # How long after a watch should have ended its connection counts as dead.
-_WATCH_GRACE = 1
+_WATCH_GRACE = 2
 
 
 class ApiError(KubeError):

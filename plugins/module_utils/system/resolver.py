@@ -6,7 +6,7 @@ import os
 
 from ..errors import KubeError
 
-# Lists systemd-resolved's upstream servers, where /etc/resolv.conf has a loopback stub that pods cannot reach.
+# Lists the upstream servers, where /etc/resolv.conf has a loopback stub that pods cannot reach.
 RESOLVED_FILE = "/run/systemd/resolve/resolv.conf"
 
 # The kernel cuts a process name to 15 characters.
