@@ -44,12 +44,12 @@ def _mtu(params: dict[str, Any], subnets: list[str], changes: Changes) -> int:
         interface = params["interface"]
         found = uplink.mtu(interface) if interface else uplink.default_mtu(families or (4, 6))
         if found is None:
-            changes.warn(f"There is no default route, so the MTU is {_ETHERNET_MTU}. Give mtu or interface.")
+            changes.warn(f"With no default route, the MTU is {_ETHERNET_MTU}. Give mtu or interface.")
         mtu, source = min(found or _ETHERNET_MTU, _MAX_MTU), f", the MTU of {interface or 'the uplink'},"
     version = max(families, default=4)
     if not _MIN_MTU[version] <= mtu <= _MAX_MTU:
         raise KubeError(
-            f"{mtu}{source} is out of range. IPv{version} needs an MTU from {_MIN_MTU[version]} to {_MAX_MTU}."
+            f"{mtu}{source} is out of range. IPv{version} needs {_MIN_MTU[version]} to {_MAX_MTU}."
         )
     return int(mtu)
 

@@ -38,12 +38,13 @@ def default_interface(family: int) -> str | None:
 
 def mtu(interface: str) -> int:
     """Return an interface's MTU. Unlike /sys, the ioctl always sees this process's network namespace."""
-    try:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as handle:
-            answer = fcntl.ioctl(handle, _SIOCGIFMTU, _IFREQ.pack(interface.encode(), 0))
-    except OSError:
-        present = ", ".join(name for _, name in socket.if_nameindex())
-        raise KubeError(f"{interface!r} is not an interface of this host, which has {present}.") from None
+    present = [name for _, name in socket.if_nameindex()]
+    # Facts name a secondary address by its label, such as eth0:1.
+    name = interface.partition(":")[0]
+    if name not in present:
+        raise KubeError(f"{interface!r} is not an interface of this host, which has {', '.join(present)}.")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as handle:
+        answer = fcntl.ioctl(handle, _SIOCGIFMTU, _IFREQ.pack(name.encode(), 0))
     return int(_IFREQ.unpack(answer)[1])
 
 

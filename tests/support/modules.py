@@ -1,0 +1,105 @@
+"""Runs the collection's modules on this machine: directly, which is quick, or through ansible-playbook."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+COLLECTIONS = Path(__file__).resolve().parents[2] / ".collections"
+
+
+def _environment(extra):
+    inherited = {name: value for name, value in os.environ.items() if name != "NODE_NAME"}
+    return {**inherited, "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS), **(extra or {})}
+
+
+class ModuleRun:
+    """A module in a process of its own, as on a node. `prefix` is a command to run it under."""
+
+    def __init__(self, module, /, *, check=False, diff=False, env=None, prefix=(), **options):
+        arguments = {**options, "_ansible_check_mode": check, "_ansible_diff": diff}
+        reader, writer = os.pipe()
+        self.process = subprocess.Popen(
+            [*prefix, sys.executable, "-m", f"ansible_collections.baremetal.kube.plugins.modules.{module}"],
+            env=_environment({"PYTHONPATH": str(COLLECTIONS), **(env or {})}),
+            stdin=reader,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        os.close(reader)
+        with open(writer, "w") as stream:
+            json.dump({"ANSIBLE_MODULE_ARGS": arguments}, stream, default=str)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.communicate()
+
+    def result(self):
+        """Wait for the result, which always has `failed`, and `warnings` as text."""
+        output, errors = self.process.communicate(timeout=120)
+        assert output.strip(), errors
+        result = json.loads(output)
+        assert not result.get("deprecations")
+        warnings = [
+            text if isinstance(text, str) else text["event"]["msg"] for text in result.get("warnings", [])
+        ]
+        return {"failed": False, **result, "warnings": warnings}
+
+
+def run(module, /, **options):
+    with ModuleRun(module, **options) as started:
+        return started.result()
+
+
+def succeed(module, /, **options):
+    result = run(module, **options)
+    assert not result["failed"], result["msg"]
+    return result
+
+
+def refuse(module, /, **options):
+    """Return the message of a run that must fail without changing anything."""
+    result = run(module, **options)
+    assert result["failed"], result
+    assert not result.get("changed"), result
+    return result["msg"]
+
+
+def playbook(directory, tasks, *arguments):
+    """Run tasks on localhost and return the output. BAREMETAL_NODE_PYTHON picks the modules' interpreter."""
+    python = os.environ.get("BAREMETAL_NODE_PYTHON", sys.executable)
+    play = {"hosts": "all", "gather_facts": False, "vars": {"ansible_python_interpreter": python}}
+    path = directory / "playbook.yml"
+    path.write_text(json.dumps([{**play, "tasks": tasks}], default=str))
+    done = subprocess.run(
+        [
+            Path(sys.executable).with_name("ansible-playbook"),
+            "-i",
+            "localhost,",
+            "-c",
+            "local",
+            path,
+            *arguments,
+        ],
+        env=_environment({"ANSIBLE_NOCOLOR": "1", "ANSIBLE_PIPELINING": "1"}),
+        cwd=directory,
+        input="",
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    output = done.stdout + done.stderr
+    assert done.returncode == 0, output
+    assert "[DEPRECATION WARNING]" not in output
+    return output
+
+
+def snapshot(directory):
+    """Return enough about a tree to tell whether anything in it was touched."""
+    found = {path: path.lstat() for path in directory.rglob("*")}
+    return {path: (stat.st_ino, stat.st_mode, stat.st_size, stat.st_mtime_ns) for path, stat in found.items()}
