@@ -11,8 +11,9 @@ ExecStart=/usr/bin/python3 /run/echo.py $FIRST $SECOND
 """
 ECHO = """\
 import json, os, sys
+arguments = [os.fsencode(word).decode() for word in sys.argv[1:]]
 with open("/run/echo.json", "w") as stream:
-    json.dump({"arguments": [os.fsencode(word).decode() for word in sys.argv[1:]], "kept": os.environ["KEPT"]}, stream)
+    json.dump({"arguments": arguments, "kept": os.environ["KEPT"]}, stream)
 """
 # A first assignment to replace, and a last line that would swallow an appended one.
 EXISTING = "# Kept\nFIRST='--old\n--older'\nKEPT=a b\\\n"

@@ -61,9 +61,13 @@ def test_threads_share_a_client(apiserver):
         assert all(pool.map(works, [apiserver.admin] * 24))
 
 
-def test_watch_from_a_forgotten_version_is_410(apiserver):
+def test_watch_from_a_forgotten_version_is_410(apiserver, node_name):
+    version = apiserver.create_node(node_name)["metadata"]["resourceVersion"]
+    apiserver.admin.delete(f"{NODES}/{node_name}")
+    apiserver.stop()
+    apiserver.start()
     with pytest.raises(ApiError) as gone:
-        list(apiserver.admin.watch(NODES, "1", timeout=5))
+        list(apiserver.admin.watch(NODES, version, timeout=5))
     assert gone.value.status == 410
 
 
@@ -144,8 +148,17 @@ class TestYamlThroughKubectl:
         (tmp_path / "config").write_text(yaml.safe_dump(data), encoding="utf-8-sig", newline="\r\n")
         assert works(Client.from_kubeconfig(tmp_path / "config"))
 
+    def test_wrapper_that_reads_the_file_first(self, apiserver, tmp_path, monkeypatch):
+        wrapper = tmp_path / "kubectl"
+        wrapper.write_text(f'#!/bin/sh\ncat "$7" >/dev/null\nexec {programs.kubernetes()}/kubectl "$@"\n')
+        wrapper.chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+        (tmp_path / "config").write_text(yaml.safe_dump(pki.kubeconfig(apiserver.cluster, {})))
+        assert kubeconfig.load(tmp_path / "config").server == apiserver.url
+
     @pytest.mark.parametrize("text", ["users: hunter2", "a: b\ntoken: [hunter2"])
-    def test_error_quotes_nothing(self, text):
-        with pytest.raises(KubeError, match="Cannot use the kubeconfig config") as error:
-            kubeconfig.parse(text.encode(), "config")
+    def test_error_quotes_nothing(self, text, tmp_path):
+        (tmp_path / "config").write_text(text)
+        with pytest.raises(KubeError, match=r"not take it for a kubeconfig|valid YAML") as error:
+            kubeconfig.load(tmp_path / "config")
         assert "hunter2" not in str(error.value)

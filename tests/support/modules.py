@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from labkit import programs
+
 COLLECTIONS = Path(__file__).resolve().parents[2] / ".collections"
 
 
@@ -72,6 +74,7 @@ def refuse(module, /, **options):
 
 def playbook(directory, tasks, *arguments):
     """Run tasks on localhost and return the output. BAREMETAL_NODE_PYTHON picks the modules' interpreter."""
+    path_with_kubectl = os.pathsep.join([str(programs.kubernetes()), os.environ["PATH"]])
     python = os.environ.get("BAREMETAL_NODE_PYTHON", sys.executable)
     play = {"hosts": "all", "gather_facts": False, "vars": {"ansible_python_interpreter": python}}
     path = directory / "playbook.yml"
@@ -86,7 +89,7 @@ def playbook(directory, tasks, *arguments):
             path,
             *arguments,
         ],
-        env=_environment({"ANSIBLE_NOCOLOR": "1", "ANSIBLE_PIPELINING": "1"}),
+        env=_environment({"ANSIBLE_NOCOLOR": "1", "ANSIBLE_PIPELINING": "1", "PATH": path_with_kubectl}),
         cwd=directory,
         input="",
         capture_output=True,

@@ -45,7 +45,7 @@ REFUSED = {
     "deep YAML": ("a: " + "[" * 100_000, "nested more than"),
     "aliases that multiply": (ALIASES, "its aliases"),
     "an alias inside itself": ("a: &a [*a]", "its aliases"),
-    "an unknown context": (having(**{"current-context": "x"}), "no context 'x'. Its contexts are: default"),
+    "an unknown context": (having(**{"current-context": "x"}), "no context 'x'. Its contexts are: 'default'"),
     "no contexts": ("kind: Config", "no current-context"),
     "users as a mapping": (having(users={"a": SECRET}), "not a list of named entries"),
     "two users of one name": (having(users=DATA["users"] * 2), "same name"),

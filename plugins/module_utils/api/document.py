@@ -34,8 +34,8 @@ def decode(content: bytes) -> str:
         raise KubeError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def parse(text: str) -> Any:
-    """Read JSON; else YAML, with PyYAML or failing that with kubectl."""
+def parse(text: str, path: str) -> Any:
+    """Read JSON; else YAML, with PyYAML or failing that with kubectl, which reads `path` itself."""
     try:
         return _from_json(text)
     except ValueError:
@@ -43,7 +43,7 @@ def parse(text: str) -> Any:
     try:
         return _from_pyyaml(text)
     except ImportError:
-        return _from_kubectl(text)
+        return _from_kubectl(path)
 
 
 def _from_json(text: str) -> Any:
@@ -68,7 +68,7 @@ def _from_pyyaml(text: str) -> Any:
     import yaml
 
     try:
-        _check_yaml_size(text)
+        check_yaml_size(text)
         # Like kubectl, take the first document.
         return next(yaml.safe_load_all(text), None)
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
@@ -77,7 +77,7 @@ def _from_pyyaml(text: str) -> Any:
         raise KubeError(_malformed(mark.line + 1 if mark else None)) from None
 
 
-def _check_yaml_size(text: str) -> None:
+def check_yaml_size(text: str) -> None:
     """Count values as if every alias were written out, before anything is built."""
     import yaml
 
@@ -102,15 +102,15 @@ def _check_yaml_size(text: str) -> None:
             raise KubeError(_TOO_MANY)
 
 
-def _from_kubectl(text: str) -> Any:
+def _from_kubectl(path: str) -> Any:
     kubectl = commands.which("kubectl")
     if not kubectl:
         raise Unsupported(
             "it is not JSON, and this host has nothing that reads YAML. "
             "Install PyYAML (python3-yaml or python3-pyyaml) or kubectl."
         )
-    argv = [kubectl, "config", "view", "--raw", "-o", "json", "--kubeconfig", "/dev/stdin"]
-    done = commands.attempt(argv, timeout=10, stdin=text)
+    # Not through standard input: wrappers around kubectl read the file once before it does.
+    done = commands.attempt([kubectl, "config", "view", "--raw", "-o", "json", "--kubeconfig", path], 10)
     if done.returncode in (124, 127):
         raise KubeError(f"kubectl did not read it: {commands.tail(done.stderr, 1)}")
     try:

@@ -49,7 +49,7 @@ def parse(content: bytes, path: str) -> Kubeconfig:
     try:
         text = document.decode(content)
         if text.strip():
-            return _current(document.parse(text), os.path.dirname(os.path.abspath(path)))
+            return _current(document.parse(text, path), os.path.dirname(os.path.abspath(path)))
     except KubeError as error:
         raise type(error)(f"Cannot use the kubeconfig {path}: {error}") from None
     raise NotWritten(f"The kubeconfig {path} is empty.")
@@ -67,7 +67,7 @@ def _current(data: Any, directory: str) -> Kubeconfig:
     contexts = _section(data, "context")
     name = _name(data.get("current-context"))
     if not name and len(contexts) != 1:
-        raise KubeError(f"it has no current-context. Its contexts are: {', '.join(contexts) or 'none'}.")
+        raise KubeError(f"it has no current-context. Its contexts are: {_listed(contexts)}.")
     context = _entry(data, "context", name or next(iter(contexts)))
     cluster = _entry(data, "cluster", _name(context.get("cluster")))
     user = _entry(data, "user", _name(context["user"])) if context.get("user") else {}
@@ -108,6 +108,10 @@ def _name(value: object) -> str:
     return str(value) if isinstance(value, (str, int)) else ""
 
 
+def _listed(section: dict[str, Any]) -> str:
+    return ", ".join(map(repr, section)) or "none"
+
+
 def _section(data: dict[str, Any], kind: str) -> dict[str, Any]:
     items = data.get(f"{kind}s") or []
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
@@ -122,7 +126,7 @@ def _entry(data: dict[str, Any], kind: str, name: str) -> dict[str, Any]:
     section = _section(data, kind)
     entry = section.get(name)
     if not isinstance(entry, dict):
-        raise KubeError(f"it has no {kind} {name!r}. Its {kind}s are: {', '.join(section) or 'none'}.")
+        raise KubeError(f"it has no {kind} {name!r}. Its {kind}s are: {_listed(section)}.")
     return entry
 
 
