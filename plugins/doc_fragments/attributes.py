@@ -30,6 +30,7 @@ attributes:
     INTERNAL = r"""
 options: {}
 notes:
-  - The roles of this collection call this module, and the action of the same name fills its options from the
-    C(kube_) variables. It is not part of the public interface; use the roles.
+  - This is a step of the collection's roles, which fill its options from the C(kube_) variables. It is not
+    part of the public interface and may change in any release; use the roles.
+  - An option described as packed is JSON in base64, and is never logged.
 """

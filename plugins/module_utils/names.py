@@ -105,8 +105,7 @@ def _taint(given: object) -> Taint:
         key, _, value = pair.partition("=")
     else:
         raise KubeError(
-            f"{given!r} is not a taint. Give key=value:Effect, key:Effect, "
-            "or a mapping of key, value and effect."
+            f"{given!r} is not a taint. Give key=value:Effect, key:Effect, or a mapping of key, value and effect."
         )
     if effect not in EFFECTS:
         raise KubeError(f"The effect {effect!r} of the taint {key!r} is not one of {', '.join(EFFECTS)}.")
@@ -160,9 +159,7 @@ def node_ips(values: Any) -> list[str]:
     if len({address.version for address in addresses}) < len(addresses):
         raise KubeError(f"{', '.join(texts)} are too many. Give at most one IPv4 and one IPv6 address.")
     if len(addresses) > 1 and any(address.is_unspecified for address in addresses):
-        raise KubeError(
-            f"{', '.join(texts)} is a pair, which cannot hold 0.0.0.0 or ::. Give real addresses."
-        )
+        raise KubeError(f"{', '.join(texts)} is a pair, which cannot hold 0.0.0.0 or ::. Give real addresses.")
     return texts
 
 

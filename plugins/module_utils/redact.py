@@ -17,10 +17,11 @@ _ASSIGNMENT = re.compile(
     rf"""(?P<value>{_VALUE}|\[\s*(?:(?:{_VALUE})[\s,]*)+\]|(?<==)[^\s"'\[{{,]+)""",
     re.IGNORECASE,
 )
-# Bare YAML values only count on a line of their own: "invalid token: it has expired" is a reason, not a secret.
+# A bare YAML value counts only on a line of its own: "invalid token: it has expired" is a reason.
 _YAML_LINE = re.compile(rf"""(?mi)^([ \t-]*{_SECRET_NAME}:[ \t]+)[^\s"'\[{{]\S*[ \t]*$""")
 _PATTERNS = (
     (_YAML_LINE, rf"\1{MASK}"),
+    (re.compile(rf"""(?i)(name: "{_SECRET_NAME}"\s+value: )(?:{_VALUE})"""), rf'\1"{MASK}"'),
     (re.compile(r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(-----END [A-Z ]*KEY-----|\Z)"), rf"\1{MASK}\2"),
     (re.compile(r"(?<![\w.-])([a-z0-9]{6})\.[a-z0-9]{16}(?![\w-]|\.\w)"), rf"\1.{MASK}"),
     (re.compile(r"(://[^/\s:@]*:)[^/\s]*@"), rf"\1{MASK}@"),
@@ -39,6 +40,8 @@ def _mask_assignment(match: re.Match[str]) -> str:
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
     """Mask the given secrets and whatever has the shape of one. TOML and YAML stay parsable."""
+    # Bytes that are not UTF-8 cannot be put in a result.
+    text = text.encode(errors="replace").decode()
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, MASK)
     text = _ASSIGNMENT.sub(_mask_assignment, text)

@@ -34,12 +34,12 @@ class Kubernetes(NamedTuple):
 class Containerd(NamedTuple):
     config_version: int
     has_cni_bin_dirs: bool = False
-    imports_replace_plugins: bool = False
+    imports_conf_d: bool = False
 
 
 KUBERNETES: dict[Minor, Kubernetes] = {
     (1, 30): Kubernetes("v1beta3", "3.9", needs_crictl=True, has_nftables_proxy=False),
-    (1, 31): Kubernetes("v1beta4", "3.10", needs_crictl=True),
+    (1, 31): Kubernetes("v1beta4", "3.10"),
     (1, 32): Kubernetes("v1beta4", "3.10"),
     (1, 33): Kubernetes("v1beta4", "3.10"),
     (1, 34): Kubernetes("v1beta4", "3.10.1"),
@@ -49,13 +49,36 @@ KUBERNETES: dict[Minor, Kubernetes] = {
 }
 
 CONTAINERD: dict[Minor, Containerd] = {
-    (1, 6): Containerd(2, imports_replace_plugins=True),
-    (1, 7): Containerd(2, imports_replace_plugins=True),
+    (1, 6): Containerd(2),
+    (1, 7): Containerd(2),
     (2, 0): Containerd(3),
     (2, 1): Containerd(3, has_cni_bin_dirs=True),
-    (2, 2): Containerd(3, has_cni_bin_dirs=True),
-    (2, 3): Containerd(4, has_cni_bin_dirs=True),
+    (2, 2): Containerd(3, has_cni_bin_dirs=True, imports_conf_d=True),
+    (2, 3): Containerd(4, has_cni_bin_dirs=True, imports_conf_d=True),
 }
+
+# The programs in the CNI plugins archive of every supported release.
+OLDEST_CNI_PLUGINS = (1, 3)
+CNI_PLUGINS = (
+    "bandwidth",
+    "dhcp",
+    "dummy",
+    "firewall",
+    "host-device",
+    "host-local",
+    "ipvlan",
+    "loopback",
+    "macvlan",
+    "portmap",
+    "ptp",
+    "sbr",
+    "static",
+    "tap",
+    "tuning",
+    "vlan",
+    "vrf",
+    "bridge",
+)
 
 # How many minor versions a kubelet may lag behind the API server.
 KUBELET_SKEW = 3
@@ -125,9 +148,7 @@ def containerd(version: Version) -> Containerd:
     return CONTAINERD[_series(CONTAINERD, version)]
 
 
-def newer_than_table(
-    table: dict[Minor, Kubernetes] | dict[Minor, Containerd], version: Version
-) -> str | None:
+def newer_than_table(table: dict[Minor, Kubernetes] | dict[Minor, Containerd], version: Version) -> str | None:
     """Return a warning if the table does not reach this version."""
     if version.series <= max(table):
         return None

@@ -41,9 +41,7 @@ def test_every_verb(apiserver, node_name):
     with pytest.raises(ApiError) as stale:
         client.replace(path, created)
     assert (stale.value.status, stale.value.reason) == (409, "Conflict")
-    assert client.replace(path, {**client.get(path), "spec": {"unschedulable": True}})["spec"][
-        "unschedulable"
-    ]
+    assert client.replace(path, {**client.get(path), "spec": {"unschedulable": True}})["spec"]["unschedulable"]
     client.delete(path)
     with pytest.raises(ApiError, match=f'404 NotFound: nodes "{node_name}" not found'):
         client.get(path)
@@ -82,9 +80,7 @@ def test_tls_server_name(connect):
         works(connect({"tls-server-name": "elsewhere"}))
 
 
-@pytest.mark.parametrize(
-    "authority", [None, pki.encoded(pki.Authority("other").certificate)], ids=["none", "other"]
-)
+@pytest.mark.parametrize("authority", [None, pki.encoded(pki.Authority("other").certificate)], ids=["none", "other"])
 def test_server_is_verified(connect, authority):
     with pytest.raises(Unreachable, match="TLS certificate is not trusted"):
         works(connect({"certificate-authority-data": authority}))

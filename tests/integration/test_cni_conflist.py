@@ -147,9 +147,7 @@ def test_mtu(host, path):
 
     assert mtu([V4]) == (1500, 1)
     host.add_uplink("backup", 1160, "0.0.0.0/0 metric 200")
-    assert "1160, the MTU of the uplink, is out of range" in refuse(
-        path=path, pod_cidrs=[V6], prefix=host.prefix
-    )
+    assert "1160, the MTU of the uplink, is out of range" in refuse(path=path, pod_cidrs=[V6], prefix=host.prefix)
     host.add_uplink("main", 9000, "0.0.0.0/0 metric 100")
     host.add_uplink("six", 1480, "::/0")
     assert mtu([V4]) == (9000, 0)
@@ -224,11 +222,7 @@ def test_links_come_before_the_conflist_and_work(host, linking, path, tmp_path):
     bin_dir = linking["bin_dir"]
     plan = succeed(**linking, check=True)
     assert not bin_dir.exists()
-    assert (
-        succeed(**linking)["paths"]
-        == plan["paths"]
-        == [*(str(bin_dir / name) for name in PLUGINS), str(path)]
-    )
+    assert succeed(**linking)["paths"] == plan["paths"] == [*(str(bin_dir / name) for name in PLUGINS), str(path)]
     assert {link.readlink() for link in bin_dir.iterdir()} == {linking["multicall_binary"]}
     assert mode(bin_dir) == 0o755
     with namespace() as pod:

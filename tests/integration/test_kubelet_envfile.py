@@ -115,9 +115,7 @@ def test_refuses_what_cannot_work(path, tmp_path):
 def test_real_kubelet_parses_every_flag(path):
     flags = succeed(path=path, kubernetes_version="v1.34.3", **EVERY_OPTION)["flags"]
     assert len(flags) == 11
-    done = subprocess.run(
-        [programs.kubernetes() / "kubelet", *flags, "--version"], capture_output=True, text=True
-    )
+    done = subprocess.run([programs.kubernetes() / "kubelet", *flags, "--version"], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()[:1]) == (0, ["Kubernetes"]), done.stderr
 
 

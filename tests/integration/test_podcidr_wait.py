@@ -101,9 +101,7 @@ def test_lists_again_after_a_failed_watch(apiserver, node_name, own, front, faul
 def test_closed_watch_resumes_from_its_bookmark(apiserver, node_name, own, front):
     apiserver.create_node(node_name)
     version = str(int(apiserver.admin.get(NODES)["metadata"]["resourceVersion"]) - 1)
-    front.watch_faults.append(
-        stream({"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": version}}})
-    )
+    front.watch_faults.append(stream({"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": version}}}))
     with start(**own) as waiting:
         front.await_watch()
         apiserver.assign(node_name, [V4])
@@ -125,9 +123,7 @@ def test_survives_a_restart_of_the_api_server(apiserver, node_name, own, front):
 def test_kubelet_credentials_can_watch(apiserver, node_name, own):
     apiserver.create_node(node_name)
     message = refuse(**own, timeout=1)
-    assert message.startswith(
-        f"Gave up after 1 s waiting for the pod CIDR of Node {node_name}. Last seen: Node"
-    )
+    assert message.startswith(f"Gave up after 1 s waiting for the pod CIDR of Node {node_name}. Last seen: Node")
     assert "exists but has no pod CIDR" in message
     assert "--allocate-node-cidrs" in message
     assert "used up" in message
@@ -166,9 +162,7 @@ def test_timeout_names_an_unreachable_server(own):
 
 def test_silent_server_does_not_outlast_the_deadline(own):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        pki.write_kubeconfig(
-            own["kubeconfig"], {"server": f"https://127.0.0.1:{silent.getsockname()[1]}"}, {}
-        )
+        pki.write_kubeconfig(own["kubeconfig"], {"server": f"https://127.0.0.1:{silent.getsockname()[1]}"}, {})
         assert "no complete answer within 1 s" in refuse(**own, timeout=0.5)
 
 
@@ -266,9 +260,7 @@ def test_waits_for_each_stage_of_a_late_kubeconfig(apiserver, node_name, tmp_pat
         lambda: path.write_text("apiVersion: v1\nclusters:\n- cluster: {"),
         lambda: pki.write_kubeconfig(path, apiserver.cluster, user),
         lambda: apiserver.authority.issue("nobody").write(tmp_path / "current.pem"),
-        lambda: apiserver.authority.issue(f"system:node:{node_name}", ["system:nodes"]).write(
-            tmp_path / "current.pem"
-        ),
+        lambda: apiserver.authority.issue(f"system:node:{node_name}", ["system:nodes"]).write(tmp_path / "current.pem"),
     ]
     pauses = []
 

@@ -117,9 +117,7 @@ class ApiServer:
         return {"server": self.url, "certificate-authority-data": pki.encoded(self.authority.certificate)}
 
     def kubeconfig(self, path, user, groups=(), days=1):
-        return pki.write_kubeconfig(
-            path, self.cluster, self.authority.issue(user, groups, days=days).as_user()
-        )
+        return pki.write_kubeconfig(path, self.cluster, self.authority.issue(user, groups, days=days).as_user())
 
     def node_kubeconfig(self, path, name):
         """Write the credentials that the kubelet of this Node would have."""

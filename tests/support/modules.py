@@ -47,9 +47,7 @@ class ModuleRun:
         assert output.strip(), errors
         result = json.loads(output)
         assert not result.get("deprecations")
-        warnings = [
-            text if isinstance(text, str) else text["event"]["msg"] for text in result.get("warnings", [])
-        ]
+        warnings = [text if isinstance(text, str) else text["event"]["msg"] for text in result.get("warnings", [])]
         return {"failed": False, **result, "warnings": warnings}
 
 

@@ -12,9 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import modules
 
-DEFAULTS = {
-    option: ARGUMENT_SPEC[option]["default"] for option in ("name", "bridge", "ip_masq", "cni_version")
-}
+DEFAULTS = {option: ARGUMENT_SPEC[option]["default"] for option in ("name", "bridge", "ip_masq", "cni_version")}
 WANTED = conflist.render(["10.244.1.0/24"], mtu=1500, **DEFAULTS)
 TEXT = conflist.encode(WANTED)
 
@@ -94,9 +92,7 @@ def test_loaded_before(tmp_path):
     for name in [*earlier, "10-a.conflist", "9-later.conf", "00.conflist.bak", "00.CONF", "README"]:
         (tmp_path / name).touch()
     (tmp_path / "00-directory.conf").mkdir()
-    assert conflist.loaded_before(str(tmp_path / "10-a.conflist")) == [
-        str(tmp_path / name) for name in earlier
-    ]
+    assert conflist.loaded_before(str(tmp_path / "10-a.conflist")) == [str(tmp_path / name) for name in earlier]
     assert conflist.loaded_before(str(tmp_path / "none/10-a.conflist")) == []
 
 

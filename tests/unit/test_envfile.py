@@ -9,9 +9,7 @@ from hypothesis import strategies as st
 from support import systemd_model
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
-values = st.text(
-    st.sampled_from(" \"'\\$`#;%{}=nt") | st.characters(exclude_categories=["Cc", "Cs"]), max_size=12
-)
+values = st.text(st.sampled_from(" \"'\\$`#;%{}=nt") | st.characters(exclude_categories=["Cc", "Cs"]), max_size=12)
 flag_lists = st.lists(values.map("--x={}".format), max_size=4)
 files = st.lists(st.sampled_from(["A=", "B=", "\n", "\n", *"\r \t\"'\\#;$=x"]), max_size=20).map("".join)
 

@@ -90,9 +90,7 @@ def test_relative_files_and_a_combined_certificate(tmp_path):
 
 
 def test_repr_has_no_secret():
-    text = having(
-        {"proxy-url": f"http://a:{SECRET}@b"}, {"token": SECRET, "password": SECRET, **PAIR.as_user()}
-    )
+    text = having({"proxy-url": f"http://a:{SECRET}@b"}, {"token": SECRET, "password": SECRET, **PAIR.as_user()})
     shown = repr(kubeconfig.parse(text.encode(), "config"))
     assert SECRET not in shown
     assert "BEGIN" not in shown

@@ -54,12 +54,8 @@ def test_refused(wait, file, options, message):
 
 def test_default_is_ninety_pauses_of_two_seconds(wait, monkeypatch):
     pauses = []
-    monkeypatch.setattr(
-        podcidr, "Deadline", partial(Deadline, clock=lambda: sum(pauses), sleep=pauses.append)
-    )
-    with pytest.raises(
-        KubeError, match=r"after 180 s .* Node w1\. Last seen: The kubeconfig .* does not exist"
-    ):
+    monkeypatch.setattr(podcidr, "Deadline", partial(Deadline, clock=lambda: sum(pauses), sleep=pauses.append))
+    with pytest.raises(KubeError, match=r"after 180 s .* Node w1\. Last seen: The kubeconfig .* does not exist"):
         wait(None, check_mode=False, node_name="w1")
     assert pauses == [2] * 90
 

@@ -114,9 +114,7 @@ class Client:
                     raise self._refusal(f"the watch of {path}", status, json.dumps(event["object"]).encode())
                 yield event
 
-    def _call(
-        self, method: str, path: str, query: Query | None, timeout: float, body: Json | None = None
-    ) -> bytes:
+    def _call(self, method: str, path: str, query: Query | None, timeout: float, body: Json | None = None) -> bytes:
         with self._reply(method, path, query, timeout, body) as reply:
             content = bytearray()
             while piece := reply.read(65536):

@@ -53,11 +53,7 @@ def _from_json(text: str) -> Any:
         raise KubeError(_TOO_DEEP) from None
     level = [data]
     for _ in range(MAX_DEPTH + 1):
-        groups = (
-            item.values() if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, (dict, list))
-        )
+        groups = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, (dict, list)))
         level = [child for group in groups for child in group]
     if level:
         raise KubeError(_TOO_DEEP)
@@ -117,9 +113,7 @@ def _from_kubectl(path: str) -> Any:
         return _from_json(done.stdout)
     except ValueError:
         line = re.search(r"yaml: line ([0-9]+)", done.stderr)
-        raise KubeError(
-            _malformed(line[1]) if line else "kubectl does not take it for a kubeconfig."
-        ) from None
+        raise KubeError(_malformed(line[1]) if line else "kubectl does not take it for a kubeconfig.") from None
 
 
 def _malformed(line: object) -> str:

@@ -182,9 +182,7 @@ def _token(user: dict[str, Any], directory: str) -> str:
 def _is_url(text: str, schemes: tuple[str, ...]) -> bool:
     try:
         url = urlsplit(text)
-        return bool(
-            url.scheme in schemes and url.hostname and url.port != 0 and re.fullmatch(r"[!-~]+", text)
-        )
+        return bool(url.scheme in schemes and url.hostname and url.port != 0 and re.fullmatch(r"[!-~]+", text))
     except ValueError:
         return False
 

@@ -21,8 +21,7 @@ def server_context(config: Kubeconfig) -> ssl.SSLContext:
                 context.load_cert_chain(chain, key, password="")
         except OSError as error:
             raise KubeError(
-                f"The client certificate and key for {config.server} are damaged, encrypted or not a pair: "
-                f"{error}"
+                f"The client certificate and key for {config.server} are damaged, encrypted or not a pair: {error}"
             ) from None
     return context
 

@@ -25,9 +25,7 @@ def render(
     ipam = {
         "type": "host-local",
         "ranges": [[{"subnet": subnet}] for subnet in subnets],
-        "routes": [
-            {"dst": UNKNOWN if subnet == UNKNOWN else _DEFAULT_ROUTES[family(subnet)]} for subnet in subnets
-        ],
+        "routes": [{"dst": UNKNOWN if subnet == UNKNOWN else _DEFAULT_ROUTES[family(subnet)]} for subnet in subnets],
     }
     return {
         "cniVersion": cni_version,

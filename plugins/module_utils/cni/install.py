@@ -48,9 +48,7 @@ def _mtu(params: dict[str, Any], subnets: list[str], changes: Changes) -> int:
         mtu, source = min(found or _ETHERNET_MTU, _MAX_MTU), f", the MTU of {interface or 'the uplink'},"
     version = max(families, default=4)
     if not _MIN_MTU[version] <= mtu <= _MAX_MTU:
-        raise KubeError(
-            f"{mtu}{source} is out of range. IPv{version} needs {_MIN_MTU[version]} to {_MAX_MTU}."
-        )
+        raise KubeError(f"{mtu}{source} is out of range. IPv{version} needs {_MIN_MTU[version]} to {_MAX_MTU}.")
     return int(mtu)
 
 
@@ -96,9 +94,7 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     multicall = params["multicall_binary"] and os.path.abspath(params["multicall_binary"])
     if multicall or params["bin_dir"]:
         directory = params["bin_dir"] or plugins.DEFAULT_DIRECTORY
-        links = plugins.plan(
-            directory, multicall, params["force_links"], params["cni_version"], problems, changes
-        )
+        links = plugins.plan(directory, multicall, params["force_links"], params["cni_version"], problems, changes)
     problems.stop_if_any()
     assert mode is not None
     assert mtu is not None

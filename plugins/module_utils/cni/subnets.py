@@ -23,9 +23,7 @@ def _subnet(text: object) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
     if given.ip != network.network_address:
         raise KubeError(f"{text} has host bits set. The subnet it lies in is {network}.")
     if network.num_addresses < 4:
-        raise KubeError(
-            f"{text} has no room for a gateway and a pod. Give /{network.max_prefixlen - 2} or wider."
-        )
+        raise KubeError(f"{text} has no room for a gateway and a pod. Give /{network.max_prefixlen - 2} or wider.")
     return network
 
 

@@ -48,8 +48,7 @@ def with_flags(text: str, variable: str, flags: Sequence[str]) -> str:
     line = environment.assign(variable, environment.join(flags))
     newline = "\r\n" if text.endswith("\r\n") else "\n"
     candidates = [
-        text[: own.start] + line + (text[own.end :] or newline)
-        for own in _own_assignments(text, variable)[-1:]
+        text[: own.start] + line + (text[own.end :] or newline) for own in _own_assignments(text, variable)[-1:]
     ]
     ended = text if text.endswith("\n") or not text else text + newline
     # An empty line stops a last line that ends in a backslash from running on.

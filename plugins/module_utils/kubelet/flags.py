@@ -45,11 +45,7 @@ def _printable(text: str) -> str:
     """Refuse control characters, and the code points for which systemd rejects a whole file."""
     for character in text:
         code = ord(character)
-        if (
-            unicodedata.category(character) in ("Cc", "Cs")
-            or 0xFDD0 <= code <= 0xFDEF
-            or code & 0xFFFE == 0xFFFE
-        ):
+        if unicodedata.category(character) in ("Cc", "Cs") or 0xFDD0 <= code <= 0xFDEF or code & 0xFFFE == 0xFFFE:
             raise KubeError(
                 f"{text!r} holds the control character or noncharacter U+{code:04X}. Give one line of text."
             )
@@ -79,9 +75,7 @@ def _text(name: str, value: object) -> str:
 
 def _cloud_provider(text: str) -> str:
     if text not in ("", "external"):
-        raise KubeError(
-            f"{text!r} is not possible, as in-tree providers are gone. Give external, or nothing."
-        )
+        raise KubeError(f"{text!r} is not possible, as in-tree providers are gone. Give external, or nothing.")
     return text
 
 

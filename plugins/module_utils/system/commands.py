@@ -44,9 +44,7 @@ def attempt(
         return subprocess.CompletedProcess(argv, 127, "", f"cannot run {argv[0]}: {error.strerror}")
 
 
-def run(
-    argv: Sequence[str], timeout: float = 30, stdin: str = "", env: Mapping[str, str] | None = None
-) -> str:
+def run(argv: Sequence[str], timeout: float = 30, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
     """Run a program that must succeed, and return its standard output."""
     done = attempt(argv, timeout, stdin, env)
     if done.returncode:

@@ -21,7 +21,7 @@ _SELINUX = "security.selinux"
 def read_text(path: str) -> str | None:
     """Return a file's text exactly as stored, or None if there is no such file."""
     try:
-        with open(path, encoding="utf-8", errors="replace", newline="") as stream:
+        with open(path, encoding="utf-8", errors="surrogateescape", newline="") as stream:
             return stream.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -92,7 +92,7 @@ def _inherit(path: str, handle: int) -> None:
 def write_text(path: str, text: str, mode: int = 0o644, directory_mode: int = 0o755) -> None:
     """Replace a text file. A symbolic link is followed, not replaced."""
     with replacing(os.path.realpath(path), mode, directory_mode) as stream:
-        stream.write(text.encode())
+        stream.write(text.encode(errors="surrogateescape"))
 
 
 def write_link(path: str, target: str) -> None:

@@ -24,9 +24,7 @@ def resolved_running(proc: str = "/proc") -> bool:
     try:
         return any(_name(proc, entry) == _RESOLVED_NAME for entry in os.listdir(proc) if entry.isdigit())
     except OSError as error:
-        raise KubeError(
-            f"Cannot tell whether systemd-resolved runs: {error.filename}: {error.strerror}."
-        ) from error
+        raise KubeError(f"Cannot tell whether systemd-resolved runs: {error.filename}: {error.strerror}.") from error
 
 
 def _name(proc: str, process: str) -> bytes:

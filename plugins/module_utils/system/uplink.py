@@ -31,9 +31,7 @@ def default_route(table: str, family: int) -> str | None:
 
 def default_interface(family: int) -> str | None:
     """Return the interface of the default route for IP version 4 or 6, if there is one."""
-    return default_route(
-        read_text("/proc/net/route" if family == 4 else "/proc/net/ipv6_route") or "", family
-    )
+    return default_route(read_text("/proc/net/route" if family == 4 else "/proc/net/ipv6_route") or "", family)
 
 
 def mtu(interface: str) -> int:

@@ -36,9 +36,7 @@ def releases():
         f"cni-plugins/v{CNI_VERSION}": _release("cni-plugins", CNI_VERSION, _cni_plugins),
     }
     for version in KUBERNETES_VERSIONS:
-        served[f"kubernetes/release/v{version}/bin/linux/amd64"] = _release(
-            "kubernetes", version, _kubernetes
-        )
+        served[f"kubernetes/release/v{version}/bin/linux/amd64"] = _release("kubernetes", version, _kubernetes)
     for version in programs.CONTAINERD_SUITES:
         served[f"containerd/v{version}"] = _release("containerd", version, _containerd)
     return served

@@ -16,9 +16,7 @@ MEMORY_SHARE = 0.75
 CONTROL_PLANE_MEMORY, WORKER_MEMORY, HOST_DISK = 1024 * MIB, 384 * MIB, 1536 * MIB
 
 # Settings that the kernel changes by itself, and those of interfaces, which come and go.
-VOLATILE = re.compile(
-    r"kernel/(ns_last_pid|perf_event_max_sample_rate|tainted)|net/\w+/(conf|neigh)/(?!all/|default/)"
-)
+VOLATILE = re.compile(r"kernel/(ns_last_pid|perf_event_max_sample_rate|tainted)|net/\w+/(conf|neigh)/(?!all/|default/)")
 
 
 def require_support():

@@ -62,6 +62,5 @@ def _index(debs):
     index = "\n".join(stanzas).encode()
     (debs / "Packages").write_bytes(index)
     (debs / "Release").write_text(
-        f"Date: {formatdate(0, usegmt=True)}\n"
-        f"SHA256:\n {hashlib.sha256(index).hexdigest()} {len(index)} Packages\n"
+        f"Date: {formatdate(0, usegmt=True)}\nSHA256:\n {hashlib.sha256(index).hexdigest()} {len(index)} Packages\n"
     )

@@ -13,9 +13,7 @@ def call(*command, check=True, timeout=900, input=None, **options):
     """Run a command to its end and return the CompletedProcess, with its output as text."""
     argv = [str(word) for word in command]
     try:
-        result = subprocess.run(
-            argv, input=input or "", capture_output=True, text=True, timeout=timeout, **options
-        )
+        result = subprocess.run(argv, input=input or "", capture_output=True, text=True, timeout=timeout, **options)
     except FileNotFoundError as error:
         raise LabError(f"{error.filename} is missing. Run `make setup`.") from None
     except subprocess.TimeoutExpired:

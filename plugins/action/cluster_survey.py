@@ -1,0 +1,32 @@
+"""Works out, once for all hosts, whether a cluster exists and who speaks for it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.api import kubeconfig
+from ..module_utils.cluster import describe
+from ..module_utils.errors import KubeError
+from ..plugin_utils.action import PROBE, ControllerAction, Result
+from ..plugin_utils.documents.values import plain
+from ..plugin_utils.plan.cluster import CONTROL_PLANES, survey
+
+
+class ActionModule(ControllerAction):
+    def act(self) -> Result:
+        in_play = plain(self.variables["ansible_play_batch"])
+        enrolments = {host: plain(self.registered(PROBE, host)["found"]["enrolment"]) for host in in_play}
+        for outsider in self.registered("_kube_outsiders").get("results", []):
+            if outsider.get("enrolment"):
+                enrolments[plain(outsider["item"])] = plain(outsider["enrolment"])
+
+        live: dict[str, Any] | None = None
+        problems = []
+        if self.settings.api_kubeconfig:
+            try:
+                live = describe.administered(kubeconfig.load(self.settings.api_kubeconfig))
+            except KubeError as error:
+                problems.append(self.redact(f"kube_api_kubeconfig: {error}"))
+        cluster = survey(plain(self.variables["groups"].get(CONTROL_PLANES, [])), in_play, enrolments, live)
+        # Before `kubeadm init`, the kubeconfig cannot work yet.
+        return {"changed": False, "cluster": vars(cluster), "problems": [] if cluster.init_host else problems}

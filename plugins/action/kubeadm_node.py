@@ -1,0 +1,40 @@
+"""Renders the configuration for `kubeadm init` or `kubeadm join`, with the credentials that apply."""
+
+from __future__ import annotations
+
+from ..module_utils.transport import pack, pack_files
+from ..plugin_utils.action import Action, Result
+from ..plugin_utils.documents.values import plain
+from ..plugin_utils.plan import membership
+from ..plugin_utils.render.kubeadm import INIT, JOIN, Credentials
+from ..plugin_utils.render.stream import new_token
+
+
+class ActionModule(Action):
+    def act(self) -> Result:
+        node, stream, settings = self.node, self.stream, self.settings
+        credentials = self._credentials()
+        return self.module(
+            "kubeadm_node",
+            record=membership.record(node, stream),
+            documents=pack(stream.for_kubeadm(credentials, INIT if node.spec.first else JOIN)),
+            stream=pack(stream.for_validation()),
+            validate=node.enrolment["version"] == str(node.spec.version),
+            files=pack_files([stream.stored(credentials.ca_hashes)]),
+            secrets=pack([credentials.token, credentials.certificate_key]),
+            kubelet_flags=self.args.get("kubelet_flags"),
+            timeout=settings.join_timeout,
+            # kubeadm bounds each of its waits, but not the pulls of images before them.
+            command_timeout=settings.download_timeout + settings.control_plane_timeout + settings.join_timeout,
+        )
+
+    def _credentials(self) -> Credentials:
+        node, settings = self.node, self.settings
+        if node.spec.first or node.is_member:
+            return Credentials(settings.join_token or new_token(), None)
+        drawn = plain(self.registered("_kube_secrets"))
+        key = drawn["certificate_key"] if node.spec.control_plane else None
+        if node.enrolment.get("token_works"):
+            return Credentials(str(settings.join_token), key, tuple(settings.join_ca_hash))
+        ca_hashes = node.known.ca_hashes or plain(self.registered("_kube_token")["ca_hashes"])
+        return Credentials(drawn["token"], key, tuple(ca_hashes))

@@ -1,0 +1,31 @@
+"""Resolves and checks one node, and reports its problems without failing yet."""
+
+from __future__ import annotations
+
+import functools
+
+from ..plugin_utils.action import SURVEY, ControllerAction, Result
+from ..plugin_utils.documents.values import plain
+from ..plugin_utils.plan import node as planning
+from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
+
+
+class ActionModule(ControllerAction):
+    @functools.cached_property
+    def cluster(self) -> Cluster:
+        return Cluster(**plain(self.registered(SURVEY)["cluster"]))
+
+    def act(self) -> Result:
+        groups = self.variables["groups"]
+        size = len({*groups.get(CONTROL_PLANES, ()), *groups.get(WORKERS, ())})
+        run = planning.Run(self.roles, self.variables["ansible_play_batch"], size)
+        summary = None
+        with self.findings.about():
+            planning.check(self.node, self.stream, run, self.findings)
+            summary = planning.summary(self.node, self.stream)
+        return {
+            "changed": False,
+            "node": summary,
+            "problems": list(map(self.redact, self.findings.problems)),
+            "notes": list(map(self.redact, self.findings.warnings)),
+        }

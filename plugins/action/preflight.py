@@ -1,0 +1,40 @@
+"""Stops the run with every problem of every host, or says what the run has to do."""
+
+from __future__ import annotations
+
+from ..module_utils.errors import KubeError, problem_list
+from ..plugin_utils.action import PLAN, SURVEY, ControllerAction, Result
+from ..plugin_utils.documents.values import plain
+from ..plugin_utils.plan import fleet
+from ..plugin_utils.plan.cluster import Cluster
+
+
+class ActionModule(ControllerAction):
+    def act(self) -> Result:
+        survey = plain(self.registered(SURVEY))
+        cluster = Cluster(**survey["cluster"])
+        plans = {str(host): plain(self.registered(PLAN, host)) for host in self.variables["ansible_play_batch"]}
+        nodes = {host: plan["node"] for host, plan in plans.items() if plan["node"]}
+
+        notes = fleet.by_text({host: plan["notes"] for host, plan in plans.items()})
+        for note in [*notes, *fleet.warnings(nodes)]:
+            self.warn(note)
+        problems = fleet.by_text({host: plan["problems"] for host, plan in plans.items()})
+        problems += [
+            *survey["problems"],
+            *fleet.problems(nodes, cluster, self.variables["groups"], "kubeadm" in self.roles),
+        ]
+        if problems:
+            raise KubeError(problem_list("This run", problems))
+
+        if cluster.init_host:
+            cluster.first_endpoint = nodes[cluster.init_host]["own_endpoint"]
+        # Only the checks needed every Node, and each later task would copy them.
+        cluster.live.pop("machines", None)
+        return {
+            "changed": False,
+            "cluster": vars(cluster),
+            "has_admin": cluster.has_admin,
+            "api_host": cluster.api_host or self.host,
+            **fleet.agenda(nodes),
+        }

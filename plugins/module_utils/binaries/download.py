@@ -1,0 +1,139 @@
+"""Downloads one file and verifies its checksum, in constant memory."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import http.client
+import re
+import urllib.error
+import urllib.request
+from collections.abc import Mapping
+from io import BytesIO
+from ipaddress import ip_address, ip_network
+from typing import IO
+from urllib.parse import urlsplit
+
+from ..errors import KubeError
+from ..poller import Deadline, NotYet, poll
+
+_CHUNK = 1 << 20
+_CHECKSUM_FILE_LIMIT = 1 << 20
+_SILENCE = 20
+_TRIES = 3
+_CHECKSUM_LINE = re.compile(r"([0-9a-fA-F]{64})(?:\s+\*?(\S+))?")
+
+
+def parse_checksum(text: str, name: str) -> str | None:
+    """Find a file's digest: a bare one, or among `digest name` lines, PGP clear-signed or not."""
+    for line in text.splitlines():
+        match = _CHECKSUM_LINE.fullmatch(line.strip())
+        if match and (match[2] is None or match[2].rpartition("/")[2] == name):
+            return match[1].lower()
+    return None
+
+
+def sha256_of(stream: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    while chunk := stream.read(_CHUNK):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+class Downloader:
+    """Fetches from one site. `proxy` has the keys http_proxy, https_proxy and no_proxy, or none."""
+
+    def __init__(self, timeout: float, proxy: Mapping[str, str], authorization: str | None = None) -> None:
+        self._deadline = Deadline(timeout)
+        self._proxy = proxy
+        self._authorization = authorization
+
+    def published_checksum(self, checksum_url: str, name: str) -> str:
+        text = BytesIO()
+        self.save(checksum_url, text, _CHECKSUM_FILE_LIMIT)
+        found = parse_checksum(text.getvalue().decode(errors="replace"), name)
+        if not found:
+            raise KubeError(f"{checksum_url} holds no SHA-256 checksum for {name}.")
+        return found
+
+    def save_verified(self, url: str, sha256: str, target: IO[bytes]) -> None:
+        self.save(url, target)
+        target.seek(0)
+        found = sha256_of(target)
+        if found != sha256:
+            raise KubeError(f"{url} has checksum {found}, not the expected {sha256}. The download was discarded.")
+        target.seek(0)
+
+    def save(self, url: str, target: IO[bytes], limit: float = float("inf")) -> None:
+        """Fetch a URL, trying again after a fault that may pass."""
+        faults: list[NotYet] = []
+
+        def once() -> None:
+            try:
+                self._copy(url, target, limit)
+            except NotYet as fault:
+                faults.append(fault)
+                if len(faults) == _TRIES:
+                    raise KubeError(f"Cannot download {url} in {_TRIES} tries: {fault}") from None
+                raise
+
+        poll(once, f"the download of {url} (kube_download_timeout)", self._deadline, interval=1)
+
+    def _copy(self, url: str, target: IO[bytes], limit: float) -> None:
+        target.seek(0)
+        target.truncate()
+        with self._open(url) as reply:
+            while chunk := self._read(reply):
+                try:
+                    target.write(chunk)
+                    target.flush()
+                except OSError as error:
+                    raise KubeError(f"Cannot store the download of {url}: {error.strerror}.") from error
+                if target.tell() > limit:
+                    raise KubeError(f"{url} is larger than the {limit} bytes that such a file can have.")
+            announced = reply.headers.get("Content-Length", "")
+        if announced.isdigit() and int(announced) != target.tell():
+            raise NotYet(f"the download was cut after {target.tell()} of {announced} bytes")
+
+    def _read(self, reply: http.client.HTTPResponse) -> bytes:
+        if not self._deadline.remaining:
+            raise NotYet("the download is too slow")
+        try:
+            return reply.read1(_CHUNK)
+        except (OSError, http.client.HTTPException) as error:
+            raise NotYet(f"the download was cut: {error!r}") from None
+
+    def _open(self, url: str) -> http.client.HTTPResponse:
+        request = urllib.request.Request(url)
+        if self._authorization:
+            request.add_unredirected_header("Authorization", self._authorization)
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler(self._proxies(url)))
+        try:
+            reply: http.client.HTTPResponse = opener.open(request, timeout=self._deadline.allow(_SILENCE))
+        except urllib.error.HTTPError as error:
+            if error.code >= 500 or error.code == 429:
+                raise NotYet(f"HTTP {error.code}") from None
+            hint = " Check that this version exists, and the base URL." if error.code == 404 else ""
+            raise KubeError(f"Cannot download {url}: HTTP {error.code} {error.reason}.{hint}") from None
+        except (OSError, http.client.HTTPException) as error:
+            raise NotYet(str(getattr(error, "reason", error))) from None
+        return reply
+
+    def _proxies(self, url: str) -> dict[str, str] | None:
+        """None leaves the choice to the environment."""
+        if not self._proxy:
+            return None
+        if bypasses_proxy(urlsplit(url).hostname or "", self._proxy.get("no_proxy", "")):
+            return {}
+        return {scheme: self._proxy[key] for scheme in ("http", "https") if (key := f"{scheme}_proxy") in self._proxy}
+
+
+def bypasses_proxy(host: str, no_proxy: str) -> bool:
+    """Match as Go does, so that downloads and containerd agree: by domain, address or CIDR."""
+    for entry in filter(None, no_proxy.split(",")):
+        with contextlib.suppress(ValueError):
+            if ip_address(host) in ip_network(entry, strict=False):
+                return True
+        if entry == "*" or f".{host}".endswith("." + entry.lstrip("*.")):
+            return True
+    return False

@@ -1,0 +1,156 @@
+"""Installs the node's programs. Every download is verified before the first file is replaced."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import IO, Any
+
+from ..errors import KubeError
+from ..system.changes import Changes
+from ..system.commands import attempt
+from ..system.files import make_directory, replacing
+from ..system.state import State, exclusive
+from ..transport import unpack
+from .download import Downloader, sha256_of
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """One download: a program, or an archive that holds the programs in `paths` under their base names.
+
+    The last of `paths` prints the version when run with `version_arguments`. It is replaced last, so if it
+    shows the wanted version, the others are in place too.
+    """
+
+    name: str
+    version: str
+    url: str
+    checksum_url: str
+    paths: list[str]
+    version_arguments: list[str]
+    archive: bool = False
+    sha256: str | None = None
+    authorization: str | None = None
+
+    @property
+    def entry(self) -> str:
+        return f"artifact/{self.name}"
+
+    @property
+    def file_name(self) -> str:
+        return self.url.rpartition("/")[2]
+
+    def downloader(self, timeout: float, proxy: Mapping[str, str]) -> Downloader:
+        return Downloader(timeout, proxy, self.authorization)
+
+
+def converge(params: dict[str, Any], changes: Changes) -> None:
+    artifacts = [Artifact(**item) for item in unpack(params["artifacts"])]
+    with exclusive(changes.check_mode) as state:
+        install(artifacts, state, changes, params["timeout"], unpack(params["proxy"]))
+
+
+def install(
+    artifacts: Sequence[Artifact], state: State, changes: Changes, timeout: float, proxy: Mapping[str, str]
+) -> None:
+    needed = [artifact for artifact in artifacts if not _present(artifact, state, changes)]
+    with contextlib.ExitStack() as stack:
+        if changes.check_mode or not needed:
+            downloads = {}
+        else:
+            make_directory(state.directory)
+            targets = [stack.enter_context(tempfile.TemporaryFile(dir=state.directory, buffering=0)) for _ in needed]
+            with ThreadPoolExecutor(len(needed)) as pool:
+                sums = list(pool.map(lambda a, t: download(a, t, timeout, proxy), needed, targets))
+            downloads = {a.name: pair for a, pair in zip(needed, zip(targets, sums))}
+        for artifact in needed:
+            if artifact.name in downloads:
+                source, sha256 = downloads[artifact.name]
+                _place(artifact, source)
+                _record(artifact, state, sha256)
+            changes.actions.append(f"install {artifact.name} {artifact.version}")
+            changes.paths.extend(artifact.paths)
+
+
+def download(artifact: Artifact, target: IO[bytes], timeout: float, proxy: Mapping[str, str]) -> str:
+    """Fetch an artifact into `target`, verified, and return its checksum."""
+    downloader = artifact.downloader(timeout, proxy)
+    sha256 = artifact.sha256 or downloader.published_checksum(artifact.checksum_url, artifact.file_name)
+    downloader.save_verified(artifact.url, sha256, target)
+    return sha256
+
+
+def _present(artifact: Artifact, state: State, changes: Changes) -> bool:
+    if not all(os.path.isfile(path) and os.access(path, os.X_OK) for path in artifact.paths):
+        return False
+    record = state.get(artifact.entry)
+    if record and record["version"] == artifact.version:
+        pinned_elsewhere = artifact.sha256 not in (None, record["sha256"])
+        return not pinned_elsewhere and all(_intact(path, record["files"].get(path)) for path in artifact.paths)
+    if artifact.sha256 or not _reports_version(artifact):
+        return False
+    changes.do(f"keep the installed {artifact.name} {artifact.version}", lambda: _record(artifact, state, None))
+    return True
+
+
+def _reports_version(artifact: Artifact) -> bool:
+    done = attempt([artifact.paths[-1], *artifact.version_arguments], timeout=10)
+    first = re.search(r"\d+\.\d+\.\d+", done.stdout + done.stderr)
+    return bool(first and first[0] == artifact.version)
+
+
+def _stamp(path: str) -> list[int]:
+    """Changes with every write, and unlike the modification time cannot be set back."""
+    status = os.stat(path)
+    return [status.st_ino, status.st_size, status.st_ctime_ns]
+
+
+def _sha256(path: str) -> str:
+    with open(path, "rb") as stream:
+        return sha256_of(stream)
+
+
+def _intact(path: str, known: Mapping[str, Any] | None) -> bool:
+    return known is not None and (known["stamp"] == _stamp(path) or known["sha256"] == _sha256(path))
+
+
+def _record(artifact: Artifact, state: State, sha256: str | None) -> None:
+    files = {path: {"sha256": _sha256(path), "stamp": _stamp(path)} for path in artifact.paths}
+    state.set(artifact.entry, {"version": artifact.version, "sha256": sha256, "files": files})
+
+
+def _place(artifact: Artifact, source: IO[bytes]) -> None:
+    # The stack renames in reverse, and only once every file is written.
+    with contextlib.ExitStack() as stack:
+        targets = {
+            os.path.basename(path): stack.enter_context(replacing(path, 0o755)) for path in reversed(artifact.paths)
+        }
+        if artifact.archive:
+            _unpack(artifact, source, dict(targets))
+        else:
+            shutil.copyfileobj(source, targets[os.path.basename(artifact.paths[0])], 1 << 20)
+        for target in targets.values():
+            target.flush()
+
+
+def _unpack(artifact: Artifact, source: IO[bytes], targets: dict[str, IO[bytes]]) -> None:
+    """Copy contents only: the archive's paths, owners and modes never reach the host."""
+    try:
+        with tarfile.open(fileobj=source, mode="r:gz") as archive:
+            for member in archive:
+                name = os.path.basename(member.name)
+                if member.isfile() and name in targets and (content := archive.extractfile(member)):
+                    shutil.copyfileobj(content, targets.pop(name), 1 << 20)
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        raise KubeError(f"{artifact.url} is not a readable archive: {error}.") from error
+    if targets:
+        raise KubeError(f"{artifact.url} lacks {', '.join(sorted(targets))}.")

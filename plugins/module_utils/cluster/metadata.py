@@ -1,0 +1,82 @@
+"""Works out the patch that gives a Node its labels and taints.
+
+An annotation lists the ones that this collection set, so that it removes those and no others.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .. import names
+from ..api.client import Json
+from ..errors import KubeError
+
+ANNOTATION = "kube.baremetal/managed"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A merge patch, empty if the Node is right; its effect as text; and what the credential may not do."""
+
+    patch: Json
+    before: str
+    after: str
+    undone: list[str]
+
+
+def _identity(taint: Mapping[str, str]) -> str:
+    return f"{taint['key']}:{taint['effect']}"
+
+
+def _managed(node: Json) -> tuple[list[str], list[str]]:
+    text = node["metadata"].get("annotations", {}).get(ANNOTATION)
+    try:
+        record: Json = json.loads(text) if text else {"format": FORMAT, "labels": [], "taints": []}
+        if record["format"] == FORMAT:
+            return record["labels"], record["taints"]
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise KubeError(f"The annotation {ANNOTATION} is damaged or from a newer release: {text}")
+
+
+def _lines(labels: Mapping[str, str | None], taints: Sequence[Json]) -> list[str]:
+    return [f"label {key}={value}" for key, value in sorted(labels.items()) if value is not None] + sorted(
+        f"taint {names.Taint(taint['key'], taint.get('value', ''), taint['effect'])}" for taint in taints
+    )
+
+
+def plan(node: Json, labels: Mapping[str, str], taints: Sequence[Json], as_kubelet: bool) -> Plan:
+    """With `as_kubelet`, leave out what a node may not do to itself: taints and reserved labels."""
+    old_keys, old_identities = _managed(node)
+    live_labels, live_taints = node["metadata"].get("labels", {}), node.get("spec", {}).get("taints", [])
+
+    label_patch = {key: labels.get(key) for key in {*old_keys, *labels} if live_labels.get(key) != labels.get(key)}
+    ours = {*old_identities, *map(_identity, taints)}
+    own_taints = [taint for taint in live_taints if _identity(taint) in ours]
+    taints_differ = _lines({}, own_taints) != _lines({}, taints)
+    keys, identities, undone = set(labels), set(map(_identity, taints)), []
+    if as_kubelet:
+        for key in sorted(key for key in label_patch if not names.kubelet_may_set(key)):
+            undone.append(f"{'removing' if label_patch.pop(key) is None else 'setting'} the label {key}")
+            keys.add(key)
+        if taints_differ:
+            undone.append("changing the taints")
+            identities, taints_differ = ours, False
+
+    metadata: Json = {"labels": label_patch} if label_patch else {}
+    if (sorted(keys), sorted(identities)) != (old_keys, old_identities):
+        record = {"format": FORMAT, "labels": sorted(keys), "taints": sorted(identities)}
+        metadata["annotations"] = {ANNOTATION: json.dumps(record)}
+    patch: Json = {"metadata": metadata} if metadata else {}
+    if taints_differ:
+        # The list is replaced whole, so the write must fail if another client changed it meanwhile.
+        patch["metadata"] = {**metadata, "resourceVersion": node["metadata"].get("resourceVersion")}
+        patch["spec"] = {"taints": [taint for taint in live_taints if taint not in own_taints] + list(taints)}
+
+    shown = {key: live_labels.get(key) for key in {*old_keys, *labels}}
+    before = _lines(shown, own_taints)
+    after = _lines({**shown, **label_patch}, taints if taints_differ else own_taints)
+    return Plan(patch, "".join(f"{line}\n" for line in before), "".join(f"{line}\n" for line in after), undone)

@@ -1,0 +1,33 @@
+"""One RuntimeClass for each extra runtime handler, which schedules pods to the nodes that have it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from ..api.client import Client, Json
+from ..system.changes import Changes
+from . import describe
+
+_PATH = "/apis/node.k8s.io/v1/runtimeclasses"
+
+
+def label(handler: str) -> str:
+    return f"runtime.kube.baremetal/{handler}"
+
+
+def converge(client: Client | None, handlers: Sequence[str], changes: Changes) -> None:
+    """A class that exists is left alone: its handler cannot change, and the rest may be the user's."""
+
+    def create(body: Json) -> None:
+        assert client
+        client.create(_PATH, body)
+
+    for handler in handlers:
+        present = client and describe.find(client, f"{_PATH}/{handler}")
+        if not present:
+            scheduling = {"nodeSelector": {label(handler): "true"}}
+            body = {"metadata": {"name": handler}, "handler": handler, "scheduling": scheduling}
+            changes.do(f"create the RuntimeClass {handler}", functools.partial(create, body))
+        elif present["handler"] != handler:
+            changes.warn(f"The RuntimeClass {handler} exists with the handler {present['handler']}, and was left.")

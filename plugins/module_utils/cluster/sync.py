@@ -1,0 +1,102 @@
+"""Brings Node objects in line with the inventory, and asks each kubelet what it runs with."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ..api.client import ApiError, Client, Json
+from ..errors import KubeError
+from ..kubelet import effective
+from ..poller import Deadline, NotYet, poll
+from ..system.changes import Changes
+from ..transport import unpack
+from . import describe, metadata, runtime_classes
+
+_PARALLEL = 16
+
+
+def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    wanted: list[Json] = unpack(params["nodes"])
+    as_kubelet = params["as_kubelet"]
+    # In check mode, the cluster or this node's credential may not exist yet.
+    client = None if changes.check_mode and not params["exists"] else Client.from_kubeconfig(params["kubeconfig"])
+    live = _live(client, wanted, as_kubelet)
+    problems: dict[str, str] = {}
+    undone: list[str] = []
+    for node in wanted:
+        name = node["name"]
+        try:
+            if name not in live and not changes.check_mode:
+                raise KubeError(f"The cluster has no Node {name}.")
+            undone += _converge_node(client, live.get(name) or _as_registered(node), node, as_kubelet, changes)
+        except KubeError as error:
+            problems[name] = changes.redact(str(error))
+    handlers = sorted({handler for node in wanted for handler in node["runtime_handlers"]})
+    if as_kubelet:
+        undone += [f"creating the RuntimeClass {handler}" for handler in handlers]
+    else:
+        runtime_classes.converge(client, handlers, changes)
+        if client and not changes.check_mode:
+            problems = {**_verify_kubelets(client, wanted, params["timeout"], changes), **problems}
+    return {"problems": problems, "undone": undone}
+
+
+def _live(client: Client | None, wanted: Sequence[Json], as_kubelet: bool) -> dict[str, Json]:
+    if not client:
+        return {}
+    by_name = as_kubelet or len(wanted) == 1
+    found = [describe.node(client, node["name"]) for node in wanted] if by_name else describe.nodes(client)
+    return {node["metadata"]["name"]: node for node in found if node}
+
+
+def _as_registered(node: Json) -> Json:
+    """Predict a Node that has yet to join."""
+    return {"metadata": {"labels": node["kubelet_labels"]}, "spec": {"taints": node["taints"]}}
+
+
+def _converge_node(client: Client | None, live: Json, node: Json, as_kubelet: bool, changes: Changes) -> list[str]:
+    plan_for = functools.partial(metadata.plan, labels=node["labels"], taints=node["taints"], as_kubelet=as_kubelet)
+    plan, path = plan_for(live), f"/api/v1/nodes/{node['name']}"
+    patches = [plan.patch]
+
+    def write() -> None:
+        assert client
+        try:
+            client.merge_patch(path, patches[-1])
+        except ApiError as error:
+            if error.status != 409:
+                raise
+            patches.append(plan_for(client.get(path)).patch)
+            raise NotYet(str(error)) from None
+
+    if plan.patch:
+        if plan.before != plan.after:
+            changes.show(f"Node {node['name']}", plan.before, plan.after)
+        changes.do(f"set the labels and taints of {node['name']}", lambda: poll(write, path, Deadline(20), 0.05))
+    return plan.undone
+
+
+def _verify_kubelets(client: Client, wanted: Sequence[Json], timeout: float, changes: Changes) -> dict[str, str]:
+    def problem(node: Mapping[str, Any]) -> str | None:
+        def read() -> Json:
+            try:
+                return dict(client.get(f"/api/v1/nodes/{node['name']}/proxy/configz")["kubeletconfig"])
+            except KubeError as error:
+                if isinstance(error, ApiError) and error.status == 403:
+                    raise
+                raise NotYet(str(error)) from None
+
+        try:
+            found = poll(read, "the API server to reach this kubelet on port 10250", Deadline(timeout))
+        except KubeError as error:
+            return f"Cannot verify the kubelet's settings. {error}"
+        wrong = list(effective.differences(node["config"], found))
+        hint = "Look for a misspelt key, a flag that overrides it, or a later file in kubelet.conf.d."
+        return f"The running kubelet does not use what was asked: {'; '.join(wrong)}. {hint}" if wrong else None
+
+    with ThreadPoolExecutor(_PARALLEL) as pool:
+        results = zip(wanted, pool.map(problem, wanted))
+        return {node["name"]: changes.redact(text) for node, text in results if text}

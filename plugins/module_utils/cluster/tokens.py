@@ -1,0 +1,49 @@
+"""Creates a short-lived bootstrap token."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from ..api.client import Client
+from ..poller import Deadline, NotYet, poll
+from ..system.changes import Changes
+from ..unknown import UNKNOWN
+from ..x509 import certificates
+from . import describe
+
+_SECRETS = "/api/v1/namespaces/kube-system/secrets"
+
+
+def issue(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    changes.do(f"create a join token that lasts {params['ttl']} s", lambda: _create(params))
+    if changes.check_mode:
+        return {"ca_hashes": [UNKNOWN]}
+    authority = describe.published_ca(Client.from_kubeconfig(params["kubeconfig"]))
+    return {"ca_hashes": [certificate.pin for certificate in certificates(authority)]}
+
+
+def _create(params: dict[str, Any]) -> None:
+    client = Client.from_kubeconfig(params["kubeconfig"])
+    token_id, secret = params["token"].split(".")
+    expires = datetime.now(timezone.utc) + timedelta(seconds=params["ttl"])
+    token = {
+        "metadata": {"name": f"bootstrap-token-{token_id}"},
+        "type": "bootstrap.kubernetes.io/token",
+        "stringData": {
+            "description": "Joins nodes for baremetal.kube",
+            "token-id": token_id,
+            "token-secret": secret,
+            "expiration": f"{expires:%Y-%m-%dT%H:%M:%SZ}",
+            "usage-bootstrap-authentication": "true",
+            "usage-bootstrap-signing": "true",
+            "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
+        },
+    }
+    client.create(_SECRETS, token)
+
+    def signed() -> None:
+        if f"jws-kubeconfig-{token_id}" not in client.get(describe.CLUSTER_INFO)["data"]:
+            raise NotYet("cluster-info has no signature for it; is kube-controller-manager running?")
+
+    poll(signed, "the cluster to accept the new join token", Deadline(params["timeout"]))

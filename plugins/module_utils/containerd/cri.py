@@ -1,0 +1,71 @@
+"""Asks the running containerd, through the same interface as the kubelet."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from .. import paths
+from ..poller import NotYet
+from . import grpc
+
+_VERBOSE = b"\x08\x01"
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    id: str
+    pod: str
+    uid: str
+    ready: bool
+    static: bool
+    of_daemon_set: bool
+
+
+def _call(method: str, message: bytes = b"") -> dict[int, list[Any]]:
+    try:
+        return grpc.fields(grpc.call(paths.CONTAINERD_SOCKET, f"/runtime.v1.RuntimeService/{method}", message, 5))
+    except grpc.CallFailed as error:
+        raise NotYet(f"CRI does not answer on {paths.CONTAINERD_SOCKET}: {error}") from None
+
+
+def live_config() -> dict[str, Any]:
+    """Return the settings that the CRI plugin runs with, once it calls itself ready."""
+    reply = _call("Status", _VERBOSE)
+    for condition in map(grpc.fields, grpc.fields(b"".join(reply[1]))[1]):
+        if grpc.text(condition[1]) == "RuntimeReady" and not any(condition[2]):
+            raise NotYet(f"the runtime is not ready: {grpc.text(condition[4])}")
+    return dict(json.loads(grpc.string_map(reply[2]).get("config", "{}")))
+
+
+def sandboxes() -> list[Sandbox]:
+    found = []
+    for item in map(grpc.fields, _call("ListPodSandbox")[1]):
+        metadata = grpc.fields(b"".join(item[2]))
+        found.append(
+            Sandbox(
+                id=grpc.text(item[1]),
+                pod=f"{grpc.text(metadata[3])}/{grpc.text(metadata[1])}",
+                uid=grpc.text(metadata[2]),
+                ready=not any(item[3]),
+                static=grpc.string_map(item[6]).get("kubernetes.io/config.source", "api") != "api",
+                of_daemon_set="pod-template-generation" in grpc.string_map(item[5]),
+            )
+        )
+    return found
+
+
+def workloads() -> list[str]:
+    """Return the running pods that a drain would evict."""
+    return sorted({box.pod for box in sandboxes() if box.ready and not box.static and not box.of_daemon_set})
+
+
+def restarts(pod_uids: set[str]) -> int:
+    """Return how often the containers of these pods have been started again."""
+    attempts = [
+        sum(grpc.fields(b"".join(item[3]))[2])
+        for item in map(grpc.fields, _call("ListContainers")[1])
+        if grpc.string_map(item[8]).get("io.kubernetes.pod.uid") in pod_uids
+    ]
+    return int(max(attempts, default=0))

@@ -1,0 +1,87 @@
+"""Kernel modules and sysctls, now and at the next boot."""
+
+from __future__ import annotations
+
+import functools
+import glob
+import os
+from collections.abc import Mapping, Sequence
+
+from ..errors import KubeError
+from ..system.changes import Changes, File
+from ..system.commands import run
+from ..system.files import read_text
+
+HEADER = "# Managed by baremetal.kube.\n"
+MODULES_FILE = "/etc/modules-load.d/baremetal-kube.conf"
+# Sorts after 99-sysctl.conf, the link through which systemd reads /etc/sysctl.conf.
+SYSCTL_FILE = "/etc/sysctl.d/99-zz-baremetal-kube.conf"
+# Of files with one name, the one in the earliest directory counts.
+_SYSCTL_DIRS = ("/etc/sysctl.d", "/run/sysctl.d", "/usr/local/lib/sysctl.d", "/usr/lib/sysctl.d")
+_ALIASES = {"net/ipv4/conf/all/forwarding": "net/ipv4/ip_forward"}
+
+
+def _loaded(module: str) -> bool:
+    """A module that is built in may have no entry in /sys/module, so look for what it provides too."""
+    if module == "br_netfilter" and os.path.isdir("/proc/sys/net/bridge"):
+        return True
+    if module in (read_text("/proc/filesystems") or "").split():
+        return True
+    name = module.replace("-", "_")
+    built_in = read_text(f"/lib/modules/{os.uname().release}/modules.builtin") or ""
+    return os.path.isdir(f"/sys/module/{name}") or f"/{name}.ko" in built_in.replace("-", "_")
+
+
+def converge_modules(modules: Sequence[str], changes: Changes) -> None:
+    for module in modules:
+        if not _loaded(module):
+            changes.do(f"load kernel module {module}", functools.partial(run, ["modprobe", module]))
+    changes.put(File(MODULES_FILE, HEADER + "".join(f"{module}\n" for module in modules)))
+
+
+def sysctl_path(key: str) -> str:
+    """Return a key in slash form. In dot form, a slash stands for a dot in an interface name."""
+    if "/" not in key.partition(".")[0]:
+        key = key.translate(str.maketrans("./", "/."))
+    return _ALIASES.get(key, key)
+
+
+def converge_sysctls(sysctls: Mapping[str, str], changes: Changes) -> None:
+    for key, value in sysctls.items():
+        path = f"/proc/sys/{sysctl_path(key)}"
+        if (read_text(path) or "").split() != value.split():
+            changes.do(f"set {key} = {value}", functools.partial(_set, key, path, value))
+    changes.put(File(SYSCTL_FILE, HEADER + "".join(f"{key} = {value}\n" for key, value in sysctls.items())))
+
+
+def _set(key: str, path: str, value: str) -> None:
+    try:
+        with open(path, "w", encoding="utf-8") as stream:
+            stream.write(value)
+    except OSError as error:
+        raise KubeError(f"The kernel does not take {key} = {value}: {error.strerror}.") from error
+
+
+def later_sysctls() -> list[dict[str, str]]:
+    """Return the assignments that the next boot applies after ours, in order."""
+    files: dict[str, str] = {}
+    for directory in _SYSCTL_DIRS:
+        for path in glob.glob(f"{directory}/*.conf"):
+            files.setdefault(os.path.basename(path), path)
+    found = []
+    for name in sorted(name for name in files if name > os.path.basename(SYSCTL_FILE)):
+        for line in (read_text(files[name]) or "").splitlines():
+            key, equals, value = line.strip().lstrip("-").partition("=")
+            if equals and not key.startswith(("#", ";")):
+                found.append({"file": files[name], "key": sysctl_path(key.strip()), "value": value.strip()})
+    return found
+
+
+def overridden(sysctls: Mapping[str, str], later: Sequence[Mapping[str, str]]) -> list[str]:
+    """Describe each wanted sysctl that a later file would undo at boot."""
+    last = {entry["key"]: entry for entry in later}
+    return [
+        f"{entry['file']} sets {key} to {entry['value']} at boot, and this node needs {value}. Remove that line."
+        for key, value in sysctls.items()
+        if (entry := last.get(sysctl_path(key))) and entry["value"].split() != value.split()
+    ]

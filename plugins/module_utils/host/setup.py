@@ -1,0 +1,22 @@
+"""Prepares the operating system for Kubernetes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..system.changes import Changes
+from ..system.state import exclusive
+from ..transport import unpack
+from . import firewall, kernel, packages, swap
+
+
+def converge(params: dict[str, Any], changes: Changes) -> None:
+    with exclusive(changes.check_mode):
+        proxy = unpack(params["proxy"])
+        packages.converge(params["programs"], params["packages"], params["lock_timeout"], proxy, changes)
+        kernel.converge_modules(params["kernel_modules"], changes)
+        kernel.converge_sysctls(dict(params["sysctls"]), changes)
+        if params["disable_swap"]:
+            swap.disable(changes)
+        if params["firewall"]:
+            firewall.converge(changes=changes, **params["firewall"])

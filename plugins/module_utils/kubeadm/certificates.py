@@ -1,0 +1,33 @@
+"""Shares the control plane's certificates with one that is about to join."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from .. import paths
+from ..api.client import Client
+from ..cluster import describe
+from ..system.changes import Changes
+from ..system.state import State
+from . import command
+from .enrolment import ENTRY
+
+
+def upload(params: dict[str, Any], changes: Changes) -> None:
+    """kubeadm encrypts them with the key, and the cluster deletes them after two hours."""
+
+    def run() -> None:
+        client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
+        configuration = client.get(describe.KUBEADM_CONFIG)["data"]["ClusterConfiguration"]
+        init = {
+            "apiVersion": re.findall(r"(?m)^apiVersion: (\S+)", configuration)[0],
+            "kind": "InitConfiguration",
+            "certificateKey": params["certificate_key"],
+            "localAPIEndpoint": {"advertiseAddress": State().get(ENTRY)["address"]},
+            "nodeRegistration": {"criSocket": f"unix://{paths.CONTAINERD_SOCKET}"},
+        }
+        arguments = ["init", "phase", "upload-certs", "--upload-certs", "--skip-certificate-key-print"]
+        command.kubeadm(arguments, [init, configuration])
+
+    changes.do("upload the control plane's certificates, encrypted, for two hours", run)

@@ -1,0 +1,134 @@
+"""Makes the host a node with `kubeadm init` or `kubeadm join`, and resumes either after a cut."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from .. import paths
+from ..api.client import Client, Unreachable
+from ..cluster import describe
+from ..errors import KubeError
+from ..kubelet import health
+from ..poller import Deadline, NotYet, poll
+from ..system import service, systemd
+from ..system.changes import Changes
+from ..system.state import State, digest, exclusive
+from ..transport import unpack, unpack_files
+from . import command
+from .command import Document
+from .enrolment import DONE, ENTRY, INIT, JOIN, JOIN_CONTROL_PLANE, STARTED, recorded
+
+# What kubeadm would object to on a second try, all of it left by the first.
+_OWN_LEFTOVERS = (
+    *(f"Port-{port}" for port in (2379, 2380, 10250, 10257, 10259)),
+    *(
+        f"FileAvailable--etc-kubernetes-manifests-{name}.yaml"
+        for name in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+    ),
+    "DirAvailable--var-lib-etcd",
+    "DirAvailable--etc-kubernetes-manifests",
+)
+_JOIN_FILES = (
+    paths.KUBELET_KUBECONFIG,
+    paths.BOOTSTRAP_KUBECONFIG,
+    paths.CLUSTER_CA,
+    f"{paths.KUBELET_DIR}/pki/kubelet-client-*.pem",
+)
+# An init that is tried again with other settings makes these anew. CAs and etcd's data are never removed.
+_INIT_FILES = (
+    f"{paths.KUBERNETES_DIR}/*.conf",
+    f"{paths.PKI_DIR}/apiserver.*",
+    f"{paths.PKI_DIR}/etcd/peer.*",
+    f"{paths.PKI_DIR}/etcd/server.*",
+    f"{paths.KUBELET_DIR}/pki/kubelet-client-*.pem",
+)
+
+
+def converge(params: dict[str, Any], changes: Changes) -> None:
+    name, action = params["record"]["name"], params["record"]["action"]
+    with exclusive(changes.check_mode) as state:
+        earlier = recorded(state)
+        if not earlier or earlier["phase"] != DONE:
+            documents = unpack(params["documents"])
+            changes.secrets += unpack(params["secrets"])
+            if not changes.check_mode or params["validate"]:
+                command.validate(unpack(params["stream"]))
+            for file in unpack_files(params["files"]):
+                changes.put(file)
+            changes.restarts.append("kubelet")
+            verb = "resume" if earlier else "run"
+            changes.do(f"{verb} kubeadm {action} as {name}", lambda: _enrol(params, documents, state))
+        elif not changes.check_mode:
+            _await_membership(name, params["timeout"])
+
+
+def _enrol(params: dict[str, Any], documents: Sequence[Document], state: State) -> None:
+    record, earlier = params["record"], recorded(state)
+    name, action = record["name"], record["action"]
+    inputs = digest(record)
+    if not (earlier and action == JOIN and _is_ready(name)):
+        if action != INIT:
+            _await_endpoint(documents, params["timeout"])
+        state.set(ENTRY, {**record, "phase": STARTED, "inputs": inputs})
+        arguments = ["init", "--skip-token-print"] if action == INIT else ["join"]
+        if earlier:
+            _clear_first_try(action, settings_changed=earlier["inputs"] != inputs)
+            ignored = [*_OWN_LEFTOVERS, f"Port-{record['port']}"]
+            arguments.append(f"--ignore-preflight-errors={','.join(ignored)}")
+            if action == JOIN_CONTROL_PLANE:
+                # kubeadm's own health check would count this host's half-made member against the cluster.
+                arguments.append("--skip-phases=check-etcd")
+        try:
+            command.kubeadm(arguments, documents, params["command_timeout"])
+        except command.KubeadmFailed as error:
+            raise KubeError(f"{error}\n{systemd.explain('kubelet')}\nThe next run resumes from here.") from None
+    service.verify("kubelet", lambda unit: health.check(unit, params["kubelet_flags"]), params["timeout"])
+    _await_membership(name, params["timeout"])
+    state.set(ENTRY, {**record, "phase": DONE})
+
+
+def _clear_first_try(action: str, settings_changed: bool) -> None:
+    systemd.systemctl("stop", "kubelet")
+    patterns = [*_JOIN_FILES] if action != INIT else []
+    if action != JOIN and settings_changed:
+        patterns += _INIT_FILES
+    for path in {path for pattern in patterns for path in glob.glob(pattern)}:
+        os.unlink(path)
+
+
+def _is_ready(name: str) -> bool:
+    """kubeadm refuses to join under the name of a Ready node, even when that is the same host."""
+    with contextlib.suppress(KubeError):
+        node = describe.node(Client.from_kubeconfig(paths.KUBELET_KUBECONFIG), name)
+        return bool(node and describe.ready_condition(node).get("status") == "True")
+    return False
+
+
+def _await_endpoint(documents: Sequence[Document], timeout: float) -> None:
+    """kubeadm's own error for an endpoint that is out of reach does not give the cause."""
+    discovery = command.of_kind(documents, "JoinConfiguration")["discovery"].get("bootstrapToken")
+
+    def answers() -> None:
+        try:
+            describe.published_ca(describe.anonymous(discovery["apiServerEndpoint"]))
+        except Unreachable as error:
+            raise NotYet(str(error)) from None
+
+    if discovery:
+        poll(answers, "the API endpoint (kube_api_endpoint, kube_join_timeout)", Deadline(timeout), interval=1)
+
+
+def _await_membership(name: str, timeout: float) -> None:
+    def registered() -> None:
+        try:
+            node = describe.node(Client.from_kubeconfig(paths.KUBELET_KUBECONFIG), name)
+        except KubeError as error:
+            raise NotYet(str(error)) from None
+        if not node:
+            raise NotYet(f"the cluster has no Node {name}")
+
+    poll(registered, f"the cluster to know this host as {name}", Deadline(timeout))

@@ -1,0 +1,114 @@
+"""Observes whether this host is a node, and of which cluster. A kubeconfig alone proves nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from .. import paths
+from ..api import kubeconfig
+from ..api.client import ApiError, Client, Unreachable
+from ..cluster import describe
+from ..errors import KubeError
+from ..redact import redact
+from ..system.files import read_text
+from ..system.state import State
+from ..x509 import Certificate, certificates
+
+ENTRY = "enrolment"
+STARTED, DONE = "started", "done"
+INIT, JOIN, JOIN_CONTROL_PLANE = "init", "join", "join-control-plane"
+
+_TRACES = (
+    paths.KUBELET_KUBECONFIG,
+    paths.BOOTSTRAP_KUBECONFIG,
+    paths.ADMIN_KUBECONFIG,
+    f"{paths.MANIFEST_DIR}/kube-apiserver.yaml",
+    f"{paths.MANIFEST_DIR}/etcd.yaml",
+)
+_ETCD_DATA = "/var/lib/etcd/member"
+
+
+def recorded(state: State) -> dict[str, Any] | None:
+    """Return the record of this host's enrolment. After a `kubeadm reset` by hand, it no longer counts."""
+    record: dict[str, Any] | None = state.get(ENTRY)
+    was_reset = record and record["phase"] == DONE and not any(map(os.path.exists, _TRACES))
+    return None if was_reset else record
+
+
+def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> dict[str, Any]:
+    """`join` has the token and the CA hashes to try, if the user gave them."""
+    state = State()
+    record = recorded(state)
+    found: dict[str, Any] = {
+        "record": record,
+        "version": (state.get("artifact/kubelet") or {}).get("version"),
+        "traces": [path for path in _TRACES if os.path.exists(path)],
+        "etcd_data": os.path.exists(_ETCD_DATA),
+        "ca_hashes": [certificate.pin for certificate in certificates(read_text(paths.CLUSTER_CA) or "")],
+        "stored_configuration": redact(read_text(paths.KUBEADM_CONFIG) or ""),
+    }
+    is_done = bool(record and record["phase"] == DONE)
+    is_foreign = not record and os.path.exists(paths.KUBELET_KUBECONFIG)
+    if is_done or is_foreign:
+        if os.path.exists(paths.ADMIN_KUBECONFIG):
+            try:
+                found["administered"] = describe.administered(kubeconfig.load(paths.ADMIN_KUBECONFIG))
+            except KubeError as error:
+                found["admin_error"] = redact(str(error))
+        found.update(_as_member())
+    elif endpoint and join:
+        found.update(_as_newcomer(name, endpoint, join))
+    elif endpoint and not record:
+        found["endpoint_answers"] = _answers(endpoint)
+    return found
+
+
+def _as_member() -> dict[str, Any]:
+    try:
+        config = kubeconfig.load(paths.KUBELET_KUBECONFIG)
+        certificate = Certificate(config.client_certificate_pem)
+        if certificate.expired:
+            return {"expired": f"{certificate.not_after:%Y-%m-%d %H:%M} UTC"}
+        return _look(config, certificate.common_name.removeprefix("system:node:"))
+    except KubeError as error:
+        return {"error": redact(str(error))}
+
+
+def _as_newcomer(name: str, endpoint: str, join: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return {
+            **_look(describe.with_token(endpoint, join["token"], join["ca_hashes"]), name),
+            "token_works": True,
+        }
+    except ApiError as error:
+        if error.status != 401:
+            return {"error": str(error), "endpoint_answers": True}
+        rejected = (
+            f"kube_join_token: {endpoint} rejects the token with id {join['token'][:6]}; it is wrong or has "
+            "expired. Create one with `kubeadm token create`, or give kube_api_kubeconfig."
+        )
+        return {"error": rejected, "endpoint_answers": True}
+    except Unreachable as error:
+        return {"error": f"kube_api_endpoint: {error}"}
+    except KubeError as error:
+        return {"error": str(error), "endpoint_answers": True}
+
+
+def _look(config: kubeconfig.Kubeconfig, name: str) -> dict[str, Any]:
+    client = Client(config)
+    node = describe.node(client, name)
+    summary = node and {"machine_id": describe.machine_id(node), "ips": describe.internal_ips(node)}
+    return {"cluster": describe.cluster(client, config.ca_pem), "node": summary}
+
+
+def _answers(endpoint: str) -> bool:
+    try:
+        describe.anonymous(endpoint).get("/version", timeout=3)
+    except ApiError as error:
+        # A load balancer with no backend answers 5xx; an API server that wants a credential, 4xx.
+        return error.status < 500
+    except Unreachable:
+        return False
+    return True

@@ -1,0 +1,144 @@
+"""Restart by digest: a service restarts when it does not run on its present inputs."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..errors import KubeError
+from ..poller import Deadline, NotYet, WaitTimeout, poll
+from . import systemd
+from .changes import Changes, File
+from .state import State, digest
+
+# A service that has only just started, after a reboot say, gets this long to answer before it is restarted.
+_GRACE = 10
+_CRASH_LIMIT = 2
+
+
+@dataclass(frozen=True)
+class Service:
+    """A service as it should run.
+
+    `check` raises NotYet while the service does not answer, and KubeError if it answers with other settings.
+    `inputs` is whatever else than `files` it reads at start. It counts as started once it has stayed healthy
+    for `settle` seconds.
+    """
+
+    name: str
+    files: Sequence[File]
+    check: Callable[[systemd.Unit], None]
+    timeout: float
+    binary: str | None = None
+    inputs: object = None
+    settle: float = 0
+    before_start: Callable[[], None] | None = None
+
+    @property
+    def digest(self) -> str:
+        return digest([[vars(file) for file in self.files], self.inputs])
+
+    @property
+    def entry(self) -> str:
+        return f"service/{self.name}"
+
+
+def converge(
+    service: Service, state: State, changes: Changes, replaced: Sequence[str] = (), reason: str | None = None
+) -> None:
+    """Write the service's files, restart it if need be, and verify it.
+
+    `replaced` names binaries that an earlier task replaced, or in check mode would have.
+    `reason` is the caller's own for a restart.
+    """
+    unit = systemd.show(service.name)
+    rewritten = _write(service, state, changes)
+    reason = "its files changed" if rewritten else reason or _restart_reason(service, unit, state, replaced)
+    if not unit.enabled:
+        changes.do(f"enable {service.name}", lambda: systemd.enable(service.name))
+    if reason:
+        verb = "restart" if unit.active else "start"
+        changes.restarts.append(service.name)
+        changes.do(f"{verb} {service.name}: {reason}", lambda: _restart(service, state))
+
+
+def stage(service: Service, state: State, changes: Changes) -> None:
+    """Prepare a service that something else will start; whenever that is, it will read these inputs."""
+    unit = systemd.show(service.name)
+    rewritten = _write(service, state, changes)
+    if rewritten or not unit.enabled or state.get(service.entry) != service.digest:
+
+        def load() -> None:
+            systemd.systemctl("daemon-reload")
+            systemd.systemctl("stop", service.name)
+            systemd.enable(service.name)
+            state.set(service.entry, service.digest)
+
+        changes.do(f"load and enable {service.name}", load)
+
+
+def _write(service: Service, state: State, changes: Changes) -> bool:
+    stale = [file for file in service.files if file.differs()]
+    if stale and not changes.check_mode:
+        # Restoring a hand-edited file brings the recorded digest back, so a cut here must not look converged.
+        state.set(service.entry, None)
+    for file in stale:
+        changes.put(file)
+    return bool(stale)
+
+
+def _restart_reason(service: Service, unit: systemd.Unit, state: State, replaced: Sequence[str]) -> str | None:
+    if not unit.active:
+        return "it is not running"
+    if service.binary and (service.binary in replaced or not _runs(unit.pid, service.binary)):
+        return "its binary changed"
+    if state.get(service.entry) != service.digest:
+        return "its settings changed since it was last verified"
+    try:
+        poll(lambda: service.check(unit), service.name, Deadline(_GRACE))
+    except WaitTimeout as error:
+        return f"it is not healthy ({error.last})"
+    except KubeError:
+        return "it runs with other settings"
+    return None
+
+
+def _runs(pid: int, binary: str) -> bool:
+    with contextlib.suppress(OSError):
+        return os.path.samefile(f"/proc/{pid}/exe", binary)
+    return False
+
+
+def _restart(service: Service, state: State) -> None:
+    state.set(service.entry, None)
+    systemd.systemctl("daemon-reload")
+    systemd.systemctl("stop", service.name)
+    if service.before_start:
+        service.before_start()
+    systemd.systemctl("start", "--no-block", service.name)
+    verify(service.name, service.check, service.timeout, service.settle)
+    state.set(service.entry, service.digest)
+
+
+def verify(name: str, check: Callable[[systemd.Unit], None], timeout: float, settle: float = 0) -> None:
+    """Wait until one process of the service has been healthy for `settle` seconds; a crash loop ends the wait."""
+    crashes_before = systemd.show(name).crashes
+    healthy_since: dict[int, float] = {}
+
+    def healthy() -> None:
+        unit = systemd.show(name)
+        if unit.crashes - crashes_before >= _CRASH_LIMIT:
+            raise KubeError(f"{name} exits soon after each start. {systemd.explain(name)}")
+        if not unit.active:
+            raise NotYet(unit.state)
+        check(unit)
+        if time.monotonic() - healthy_since.setdefault(unit.pid, time.monotonic()) < settle:
+            raise NotYet("it answers, but has only just started")
+
+    try:
+        poll(healthy, f"{name} to be healthy", Deadline(timeout), interval=0.1)
+    except WaitTimeout as error:
+        raise KubeError(f"{error}\n{systemd.explain(name)}") from None

@@ -1,0 +1,80 @@
+"""The node's own record of what was installed and verified. No other state outlives a run."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from .. import paths
+from ..errors import KubeError
+from ..poller import Deadline, NotYet, poll
+from .files import read_text, write_text
+
+FORMAT = 1
+_LOCK = "/run/baremetal-kube.lock"
+_LOCK_WAIT = 600
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+class State:
+    """Named entries in one JSON file."""
+
+    def __init__(self, directory: str = paths.STATE_DIR) -> None:
+        self.directory = directory
+        self._path = f"{directory}/state.json"
+        self._entries: dict[str, Any] = self._load()
+
+    def _load(self) -> dict[str, Any]:
+        text = read_text(self._path)
+        if text is None:
+            return {}
+        try:
+            document = json.loads(text)
+            found, entries = document["format"], dict(document["entries"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise KubeError(f"{self._path} is damaged ({error}). Restore it from a backup.") from error
+        if found != FORMAT:
+            raise KubeError(f"{self._path} has format {found}, from a newer release. Upgrade the collection.")
+        return entries
+
+    def get(self, name: str) -> Any:
+        return self._entries.get(name)
+
+    def set(self, name: str, value: object) -> None:
+        """Store an entry durably; None removes it."""
+        if self._entries.get(name) != value:
+            entries = {key: item for key, item in {**self._entries, name: value}.items() if item is not None}
+            write_text(self._path, json.dumps({"format": FORMAT, "entries": entries}, indent=1) + "\n", 0o600)
+            self._entries = entries
+
+
+@contextlib.contextmanager
+def exclusive(check_mode: bool) -> Iterator[State]:
+    """Yield the state once no other module is changing this node.
+
+    A module outlives a killed controller, so the next run may meet it. The kernel frees a dead one's lock.
+    """
+    if check_mode:
+        yield State()
+        return
+    handle = os.open(_LOCK, os.O_CREAT | os.O_RDWR, 0o600)
+
+    def take() -> None:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise NotYet(f"{_LOCK} is held") from None
+
+    try:
+        poll(take, "another run to finish its step on this host", Deadline(_LOCK_WAIT))
+        yield State()
+    finally:
+        os.close(handle)

@@ -1,0 +1,72 @@
+"""Reads the few certificate fields that a blank host needs before `openssl` is installed."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from datetime import datetime, timezone
+
+from .errors import KubeError
+
+_PEM = re.compile(r"-----BEGIN CERTIFICATE-----([^-]+)-----END CERTIFICATE-----")
+_VERSION_TAG, _UTC_TIME = 0xA0, 0x17
+_COMMON_NAME = bytes.fromhex("0603550403")
+_VALIDITY, _SUBJECT, _PUBLIC_KEY = 3, 4, 5
+
+
+def _header(der: bytes) -> tuple[int, int]:
+    """Return the sizes of a DER element's header and content."""
+    if der[1] < 0x80:
+        return 2, der[1]
+    end = 2 + (der[1] & 0x7F)
+    return end, int.from_bytes(der[2:end], "big")
+
+
+def _content(der: bytes) -> bytes:
+    start, size = _header(der)
+    return der[start : start + size]
+
+
+def _children(der: bytes) -> list[bytes]:
+    rest, children = _content(der), []
+    while rest:
+        size = sum(_header(rest))
+        children.append(rest[:size])
+        rest = rest[size:]
+    return children
+
+
+class Certificate:
+    """One certificate of a PEM text."""
+
+    def __init__(self, pem: str) -> None:
+        match = _PEM.search(pem)
+        if not match:
+            raise KubeError("There is no PEM certificate where one is expected.")
+        self.pem = match[0] + "\n"
+        try:
+            signed = _children(_children(base64.b64decode(match[1]))[0])
+            fields = signed[1:] if signed[0][0] == _VERSION_TAG else signed
+            self.not_after = _time(_children(fields[_VALIDITY])[1])
+            names = [_children(_children(part)[0]) for part in _children(fields[_SUBJECT])]
+            self.common_name = next((_content(v).decode() for k, v in names if k == _COMMON_NAME), "")
+            # The form that kubeadm pins: a digest of the SubjectPublicKeyInfo.
+            self.pin = "sha256:" + hashlib.sha256(fields[_PUBLIC_KEY]).hexdigest()
+        except (IndexError, ValueError) as error:
+            raise KubeError("A PEM certificate is damaged.") from error
+
+    @property
+    def expired(self) -> bool:
+        return self.not_after < datetime.now(timezone.utc)
+
+
+def certificates(pem: str) -> list[Certificate]:
+    return [Certificate(match[0]) for match in _PEM.finditer(pem)]
+
+
+def _time(der: bytes) -> datetime:
+    text = _content(der).decode()
+    if der[0] == _UTC_TIME:
+        text = ("20" if text < "50" else "19") + text
+    return datetime.strptime(text, "%Y%m%d%H%M%SZ").replace(tzinfo=timezone.utc)

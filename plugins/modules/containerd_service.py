@@ -1,0 +1,64 @@
+#!/usr/bin/python
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: containerd_service
+short_description: Converge containerd
+version_added: 0.1.0
+description:
+  - Writes containerd's files, restarts it if it does not run on them, and asks it through CRI what it uses.
+author: The baremetal.kube maintainers
+extends_documentation_fragment:
+  - baremetal.kube.attributes
+  - baremetal.kube.attributes.internal
+options:
+  files:
+    description: The files that containerd reads at start, packed.
+    type: str
+    required: true
+  registry_files:
+    description: The files that containerd reads at each pull, packed.
+    type: str
+    required: true
+  imports:
+    description: Patterns of the files that config.toml imports.
+    type: list
+    elements: str
+    default: []
+  systemd_cgroup:
+    description: Whether the default runtime must use the systemd cgroup driver.
+    type: bool
+    required: true
+  replaced:
+    description: Binaries that an earlier task replaced, or in check mode would have.
+    type: list
+    elements: str
+    default: []
+  timeout:
+    description: Seconds to wait for CRI to answer.
+    type: int
+    required: true
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.containerd.service import converge
+from ..module_utils.runner import run_module
+from ..module_utils.transport import PACKED
+
+ARGUMENT_SPEC = {
+    "files": PACKED,
+    "registry_files": PACKED,
+    "imports": {"type": "list", "elements": "str", "default": []},
+    "systemd_cgroup": {"type": "bool", "required": True},
+    "replaced": {"type": "list", "elements": "str", "default": []},
+    "timeout": {"type": "int", "required": True},
+}
+
+
+def main() -> None:
+    run_module(AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True), converge)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+#!/usr/bin/python
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kubelet_service
+short_description: Converge the kubelet
+version_added: 0.1.0
+description:
+  - Writes the kubelet's files, restarts it if it does not run on them, and checks its health and command
+    line.
+author: The baremetal.kube maintainers
+extends_documentation_fragment:
+  - baremetal.kube.attributes
+  - baremetal.kube.attributes.internal
+options:
+  files:
+    description: The files that the kubelet reads at start, packed.
+    type: str
+    required: true
+  registration_files:
+    description: The files that count only when the Node is first registered, packed.
+    type: str
+    required: true
+  flags:
+    description: The flags that the running kubelet must have.
+    type: list
+    elements: str
+    required: true
+  replaced:
+    description: Binaries that an earlier task replaced, or in check mode would have.
+    type: list
+    elements: str
+    default: []
+  enrolled:
+    description: Whether the host is a node. If not, kubeadm starts the kubelet later.
+    type: bool
+    required: true
+  restart_reason:
+    description: A reason to restart that the host cannot see.
+    type: str
+  manager_policies:
+    description: The policies of the CPU and memory managers.
+    type: dict
+    required: true
+  timeout:
+    description: Seconds to wait for the kubelet to be healthy.
+    type: int
+    required: true
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.kubelet.service import converge
+from ..module_utils.runner import run_module
+from ..module_utils.transport import PACKED
+
+ARGUMENT_SPEC = {
+    "files": PACKED,
+    "registration_files": PACKED,
+    "flags": {"type": "list", "elements": "str", "required": True},
+    "replaced": {"type": "list", "elements": "str", "default": []},
+    "enrolled": {"type": "bool", "required": True},
+    "restart_reason": {"type": "str"},
+    "manager_policies": {"type": "dict", "required": True},
+    "timeout": {"type": "int", "required": True},
+}
+
+
+def main() -> None:
+    run_module(AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True), converge)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""What the collection's actions share: variables in, a NodeSpec, one module call, a redacted result out."""
+
+from __future__ import annotations
+
+import functools
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils import paths
+from ..module_utils.errors import KubeError
+from ..module_utils.redact import redact
+from ..module_utils.runner import Step, outcome
+from ..module_utils.system.changes import Changes
+from ..module_utils.transport import unseal
+from .documents.values import plain
+from .findings import Findings
+from .plan.cluster import Cluster
+from .plan.resolve import Resolved, resolve
+from .render.stream import Stream
+from .settings.read import read
+from .settings.variables import Settings
+
+Result = dict[str, Any]
+
+# The results that the plan role registers. They live for one run and are never cached.
+PROBE, SURVEY, PLAN, RUN = "_kube_probe", "_kube_survey", "_kube_plan", "_kube_run"
+
+
+class Action(ActionBase):
+    """Subclasses implement `act`.
+
+    No NodeSpec is passed between tasks, since patches may hold secrets. Each action resolves it again from
+    the same variables and the same probe.
+    """
+
+    def act(self) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        self.variables: dict[str, Any] = task_vars or {}
+        self.findings = Findings()
+        try:
+            return self.act()
+        except KubeError as error:
+            return {"failed": True, "changed": False, "msg": self.redact(str(error))}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    @property
+    def host(self) -> str:
+        return str(self.variables["inventory_hostname"])
+
+    @property
+    def args(self) -> Mapping[str, Any]:
+        return dict(self._task.args)
+
+    @property
+    def check_mode(self) -> bool:
+        return bool(self._task.check_mode)
+
+    @functools.cached_property
+    def settings(self) -> Settings:
+        return read(self.variables, self._value_of, self.findings)
+
+    def _value_of(self, name: str) -> object:
+        try:
+            return plain(self._templar.template(self.variables[name]))
+        except AnsibleError as error:
+            raise KubeError(f"It cannot be evaluated: {error.message}") from None
+
+    def registered(self, name: str, host: str | None = None) -> Any:
+        variables = self.variables if host is None else self.variables["hostvars"][host]
+        if name not in variables:
+            raise KubeError(f"{self._task.action} is internal. Use the roles of baremetal.kube, which plan first.")
+        return variables[name]
+
+    def planned_nodes(self) -> dict[str, Any]:
+        """The summaries of the hosts that are still in the run. Call it in one task for all, not per host."""
+        plans = {host: self.registered(PLAN, host) for host in self.variables["ansible_play_batch"]}
+        return {str(host): plain(plan["node"]) for host, plan in plans.items() if plan["node"]}
+
+    @functools.cached_property
+    def cluster(self) -> Cluster:
+        return Cluster(**plain(self.registered(RUN)["cluster"]))
+
+    @functools.cached_property
+    def node(self) -> Resolved:
+        probe = plain(self.registered(PROBE)["found"])
+        return resolve(self.host, self.variables["group_names"], self.settings, probe, self.cluster, self.findings)
+
+    @functools.cached_property
+    def stream(self) -> Stream:
+        return Stream(self.node.spec, self.findings)
+
+    @property
+    def roles(self) -> set[str]:
+        """The collection's roles that this play runs."""
+        names = [
+            *self.variables.get("ansible_role_names", ()),
+            *self.variables.get("ansible_parent_role_names", ()),
+        ]
+        return {name.removeprefix("baremetal.kube.") for name in names if name.startswith("baremetal.kube.")} - {"plan"}
+
+    def redact(self, text: str) -> str:
+        return redact(text, self.settings.secrets)
+
+    def warn(self, text: str) -> None:
+        Display().warning(self.redact(text))
+
+    def module(self, name: str, **options: Any) -> Result:
+        given = {key: value for key, value in options.items() if value is not None}
+        return dict(self._execute_module(f"baremetal.kube.{name}", given, task_vars=self.variables))
+
+    def on_controller(self, step: Step, **options: Any) -> Result:
+        changes = Changes(self.check_mode)
+        result = outcome(step, options, changes, bool(self._task.diff))
+        for warning in changes.warnings:
+            self.warn(warning)
+        return result
+
+    def as_administrator(self, name: str, step: Step, **options: Any) -> Result:
+        """Run a cluster-wide step: here with kube_api_kubeconfig, else on the delegated control plane."""
+        if self.cluster.uses_kubeconfig:
+            return self.on_controller(step, kubeconfig=self.settings.api_kubeconfig, **options)
+        if self.cluster.init_host and self.cluster.init_host not in self.variables["ansible_play_batch"]:
+            raise KubeError(f"There is no cluster to go on with, because {self.cluster.init_host} failed.")
+        return self.module(name, kubeconfig=paths.ADMIN_KUBECONFIG, **options)
+
+    def read_sealed(self, files: Sequence[str]) -> dict[str, str]:
+        """Return the text of those files that exist, without it passing through any log."""
+        key = secrets.token_hex(32)
+        result = self.module("sealed_read", files=list(files), key=key)
+        if result.get("failed"):
+            raise KubeError(result["msg"])
+        return {str(path): unseal(sealed, key + path) for path, sealed in result["sealed"].items()}
+
+
+class ControllerAction(Action):
+    """An action that never touches the host."""
+
+    _requires_connection = False

@@ -1,0 +1,126 @@
+"""Decides, from every host's probe, whether a cluster exists and who speaks for it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils.errors import KubeError
+from ...module_utils.kubeadm.enrolment import DONE, INIT, STARTED
+from ...module_utils.versions import Version, parse_version
+from ..documents import yaml_text
+from ..findings import Findings
+from ..render.kubeadm import CLUSTER, Document, of_kind
+
+CONTROL_PLANES, WORKERS = "kube_control_plane", "kube_workers"
+
+Enrolment = Mapping[str, Any]
+
+
+@dataclass
+class Cluster:
+    """What a run knows about the cluster. It travels between tasks as a dictionary."""
+
+    exists: bool = False
+    # The host that runs `kubeadm init`, if there is no cluster yet.
+    init_host: str | None = None
+    # The control plane whose admin.conf serves the cluster-wide steps.
+    api_host: str | None = None
+    # Whether kube_api_kubeconfig serves them instead.
+    uses_kubeconfig: bool = False
+    # Why no new node can join, unless it brings a token that works.
+    obstacle: str | None = None
+    # From cluster.describe: server, version, configuration, ca_hashes, machines.
+    live: dict[str, Any] = field(default_factory=dict)
+    # The digests of the settings that api_host runs with, if this collection set it up.
+    parts: dict[str, str] | None = None
+    # The default endpoint of a cluster that is about to be made.
+    first_endpoint: str | None = None
+
+    @property
+    def has_admin(self) -> bool:
+        return self.uses_kubeconfig or self.api_host is not None
+
+
+def is_member(enrolment: Enrolment) -> bool:
+    record = enrolment["record"]
+    return record["phase"] == DONE if record else bool(enrolment["traces"])
+
+
+def survey(
+    control_planes: Sequence[str],
+    in_play: Sequence[str],
+    enrolments: Mapping[str, Enrolment],
+    through_kubeconfig: Mapping[str, Any] | None,
+) -> Cluster:
+    """A control plane that is not in `enrolments` could not be reached."""
+    healthy = next((host for host in control_planes if "administered" in enrolments.get(host, {})), None)
+    if healthy or through_kubeconfig:
+        record = (enrolments[healthy]["record"] if healthy else None) or {}
+        live = through_kubeconfig or enrolments[str(healthy)]["administered"]
+        return Cluster(True, None, healthy, bool(through_kubeconfig), live=dict(live), parts=record.get("parts"))
+
+    silent = [host for host in control_planes if host not in enrolments]
+    members = [host for host, found in enrolments.items() if is_member(found)]
+    half_made = [host for host in control_planes if _is_half_initialised(enrolments.get(host))]
+    joining = [host for host, found in enrolments.items() if found["record"] and host not in half_made]
+    if half_made and half_made[0] in in_play and not members:
+        return Cluster(init_host=half_made[0], api_host=half_made[0])
+    if members or half_made or joining:
+        causes = [f"{host} cannot be reached" for host in silent]
+        causes += [f"{host} has not finished `kubeadm init`" for host in half_made]
+        causes += [
+            f"{host}: {error}" for host in control_planes if (error := enrolments.get(host, {}).get("admin_error"))
+        ]
+        known = (members or half_made or joining)[0]
+        return _closed(f"{known} belongs to a cluster, but no control plane of it answers", causes)
+    if silent:
+        return _closed(f"{', '.join(silent)} cannot be reached, and may hold a cluster", [])
+    if any(found.get("endpoint_answers") or found.get("token_works") for found in enrolments.values()):
+        return _closed("An API server answers at the endpoint, but none of the inventory's control planes is it", [])
+    first = next((host for host in control_planes if host in in_play), None)
+    if not first:
+        return Cluster(
+            obstacle=f"There is no cluster to join: no host of {CONTROL_PLANES} has one or is in this run. {_WAYS_IN}"
+        )
+    return Cluster(init_host=first, api_host=first)
+
+
+_WAYS_IN = "To join without a control plane's help, give kube_api_endpoint, kube_join_token and kube_join_ca_hash."
+
+
+def _closed(reason: str, causes: Sequence[str]) -> Cluster:
+    detail = f" ({'; '.join(causes)})" if causes else ""
+    obstacle = f"{reason}{detail}. A second cluster is never initialised: bring a control plane back. {_WAYS_IN}"
+    return Cluster(exists=True, obstacle=obstacle)
+
+
+def _is_half_initialised(enrolment: Enrolment | None) -> bool:
+    record = enrolment and enrolment["record"]
+    return bool(record and record["phase"] == STARTED and record["action"] == INIT)
+
+
+@dataclass(frozen=True)
+class Known:
+    """What one host can tell about an existing cluster; all is empty if there is none."""
+
+    configuration: Document
+    version: Version | None
+    server: str | None
+    ca_hashes: tuple[str, ...]
+
+
+def known_to(cluster: Cluster, enrolment: Enrolment, findings: Findings) -> Known:
+    """Ask the cluster's administrator, else the host's own credential, else what the host last applied."""
+    live = {} if cluster.init_host else cluster.live or enrolment.get("cluster") or {}
+    text = live.get("configuration") or (enrolment["stored_configuration"] if is_member(enrolment) else "")
+    configuration: Document = {}
+    with findings.about("The cluster's kubeadm-config"):
+        configuration = of_kind([item for item in yaml_text.load_all(text) if isinstance(item, dict)], CLUSTER)
+    try:
+        version = parse_version(live["version"].partition("+")[0].partition("-")[0])
+    except (KeyError, KubeError):
+        version = None
+    server = live["server"].removeprefix("https://") if live else None
+    return Known(configuration, version, server, tuple(live.get("ca_hashes", ())))

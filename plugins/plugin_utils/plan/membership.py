@@ -1,0 +1,149 @@
+"""Decides what kubeadm has to do on a host, and refuses what must not be done."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...module_utils import versions
+from ...module_utils.kubeadm.enrolment import INIT, JOIN, JOIN_CONTROL_PLANE
+from ...module_utils.versions import dotted, parse_version
+from ..documents.values import lookup
+from ..render.stream import Stream
+from .cluster import CONTROL_PLANES, WORKERS
+from .resolve import Resolved
+
+VERIFY = "verify"
+
+# Fields of the ClusterConfiguration that cannot change in a live cluster, with kubeadm's default and why not.
+_FIXED: dict[tuple[str, ...], tuple[Any, str]] = {
+    ("clusterName",): ("kubernetes", "every kubeconfig holds it"),
+    ("networking", "dnsDomain"): ("cluster.local", "certificates, tokens and running pods hold it"),
+    ("certificatesDir",): ("/etc/kubernetes/pki", "the certificates would have to move"),
+    ("encryptionAlgorithm",): ("RSA-2048", "every key would have to be replaced"),
+    ("etcd", "local", "dataDir"): (None, "etcd's data would have to move"),
+}
+
+
+def action(node: Resolved) -> str:
+    """How this host enrols, or once did."""
+    return INIT if node.spec.first else JOIN_CONTROL_PLANE if node.spec.control_plane else JOIN
+
+
+def step(node: Resolved) -> str | None:
+    """What is left to do: an action, a check that the probe could not make, or nothing."""
+    if not node.is_member:
+        return action(node)
+    return None if node.enrolment.get("node") else VERIFY
+
+
+def record(node: Resolved, stream: Stream) -> dict[str, Any]:
+    """What the host stores about its enrolment."""
+    found = {"action": action(node), "name": node.spec.name}
+    api = {"address": node.spec.ips[0], "port": node.spec.settings.api_port}
+    return {**found, **api, "parts": stream.parts if node.spec.control_plane else {}}
+
+
+def needs_reconfiguring(node: Resolved, stream: Stream) -> bool:
+    stored = node.enrolment["record"]
+    return bool(node.is_member and node.spec.control_plane and stored and stored["parts"] != stream.parts)
+
+
+def foreign_state(node: Resolved) -> Iterator[str]:
+    enrolment = node.enrolment
+    has_etcd = enrolment["etcd_data"] and node.spec.control_plane and not node.spec.settings.etcd_external
+    traces = enrolment["traces"] + ["/var/lib/etcd"] * has_etcd
+    if traces and not enrolment["record"]:
+        yield (
+            f"Something else has set this host up for Kubernetes: it has {', '.join(traces)}. That is not "
+            "overwritten. If it is dead, run `kubeadm reset` there; else leave the host out with --limit."
+        )
+
+
+def versions_fit(node: Resolved) -> Iterator[str]:
+    wanted, server = node.spec.version, node.known.version
+    installed = parse_version(node.enrolment["version"]) if node.is_member and node.enrolment["version"] else wanted
+    if installed.series != wanted.series or (node.spec.control_plane and installed != wanted):
+        yield f"kube_version: {wanted} is not this node's {installed}. This playbook does not upgrade a cluster."
+    elif server and wanted.series > server.series:
+        yield f"kube_version: {wanted} is newer than the API server's {server}. Use {dotted(server.series)} or older."
+    elif (
+        server
+        and not node.is_member
+        and (wanted != server if node.spec.control_plane else wanted.series != server.series)
+    ):
+        yield f"kube_version: kubeadm joins a cluster of {server} with that version, not with {wanted}."
+    elif server and server.minor - wanted.minor > versions.KUBELET_SKEW:
+        yield f"kube_version: {wanted} is over {versions.KUBELET_SKEW} minor versions behind the API server's {server}."
+
+
+def member_problems(node: Resolved, stream: Stream) -> Iterator[str]:
+    enrolment, spec, stored = node.enrolment, node.spec, node.enrolment["record"]
+    if "expired" in enrolment:
+        yield (
+            f"The kubelet's certificate expired on {enrolment['expired']}, so this host is no longer a node. "
+            f"Run `kubectl delete node {spec.name}` and `kubeadm reset` on the host, then run again to rejoin."
+        )
+    if node.known.ca_hashes and not set(node.known.ca_hashes) & set(enrolment["ca_hashes"]):
+        yield f"This host is a node of another cluster than the one at {node.known.server}: their CAs differ."
+    if not stored:
+        return
+    if stored["name"] != spec.name:
+        yield f"kube_node_name: this host joined as {stored['name']}, and a Node cannot be renamed to {spec.name}."
+    if (stored["action"] != JOIN) != spec.control_plane:
+        was = "worker" if stored["action"] == JOIN else "control plane"
+        yield f"This host joined as a {was}, and its groups now say otherwise. That takes a reset of the host."
+    elif spec.control_plane:
+        yield from _live_changes(node, stream)
+
+
+def _live_changes(node: Resolved, stream: Stream) -> Iterator[str]:
+    stored, spec, live = node.enrolment["record"], node.spec, node.known.configuration
+    if (stored["address"], stored["port"]) != (spec.ips[0], spec.settings.api_port):
+        yield (
+            f"This control plane serves on {stored['address']} port {stored['port']}, and cannot move to "
+            f"{spec.ips[0]} port {spec.settings.api_port}: its certificates and etcd's peers hold the address."
+        )
+    if ("kube-proxy" in stored["parts"]) != ("kube-proxy" in stream.parts):
+        yield "kube_proxy_mode cannot change to or from none in a live cluster: Services would stop working."
+    if ("etcd" in stored["parts"]) != ("etcd" in stream.parts):
+        yield "kube_etcd_external cannot be set or unset in a live cluster: etcd's data would have to move."
+        return
+    for path, (default, reason) in _FIXED.items() if live else ():
+        before, after = lookup(live, *path) or default, lookup(stream.cluster, *path) or default
+        if before != after:
+            yield f"{'.'.join(path)} cannot change from {before} to {after} in a live cluster: {reason}."
+
+
+def newcomer_problems(node: Resolved, stream: Stream, api_host_in_play: bool) -> Iterator[str]:
+    spec, settings, cluster, enrolment = node.spec, node.spec.settings, node.cluster, node.enrolment
+    if not (spec.control_plane or spec.worker):
+        yield f"This host is in neither {CONTROL_PLANES} nor {WORKERS}."
+    if settings.join_ca_hash and node.known.ca_hashes and not set(settings.join_ca_hash) & set(node.known.ca_hashes):
+        yield f"kube_join_ca_hash: {settings.join_ca_hash[0]} is not the cluster's {node.known.ca_hashes[0]}."
+    if not cluster.has_admin and not enrolment.get("token_works"):
+        yield enrolment.get("error") or _missing_for_token(node) or str(cluster.obstacle)
+    elif spec.control_plane and not cluster.init_host:
+        if not cluster.api_host or not cluster.parts:
+            yield "A control plane can only join beside a healthy one that this collection set up and can reach."
+        elif cluster.parts != stream.parts and not api_host_in_play:
+            yield f"The cluster's settings have changed since {cluster.api_host} was last run. Run it too."
+
+    owner = cluster.live.get("machines", {}).get(spec.name) or (enrolment.get("node") or {}).get("machine_id")
+    if owner and owner != node.host["machine_id"]:
+        yield (
+            f"The name {spec.name} belongs to the Node of machine {owner}, and this is machine "
+            f"{node.host['machine_id']}. Set kube_node_name, or if that machine is gone, delete its Node."
+        )
+
+
+def _missing_for_token(node: Resolved) -> str | None:
+    settings = node.spec.settings
+    given = {
+        "kube_api_endpoint": settings.api_endpoint or settings.api_vip,
+        "kube_join_token": settings.join_token,
+        "kube_join_ca_hash": settings.join_ca_hash or settings.join_unsafe_skip_ca_verification,
+    }
+    missing = [name for name, value in given.items() if not value]
+    is_meant = settings.join_token or settings.join_ca_hash
+    return f"A join by token also needs {' and '.join(missing)}." if is_meant and missing else None

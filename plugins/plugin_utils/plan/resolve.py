@@ -1,0 +1,150 @@
+"""Resolves settings and one probe of the host into its NodeSpec."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from ipaddress import ip_address
+from typing import Any
+
+from ...module_utils import names
+from ...module_utils.errors import KubeError
+from ...module_utils.kubeadm.enrolment import INIT
+from ...module_utils.system.http import host_port
+from ...module_utils.system.resolver import RESOLVED_FILE
+from ...module_utils.unknown import UNKNOWN
+from ...module_utils.versions import Version, parse_version
+from ..findings import Findings
+from ..settings import parsers
+from ..settings.structures import ARCHITECTURES
+from ..settings.variables import DEFAULT_VERSION, Settings
+from ..spec import NodeSpec, family_of
+from . import addresses, subnets
+from .cluster import CONTROL_PLANES, WORKERS, Cluster, Enrolment, Known, is_member, known_to
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A NodeSpec with what it was made from. `sources` tells where each detected value came from."""
+
+    spec: NodeSpec
+    host: Mapping[str, Any]
+    enrolment: Enrolment
+    cluster: Cluster
+    known: Known
+    sources: dict[str, str]
+
+    @property
+    def is_member(self) -> bool:
+        return is_member(self.enrolment)
+
+
+def given_endpoint(settings: Settings) -> str | None:
+    if settings.api_endpoint:
+        host, port = settings.api_endpoint
+        return host_port(host, port or settings.api_port)
+    return host_port(settings.api_vip, settings.api_port) if settings.api_vip else None
+
+
+def resolve(
+    host_name: str,
+    groups: Sequence[str],
+    settings: Settings,
+    probe: Mapping[str, Any],
+    cluster: Cluster,
+    findings: Findings,
+) -> Resolved:
+    """What cannot be resolved is a problem, and gets a stand-in so that the other checks still run."""
+    host, enrolment = probe["host"], probe["enrolment"]
+    known, record = known_to(cluster, enrolment, findings), enrolment["record"] or {}
+    pods, services = subnets.decide(settings, known.configuration, findings)
+    sources: dict[str, str] = {}
+
+    in_use = (enrolment.get("node") or {}).get("ips") if is_member(enrolment) else None
+    chosen = []
+    for family in map(family_of, services):
+        address: addresses.Address = {"ip": "0.0.0.0" if family == 4 else "::", "prefix": 32, "interface": ""}
+        with findings.about():
+            recorded = in_use or [record.get("address", "")]
+            address, sources[f"ipv{family}"] = addresses.choose(settings, family, host["addresses"], recorded)
+        chosen.append(address)
+
+    name = settings.node_name or record.get("name") or host["hostname"].strip().lower()
+    sources["name"] = "kube_node_name" if settings.node_name else "its Node" if record else "the host name"
+    with findings.about("The host name cannot be the node's name; set kube_node_name"):
+        names.node_name(name)
+    if name.partition(".")[0] == "localhost":
+        findings.problem(f"The host name is {name}. Give the host a name of its own, or set kube_node_name.")
+    if host["machine"] not in ARCHITECTURES:
+        findings.problem(f"This host is {host['machine']}. Only {' and '.join(ARCHITECTURES)} are supported.")
+
+    resolv_conf = "/etc/resolv.conf"
+    with findings.about("kube_resolv_conf"):
+        resolv_conf = _resolver_file(settings, host)
+    version, sources["version"] = _version(settings, enrolment, known)
+    spec = NodeSpec(
+        settings=settings,
+        name=name,
+        control_plane=CONTROL_PLANES in groups,
+        worker=WORKERS in groups,
+        version=version,
+        ips=[address["ip"] for address in chosen],
+        pod_subnets=pods,
+        service_subnets=services,
+        endpoint=_endpoint(settings, known, cluster, CONTROL_PLANES in groups, findings),
+        first=record["action"] == INIT if record else cluster.init_host == host_name,
+        architecture=ARCHITECTURES.get(host["machine"], "amd64"),
+        interface=chosen[0]["interface"],
+        networks=[addresses.network_of(address) for address in chosen],
+        resolv_conf=resolv_conf,
+        kernel_ra_interfaces=host["kernel_ra_interfaces"],
+    )
+    return Resolved(spec, host, enrolment, cluster, known, sources)
+
+
+def _version(settings: Settings, enrolment: Enrolment, known: Known) -> tuple[Version, str]:
+    if settings.version:
+        return settings.version, "kube_version"
+    if enrolment["version"] and is_member(enrolment):
+        return parse_version(enrolment["version"]), "the installed kubelet"
+    return (known.version, "the API server") if known.version else (DEFAULT_VERSION, "the default")
+
+
+def _endpoint(settings: Settings, known: Known, cluster: Cluster, control_plane: bool, findings: Findings) -> str:
+    given, in_use = given_endpoint(settings), known.configuration.get("controlPlaneEndpoint")
+    if in_use:
+        host, port = parsers.endpoint(in_use)
+        in_use = host_port(host, port or settings.api_port)
+    # A worker may reach the same cluster by another name.
+    if control_plane and given and in_use and given != in_use:
+        findings.problem(
+            f"kube_api_endpoint or kube_api_vip: {given} is not the cluster's {in_use}. The endpoint of a live "
+            "cluster cannot change, because every node's kubeconfig holds it."
+        )
+    return given or in_use or known.server or cluster.first_endpoint or f"{UNKNOWN}:{settings.api_port}"
+
+
+def _resolver_file(settings: Settings, host: Mapping[str, Any]) -> str:
+    """Pods cannot reach a resolver on the host's loopback, and CoreDNS would forward to itself."""
+    files: Mapping[str, list[str]] = host["nameservers"]
+    given = settings.kubelet_config.get("resolvConf", settings.resolv_conf)
+    if given is not None:
+        if given and given not in files:
+            raise KubeError(f"{given} does not exist on this host.")
+        return str(given)
+    order = sorted(files, key=lambda path: (host["resolved"] != (path == RESOLVED_FILE), path))
+    for path in order:
+        if files[path] and not any(map(_is_loopback, files[path])):
+            return path
+    found = "; ".join(f"{path} has {', '.join(servers) or 'none'}" for path, servers in files.items())
+    raise KubeError(
+        f"No resolver file lists name servers that pods can reach ({found or 'there is none'}). "
+        "Give the path of a file with real upstream servers."
+    )
+
+
+def _is_loopback(server: str) -> bool:
+    try:
+        return ip_address(server).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,64 @@
+"""What a node needs from its operating system."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils.unknown import UNKNOWN
+from ..settings.variables import Settings
+from ..spec import NodeSpec
+
+_IPVS_MODULES = ("ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh", "nf_conntrack")
+
+
+def holds_vip(spec: NodeSpec) -> bool:
+    return spec.control_plane and spec.settings.api_vip is not None
+
+
+def programs(spec: NodeSpec) -> list[str]:
+    needed = ["conntrack", "iptables", "modprobe", "nft", "openssl"]
+    needed += ["ipset", "ipvsadm"] * (spec.settings.proxy_mode == "ipvs")
+    return needed + ["curl", "keepalived"] * holds_vip(spec)
+
+
+def kernel_modules(spec: NodeSpec) -> list[str]:
+    ipvs = _IPVS_MODULES if spec.settings.proxy_mode == "ipvs" else ()
+    return list(dict.fromkeys(["overlay", "br_netfilter", *ipvs, *spec.settings.host_kernel_modules]))
+
+
+def sysctls(spec: NodeSpec) -> dict[str, str]:
+    wanted = {"net.ipv4.ip_forward": "1", "net.bridge.bridge-nf-call-iptables": "1"}
+    if 6 in spec.families:
+        # First, because a host that forwards drops the routes from router advertisements unless this is 2.
+        wanted |= {f"net/ipv6/conf/{name}/accept_ra": "2" for name in spec.kernel_ra_interfaces}
+        wanted |= {
+            "net.ipv6.conf.all.forwarding": "1",
+            "net.ipv6.conf.default.forwarding": "1",
+            "net.bridge.bridge-nf-call-ip6tables": "1",
+        }
+    return wanted | spec.settings.host_sysctls
+
+
+def listening_ports(settings: Settings, control_plane: bool) -> list[int]:
+    """The TCP ports that must be free on a new node."""
+    etcd = [] if settings.etcd_external else [2379, 2380]
+    return [10248, 10250, *([settings.api_port, 10257, 10259, *etcd] if control_plane else [])]
+
+
+def firewall(spec: NodeSpec) -> dict[str, Any]:
+    ports = ["10250/tcp", "10256/tcp", "30000-32767/tcp", "30000-32767/udp"]
+    if spec.control_plane:
+        ports += [f"{spec.settings.api_port}/tcp"] + ["2379-2380/tcp"] * (not spec.settings.etcd_external)
+    return {"ports": ports, "trusted": spec.pod_subnets, "vrrp": holds_vip(spec), "interface": spec.interface}
+
+
+def proxy_environment(spec: NodeSpec) -> dict[str, str]:
+    """The proxy variables, with every address of the cluster left direct."""
+    settings = spec.settings
+    proxies = {"http_proxy": settings.http_proxy, "https_proxy": settings.https_proxy or settings.http_proxy}
+    if not any(proxies.values()):
+        return {}
+    direct = ["localhost", "127.0.0.1", "::1", ".svc", f".{settings.dns_domain}"]
+    direct += [spec.endpoint_host] * (UNKNOWN not in spec.endpoint)
+    direct += [*spec.networks, *spec.pod_subnets, *spec.service_subnets, *settings.no_proxy]
+    return {name: url for name, url in proxies.items() if url} | {"no_proxy": ",".join(dict.fromkeys(direct))}

@@ -1,0 +1,110 @@
+"""The fields of a KubeletConfiguration and their types.
+
+A kubelet ignores a field that it does not know, and does not start on one of the wrong type.
+"""
+
+from __future__ import annotations
+
+import difflib
+import json
+from typing import Any
+
+from ...module_utils.errors import KubeError
+from ...module_utils.kubelet.effective import seconds
+from ...module_utils.options import each
+from . import parsers
+
+
+def _duration(value: Any) -> str:
+    if seconds(str(value).strip()) is None:
+        raise KubeError(f"{value!r} is not a duration. Give one with a unit, such as 30s or 2m.")
+    return str(value).strip()
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(str(value))
+    except ValueError:
+        raise KubeError(f"{value!r} is not a number.") from None
+
+
+def _quantity(value: Any) -> str | None:
+    """Kubernetes wants `cpu: 1` as text. Null takes a default away."""
+    return None if value is None else str(value) if isinstance(value, float) else parsers.text(value)
+
+
+def _structure(value: Any) -> Any:
+    try:
+        json.dumps(value)
+    except TypeError:
+        raise KubeError("It holds a date. Put it in quotes.") from None
+    if not isinstance(value, (dict, list)):
+        raise KubeError(f"{value!r} is not a mapping or list.")
+    return value
+
+
+_FIELDS_BY_TYPE: dict[parsers.Parser, str] = {
+    parsers.switch: """
+        cgroupsPerQOS cpuCFSQuota enableContentionProfiling enableControllerAttachDetach enableDebugFlagsHandler
+        enableDebuggingHandlers enableProfilingHandler enableServer enableSystemLogHandler enableSystemLogQuery
+        failCgroupV1 failSwapOn kernelMemcgNotification localStorageCapacityIsolation makeIPTablesUtilChains
+        mergeDefaultEvictionSettings protectKernelDefaults registerNode rotateCertificates runOnce seccompDefault
+        serializeImagePulls serverTLSBootstrap singleProcessOOMKill""",
+    parsers.integer(-(2**63), 2**63 - 1): """
+        containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS evictionMaxPodGracePeriod
+        healthzPort imageGCHighThresholdPercent imageGCLowThresholdPercent iptablesDropBit iptablesMasqueradeBit
+        kubeAPIBurst kubeAPIQPS maxOpenFiles maxParallelImagePulls maxPods nodeLeaseDurationSeconds
+        nodeStatusMaxImages oomScoreAdj podPidsLimit podsPerCore port readOnlyPort registryBurst registryPullQPS""",
+    _number: "memoryThrottlingFactor",
+    _duration: """
+        containerLogMonitorInterval cpuCFSQuotaPeriod cpuManagerReconcilePeriod evictionPressureTransitionPeriod
+        fileCheckFrequency httpCheckFrequency imageMaximumGCAge imageMinimumGCAge nodeStatusReportFrequency
+        nodeStatusUpdateFrequency runtimeRequestTimeout shutdownGracePeriod shutdownGracePeriodCriticalPods
+        streamingConnectionIdleTimeout syncFrequency volumeStatsAggPeriod""",
+    parsers.text: """
+        address cgroupRoot clusterDomain configMapAndSecretChangeDetectionStrategy containerLogMaxSize
+        containerRuntimeEndpoint contentType cpuManagerPolicy hairpinMode healthzBindAddress
+        imagePullCredentialsVerificationPolicy imageServiceEndpoint kubeReservedCgroup kubeletCgroups
+        memoryManagerPolicy memoryReservationPolicy podCIDR podLogsDir providerID reservedSystemCPUs resolvConf
+        showHiddenMetricsForVersion staticPodPath staticPodURL systemCgroups systemReservedCgroup tlsCertFile
+        tlsMinVersion tlsPrivateKeyFile topologyManagerPolicy topologyManagerScope volumePluginDir""",
+    parsers.choice("systemd", "cgroupfs"): "cgroupDriver",
+    parsers.list_of(parsers.text): """
+        allowedUnsafeSysctls clusterDNS enforceNodeAllocatable preloadedImagesVerificationAllowlist
+        tlsCipherSuites""",
+    parsers.mapping_of(parsers.text, parsers.switch): "featureGates",
+    parsers.mapping_of(
+        parsers.text, lambda value: str(value).lower() if isinstance(value, bool) else _quantity(value)
+    ): """
+        cpuManagerPolicyOptions defaultPodSysctls evictionHard evictionMinimumReclaim evictionSoft
+        evictionSoftGracePeriod kubeReserved qosReserved systemReserved topologyManagerPolicyOptions""",
+    _structure: """
+        authentication authorization crashLoopBackOff logging memorySwap registerWithTaints reservedMemory
+        shutdownGracePeriodByPodPriority staticPodURLHeader tlsCurvePreferences tracing userNamespaces""",
+}
+FIELDS = {name: parse for parse, names in _FIELDS_BY_TYPE.items() for name in names.split()}
+
+_OWNED = {
+    "containerRuntimeEndpoint": "The collection runs containerd, at its usual socket.",
+    "healthzPort": "The collection and kubeadm check the kubelet on port 10248.",
+    "registerWithTaints": "Use kube_node_taints.",
+}
+
+
+def _field(item: tuple[str, Any]) -> tuple[str, Any]:
+    name, value = item
+    if name in _OWNED:
+        raise KubeError(f"{name} cannot be set. {_OWNED[name]}")
+    if name in FIELDS:
+        return name, None if value is None else parsers.mapping_of(str, FIELDS[name])({name: value})[name]
+    by_spelling = {known.lower(): known for known in FIELDS}
+    near = difflib.get_close_matches(name.lower().replace("-", "").replace("_", ""), by_spelling, n=1, cutoff=0.85)
+    if near:
+        raise KubeError(f"{name} is not a kubelet setting. Did you mean {by_spelling[near[0]]}?")
+    # It may be newer than this table; the running kubelet is asked about it afterwards.
+    return name, value
+
+
+def parse(value: Any) -> dict[str, Any]:
+    given = {key: item for key, item in parsers.mapping(value).items() if key not in ("apiVersion", "kind")}
+    return dict(each(_field, given.items()))

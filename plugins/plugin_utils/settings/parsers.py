@@ -1,0 +1,195 @@
+"""Reads values as people give them: typed in YAML, or as text from INI, -e and surveys.
+
+Each error is a sentence that can follow the variable's name.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from ipaddress import ip_network
+from typing import Any
+from urllib.parse import urlsplit
+
+from ...module_utils import names
+from ...module_utils.errors import KubeError
+from ...module_utils.options import each, entries
+from ..documents import yaml_text
+
+Parser = Callable[[Any], Any]
+
+_SWITCH = {
+    **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "n", "0"), False),
+}
+
+
+def text(value: Any) -> str:
+    if isinstance(value, (bool, float)) or not isinstance(value, (str, int)):
+        raise KubeError(f"{value!r} is not text. Put it in quotes.")
+    result = str(value).strip()
+    if not result.isprintable():
+        raise KubeError(f"{result!r} holds a line break or control character. Give one line of text.")
+    return result
+
+
+def matching(pattern: str, expected: str) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if not re.fullmatch(pattern, text(value)):
+            raise KubeError(f"{value!r} is not {expected}.")
+        return text(value)
+
+    return parse
+
+
+def switch(value: Any) -> bool:
+    try:
+        return _SWITCH[str(value).strip().lower()]
+    except KeyError:
+        raise KubeError(f"{value!r} is neither true nor false. Give true, false, yes or no.") from None
+
+
+def integer(least: int, most: int) -> Callable[[Any], int]:
+    def parse(value: Any) -> int:
+        if not re.fullmatch(r"-?[0-9]{1,19}", str(value).strip()) or not least <= int(value) <= most:
+            raise KubeError(f"{value!r} is not a whole number from {least} to {most}.")
+        return int(value)
+
+    return parse
+
+
+seconds = integer(1, 86400)
+
+
+def choice(*choices: str) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if str(value).strip().lower() not in choices:
+            raise KubeError(f"{value!r} is not one of {', '.join(choices)}.")
+        return str(value).strip().lower()
+
+    return parse
+
+
+def _structure(value: Any) -> Any:
+    """Read text that is a YAML or JSON list or mapping; other text stays text."""
+    is_structured = isinstance(value, str) and re.match(r"\ufeff?\s*([\[{#]|- |---|\S+:\s)", value)
+    return yaml_text.load(value) if is_structured else value
+
+
+def items(value: Any) -> list[Any]:
+    value = _structure(value)
+    return entries(value.replace("\n", ",") if isinstance(value, str) else value)
+
+
+def list_of(parse: Parser) -> Callable[[Any], list[Any]]:
+    return lambda value: each(parse, items(value))
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    """Read a mapping, its YAML or JSON text, or key=value pairs in a list or with commas between."""
+    value = _structure(value)
+    if isinstance(value, dict):
+        return {str(key).strip(): item for key, item in value.items()}
+    pairs = value if isinstance(value, list) else items(value)
+    if not all(isinstance(pair, str) and "=" in pair for pair in pairs):
+        raise KubeError(f"{value!r} is not a mapping. Give key: value lines, or key=value pairs.")
+    return {key.strip(): item.strip() for key, _, item in (pair.partition("=") for pair in pairs)}
+
+
+def mapping_of(parse_key: Parser, parse_value: Parser) -> Callable[[Any], dict[str, Any]]:
+    def pair(item: tuple[str, Any]) -> tuple[str, Any]:
+        key = parse_key(item[0])
+        try:
+            return key, parse_value(item[1])
+        except KubeError as error:
+            raise KubeError(f"In {key}: {error}") from None
+
+    return lambda value: dict(each(pair, mapping(value).items()))
+
+
+def record(**fields: Parser) -> Callable[[Any], dict[str, Any]]:
+    """A mapping with only these keys, all optional."""
+
+    def parse(value: Any) -> dict[str, Any]:
+        # The value is not shown, as it may hold a password.
+        if not isinstance(found := _structure({} if value is None else value), dict):
+            raise KubeError(f"Give a mapping with the keys {', '.join(fields)}.")
+        unknown = [str(key) for key in found if key not in fields]
+        if unknown:
+            raise KubeError(f"{', '.join(unknown)} is not one of {', '.join(fields)}.")
+        given = {key: item for key, item in found.items() if item is not None}
+        return {key: mapping_of(text, fields[key])({key: item})[key] for key, item in given.items()}
+
+    return parse
+
+
+def secret(value: Any) -> str:
+    if isinstance(value, (bool, float)) or not isinstance(value, (str, int)):
+        raise KubeError("The value is not text. Put it in quotes.")
+    return str(value).removesuffix("\n").removesuffix("\r")
+
+
+def cidr(value: Any) -> str:
+    address, slash, length = str(value).partition("/")
+    try:
+        if not (slash and length.isdecimal()):
+            raise ValueError
+        network = ip_network(f"{names.ip_address(address)}/{length}", strict=False)
+    except (ValueError, KubeError):
+        raise KubeError(f"{value!r} is not a CIDR. Give one such as 10.244.0.0/16 or fd00:10:244::/56.") from None
+    if network.network_address != names.ip_address(address):
+        raise KubeError(f"{value!r} has host bits set. Did you mean {network}?")
+    return str(network)
+
+
+def subnets(value: Any) -> list[str]:
+    found = list_of(cidr)(value)
+    if len({":" in subnet for subnet in found}) < len(found):
+        raise KubeError(f"{', '.join(found)} are too many. Give at most one IPv4 and one IPv6 CIDR.")
+    return found
+
+
+def address(value: Any) -> str:
+    return str(names.ip_address(text(value)))
+
+
+def host(value: Any) -> str:
+    """A DNS name or an address."""
+    name = text(value).lower()
+    if ":" in name or re.fullmatch(r"[0-9.]+", name):
+        return address(name)
+    try:
+        return names.node_name(name)
+    except KubeError:
+        raise KubeError(f"{value!r} is neither a DNS name nor an IP address.") from None
+
+
+def endpoint(value: Any) -> tuple[str, int | None]:
+    """host[:port], with https:// before it or not."""
+    given = text(value).removeprefix("https://").removesuffix("/")
+    match = re.fullmatch(r"(?:\[([^\]]+)\]|([^:]+))(?::([0-9]+))?|([0-9a-fA-F:]+)", given)
+    if not match:
+        raise KubeError(f"{value!r} is not host[:port]. Put an IPv6 address in brackets, as in [fd00::1]:6443.")
+    return host(match[1] or match[2] or match[4]), integer(1, 65535)(match[3]) if match[3] else None
+
+
+def url(*schemes: str) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        try:
+            parts = urlsplit(text(value))
+            is_valid = parts.scheme in schemes and (parts.hostname or parts.scheme == "file") and parts.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid or not re.fullmatch(r"[!-~]+", text(value)):
+            raise KubeError(f"{value!r} is not a URL that begins with {' or '.join(s + '://' for s in schemes)}.")
+        return text(value).rstrip("/")
+
+    return parse
+
+
+node_path = matching(r"/.*", "an absolute path")
+
+
+def controller_path(value: Any) -> str:
+    return os.path.abspath(os.path.expanduser(text(value)))

@@ -1,0 +1,140 @@
+"""Reads the variables that have a syntax of their own."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...module_utils import names, versions
+from ...module_utils.errors import KubeError
+from ...module_utils.options import each
+from ...module_utils.system.files import read_text
+from ...module_utils.versions import Version
+from ...module_utils.x509 import certificates
+from . import parsers
+
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+_web_url = parsers.url("http", "https")
+
+
+def kubernetes_version(value: Any) -> Version:
+    version = versions.parse_version(value)
+    versions.kubernetes(version)
+    return version
+
+
+def containerd_version(value: Any) -> Version:
+    version = versions.parse_version(value)
+    versions.containerd(version)
+    return version
+
+
+def cni_plugins_version(value: Any) -> Version:
+    version = versions.parse_version(value)
+    if version.series < versions.OLDEST_CNI_PLUGINS:
+        raise KubeError(f"{version} is not supported. Use {versions.dotted(versions.OLDEST_CNI_PLUGINS)} or newer.")
+    return version
+
+
+def node_name(value: Any) -> str:
+    return names.node_name(parsers.text(value))
+
+
+def labels(value: Any) -> dict[str, str]:
+    return dict(each(lambda pair: names.label(*pair), parsers.mapping(value).items()))
+
+
+def token(value: Any) -> str:
+    given = str(value).strip()
+    if given == "abcdef.0123456789abcdef":
+        raise KubeError("This is the example token that everyone knows. Make one with `kubeadm token generate`.")
+    if not re.fullmatch(r"[a-z0-9]{6}\.[a-z0-9]{16}", given):
+        raise KubeError("The value is not a token, which has 6 and 16 lower-case letters or digits around a dot.")
+    return given
+
+
+def sha256(value: Any) -> str:
+    given = str(value).strip().lower().removeprefix("sha256:")
+    if not re.fullmatch(r"[0-9a-f]{64}", given):
+        raise KubeError(f"{value!r} is not a SHA-256 hash. Give sha256: and 64 hexadecimal digits.")
+    return given
+
+
+def certificate_san(value: Any) -> str:
+    given = parsers.text(value)
+    return "*." + parsers.host(given[2:]) if given.startswith("*.") else parsers.host(given)
+
+
+def argument_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else parsers.text(value)
+
+
+def ca_certificates(value: Any) -> str:
+    """PEM text, or the path of a PEM file on the controller. Only certificates are taken from it."""
+    is_pem = "-----BEGIN" in str(value)
+    found = certificates(str(value) if is_pem else read_text(parsers.controller_path(value)) or "")
+    if not found:
+        source = "The text" if is_pem else f"The file {value} on the controller is missing, or it"
+        raise KubeError(f"{source} holds no PEM certificate.")
+    return "".join(certificate.pem for certificate in found).replace("\r\n", "\n")
+
+
+_registry_fields = parsers.record(
+    mirrors=parsers.list_of(_web_url),
+    ca=ca_certificates,
+    username=parsers.text,
+    password=parsers.secret,
+    plain_http=parsers.switch,
+    skip_verify=parsers.switch,
+)
+
+
+def _registry(value: Any) -> dict[str, Any]:
+    found = _registry_fields(value)
+    if ("username" in found) != ("password" in found):
+        raise KubeError("Give both username and password, or neither.")
+    if any("@" in mirror for mirror in found.get("mirrors", [])):
+        raise KubeError("A mirror's URL holds a user name. Give the mirror an entry of its own for that.")
+    return found
+
+
+_REGISTRY_NAME = r"_default|(\[[0-9a-f:]+\]|[a-z0-9]([a-z0-9.-]*[a-z0-9])?)(:[0-9]{1,5})?"
+registries = parsers.mapping_of(parsers.matching(_REGISTRY_NAME, "a registry's host[:port], or _default"), _registry)
+
+runtimes = parsers.mapping_of(
+    parsers.matching(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "a handler name of lower-case letters, digits and dashes"),
+    lambda value: parsers.mapping(value or {}),
+)
+
+_etcd_fields = parsers.record(
+    endpoints=parsers.list_of(_web_url),
+    ca_file=parsers.node_path,
+    cert_file=parsers.node_path,
+    key_file=parsers.node_path,
+)
+
+
+def external_etcd(value: Any) -> dict[str, Any]:
+    found = _etcd_fields(value)
+    if not found.get("endpoints"):
+        raise KubeError("Give endpoints, a list of etcd's URLs.")
+    if ("cert_file" in found) != ("key_file" in found) or ("cert_file" in found and "ca_file" not in found):
+        raise KubeError("A client certificate needs all of ca_file, cert_file and key_file.")
+    return found
+
+
+checksums = parsers.mapping_of(
+    parsers.matching(
+        r"(kubelet|kubeadm|kubectl|containerd|runc|cni_plugins|crictl)(/(amd64|arm64))?",
+        "kubelet, kubeadm, kubectl, containerd, runc, cni_plugins or crictl, with /amd64 or /arm64 after it or not",
+    ),
+    sha256,
+)
+
+sysctls = parsers.mapping_of(parsers.matching(r"[a-z0-9_]+([./][\w@:+-]+)+", "a sysctl's name"), parsers.text)
+
+
+def patches(value: Any) -> list[Any]:
+    """One patch or a list of them. Each is read where its format is known."""
+    return value if isinstance(value, list) else [value]

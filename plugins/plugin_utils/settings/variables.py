@@ -1,0 +1,135 @@
+"""Every public variable with its parser and default. Field `x` is the variable `kube_x`.
+
+The roles' argument specs describe them, and a test keeps the two in step.
+"""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils import names
+from ...module_utils.versions import Version, parse_version
+from . import kubelet_fields, parsers, structures
+from .parsers import Parser, choice, integer, list_of, mapping_of, matching, seconds, switch
+
+PREFIX = "kube_"
+DEFAULT_VERSION = Version(1, 34, 3)
+PREFLIGHT_CHECKS = ("clock", "disk", "ports", "resources", "routes")
+
+_GITHUB = "https://github.com/{}/releases/download"
+_download_url = parsers.url("https", "http", "file")
+_proxy_url = parsers.url("http", "https")
+_word = matching(r"[A-Za-z0-9][\w.+:/-]*", "a name of letters, digits and . + : / _ -")
+
+
+def _variable(parse: Parser, default: Any = None) -> Any:
+    return field(default_factory=lambda: copy.copy(default), metadata={"parse": parse})
+
+
+@dataclass(frozen=True)
+class Settings:
+    # The cluster
+    version: Version | None = _variable(structures.kubernetes_version)
+    cluster_name: str = _variable(_word, "kubernetes")
+    dns_domain: str = _variable(parsers.host, "cluster.local")
+    ip_family: str | None = _variable(choice("ipv4", "ipv6", "dual"))
+    pod_subnets: list[str] = _variable(parsers.subnets, [])
+    service_subnets: list[str] = _variable(parsers.subnets, [])
+    proxy_mode: str = _variable(choice("iptables", "nftables", "ipvs", "none"), "iptables")
+    feature_gates: dict[str, bool] = _variable(mapping_of(matching(r"[A-Za-z0-9]+", "a gate's name"), switch), {})
+    runtime_config: dict[str, str] = _variable(mapping_of(_word, structures.argument_text), {})
+    image_repository: str = _variable(_word, "registry.k8s.io")
+    rootless: bool = _variable(switch, False)
+    etcd_external: dict[str, Any] | None = _variable(structures.external_etcd)
+
+    # The API server
+    api_endpoint: tuple[str, int | None] | None = _variable(parsers.endpoint)
+    api_port: int = _variable(integer(1, 65535), 6443)
+    api_vip: str | None = _variable(parsers.address)
+    api_vip_router_id: int | None = _variable(integer(1, 255))
+    api_cert_sans: list[str] = _variable(list_of(structures.certificate_san), [])
+    api_kubeconfig: str | None = _variable(parsers.controller_path)
+    admin_kubeconfig_path: str | None = _variable(parsers.controller_path)
+
+    # The node
+    node_name: str | None = _variable(structures.node_name)
+    node_ips: list[str] = _variable(lambda value: names.node_ips(parsers.items(value)), [])
+    node_interface: str | None = _variable(lambda value: names.interface_name(parsers.text(value)))
+    node_subnets: list[str] = _variable(list_of(parsers.cidr), [])
+    node_labels: dict[str, str] = _variable(structures.labels, {})
+    node_taints: list[names.Taint] = _variable(lambda value: names.taints(parsers.items(value)), [])
+    node_provider_id: str | None = _variable(parsers.text)
+
+    # The operating system
+    host_packages: list[str] = _variable(list_of(_word), [])
+    host_kernel_modules: list[str] = _variable(list_of(_word), [])
+    host_sysctls: dict[str, str] = _variable(structures.sysctls, {})
+    swap: str = _variable(choice("disable", "allow", "refuse"), "disable")
+    firewall: str = _variable(choice("open", "ignore"), "open")
+    preflight_skip: list[str] = _variable(list_of(choice(*PREFLIGHT_CHECKS)), [])
+    http_proxy: str | None = _variable(_proxy_url)
+    https_proxy: str | None = _variable(_proxy_url)
+    no_proxy: list[str] = _variable(list_of(matching(r"[\w.*:/\[\]-]+", "a domain, address or CIDR")), [])
+
+    # Downloads
+    containerd_version: Version = _variable(structures.containerd_version, Version(2, 1, 9))
+    runc_version: Version = _variable(parse_version, Version(1, 5, 1))
+    cni_plugins_version: Version = _variable(structures.cni_plugins_version, Version(1, 9, 1))
+    containerd_static: bool = _variable(switch, False)
+    kubernetes_url: str = _variable(_download_url, "https://dl.k8s.io/release")
+    containerd_url: str = _variable(_download_url, _GITHUB.format("containerd/containerd"))
+    runc_url: str = _variable(_download_url, _GITHUB.format("opencontainers/runc"))
+    cni_plugins_url: str = _variable(_download_url, _GITHUB.format("containernetworking/plugins"))
+    crictl_url: str = _variable(_download_url, _GITHUB.format("kubernetes-sigs/cri-tools"))
+    checksums: dict[str, str] = _variable(structures.checksums, {})
+
+    # Air gap
+    bundle_path: str | None = _variable(parsers.controller_path)
+    bundle_architectures: list[str] = _variable(list_of(choice("amd64", "arm64")), ["amd64"])
+    bundle_extra_images: list[str] = _variable(list_of(matching(r"[\w.:/@\[\]-]+", "an image's name")), [])
+
+    # containerd
+    containerd_patches: list[Any] = _variable(structures.patches, [])
+    containerd_json_patches: list[Any] = _variable(structures.patches, [])
+    containerd_runtimes: dict[str, dict[str, Any]] = _variable(structures.runtimes, {})
+    registries: dict[str, dict[str, Any]] = _variable(structures.registries, {})
+
+    # The kubelet
+    kubelet_config: dict[str, Any] = _variable(kubelet_fields.parse, {})
+    kubelet_extra_args: dict[str, Any] = _variable(parsers.mapping, {})
+    resolv_conf: str | None = _variable(parsers.node_path)
+    cloud_provider: str | None = _variable(choice("external"))
+
+    # kubeadm
+    join_token: str | None = _variable(structures.token)
+    join_ca_hash: list[str] = _variable(list_of(lambda value: f"sha256:{structures.sha256(value)}"), [])
+    join_unsafe_skip_ca_verification: bool = _variable(switch, False)
+    join_token_ttl: int = _variable(integer(60, 86400), 1800)
+    kubeadm_patches: list[Any] = _variable(structures.patches, [])
+    kubeadm_json_patches: list[Any] = _variable(structures.patches, [])
+    node_kubeadm_patches: list[Any] = _variable(structures.patches, [])
+    node_kubeadm_json_patches: list[Any] = _variable(structures.patches, [])
+    kubeadm_unmatched_patches: str = _variable(choice("fail", "warn"), "fail")
+    kubeadm_ignore_preflight_errors: list[str] = _variable(list_of(_word), [])
+
+    # The pod network
+    cni: str = _variable(choice("bridge", "external"), "bridge")
+    cni_mtu: int | None = _variable(integer(576, 65535))
+    cni_masquerade: bool = _variable(switch, True)
+    cni_move_conflicts: bool = _variable(switch, False)
+    cni_multicall_binary: str | None = _variable(parsers.node_path)
+
+    # Time limits, in seconds
+    package_lock_timeout: int = _variable(seconds, 300)
+    download_timeout: int = _variable(seconds, 600)
+    service_timeout: int = _variable(seconds, 60)
+    join_timeout: int = _variable(seconds, 120)
+    control_plane_timeout: int = _variable(seconds, 240)
+    ready_timeout: int = _variable(seconds, 180)
+
+    @property
+    def secrets(self) -> list[str]:
+        passwords = [registry.get("password") for registry in self.registries.values()]
+        return [secret for secret in (self.join_token, *passwords) if secret]

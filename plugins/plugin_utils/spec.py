@@ -1,0 +1,48 @@
+"""The NodeSpec: all that is decided about one node. Renderers read it and guess nothing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..module_utils import versions
+from ..module_utils.versions import Version
+from .settings.variables import Settings
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    settings: Settings
+    name: str
+    control_plane: bool
+    worker: bool
+    version: Version
+    ips: list[str]
+    pod_subnets: list[str]
+    service_subnets: list[str]
+    # host:port
+    endpoint: str
+    # Whether this node runs, or ran, `kubeadm init`.
+    first: bool = False
+    architecture: str = "amd64"
+    interface: str = ""
+    # The subnets of `ips` on that interface.
+    networks: list[str] = field(default_factory=list)
+    resolv_conf: str = "/etc/resolv.conf"
+    kernel_ra_interfaces: list[str] = field(default_factory=list)
+
+    @property
+    def row(self) -> versions.Kubernetes:
+        return versions.kubernetes(self.version)
+
+    @property
+    def families(self) -> list[int]:
+        """The cluster's IP families, the primary one first."""
+        return [family_of(subnet) for subnet in self.service_subnets]
+
+    @property
+    def endpoint_host(self) -> str:
+        return self.endpoint.rpartition(":")[0].strip("[]")
+
+
+def family_of(address_or_cidr: str) -> int:
+    return 6 if ":" in address_or_cidr else 4

@@ -1,0 +1,40 @@
+---
+argument_specs:
+  main:
+    short_description: Prepare the operating system for Kubernetes
+    description: >-
+      Installs packages, sets kernel modules and sysctls that last over a reboot, applies the swap policy and opens
+      firewalld or ufw.
+    author: The baremetal.kube maintainers
+    options:
+      kube_host_packages:
+        description: Further packages to install.
+        type: list
+        elements: str
+      kube_host_kernel_modules:
+        description: Further kernel modules to load.
+        type: list
+        elements: str
+      kube_host_sysctls:
+        description: Further sysctls, as a mapping.
+        type: raw
+      kube_swap:
+        description: >-
+          C(disable) turns swap off, now and at boot. C(allow) lets the kubelet run with it. C(refuse) fails on a host
+          that has it.
+        type: str
+        default: disable
+      kube_firewall:
+        description: >-
+          C(open) opens an active firewalld or ufw, and refuses other rules that drop by default. C(ignore) leaves the
+          firewall to you.
+        type: str
+        default: open
+      kube_preflight_skip:
+        description: Preflight checks to skip, of C(clock), C(disk), C(ports), C(resources) and C(routes).
+        type: list
+        elements: str
+      kube_package_lock_timeout:
+        description: Seconds to wait for the package manager's lock.
+        type: int
+        default: 300

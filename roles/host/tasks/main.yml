@@ -1,0 +1,3 @@
+---
+- name: Converge packages, kernel settings, swap and firewall
+  baremetal.kube.host_setup:

@@ -1,0 +1,101 @@
+---
+argument_specs:
+  main:
+    short_description: Make the hosts nodes of a cluster
+    description: >-
+      Initialises the first control plane, joins the other hosts, applies changed cluster settings, and keeps each
+      Node's labels and taints.
+    author: The baremetal.kube maintainers
+    options:
+      kube_cluster_name:
+        description: The cluster's name in kubeconfigs.
+        type: str
+        default: kubernetes
+      kube_dns_domain:
+        description: The cluster's DNS domain.
+        type: str
+        default: cluster.local
+      kube_proxy_mode:
+        description: kube-proxy's mode, C(iptables), C(nftables) or C(ipvs); or C(none) for no kube-proxy.
+        type: str
+        default: iptables
+      kube_feature_gates:
+        description: Feature gates for all components, as a mapping or a list of C(Name=true).
+        type: raw
+      kube_runtime_config:
+        description: The API server's runtime config, as a mapping.
+        type: raw
+      kube_image_repository:
+        description: Where the control plane's and the sandbox's images come from.
+        type: str
+        default: registry.k8s.io
+      kube_rootless:
+        description: Whether the nodes run in a user namespace.
+        type: bool
+        default: false
+      kube_etcd_external:
+        description: >-
+          An etcd of your own, with C(endpoints), and C(ca_file), C(cert_file) and C(key_file) on the first control
+          plane.
+        type: raw
+      kube_api_port:
+        description: The port of each API server.
+        type: int
+        default: 6443
+      kube_api_vip:
+        description: A free address in the control planes' subnet, which keepalived keeps on a healthy one.
+        type: str
+      kube_api_vip_router_id:
+        description: The VRRP router id, unique on the network. Unset, it is derived from the virtual IP.
+        type: int
+      kube_api_cert_sans:
+        description: Further names and addresses for the API server's certificate.
+        type: list
+        elements: str
+      kube_admin_kubeconfig_path:
+        description: Where to store the admin kubeconfig on the controller. Unset, it is not fetched.
+        type: str
+      kube_join_token:
+        description: >-
+          A bootstrap token, to join without SSH to a control plane. Unset, a short-lived one is created when needed.
+        type: str
+      kube_join_ca_hash:
+        description: The C(sha256:) hash of the cluster CA's public key, to go with the token.
+        type: list
+        elements: str
+      kube_join_unsafe_skip_ca_verification:
+        description: Whether a join by token may trust any CA in place of the hash.
+        type: bool
+        default: false
+      kube_join_token_ttl:
+        description: Seconds that a created token lasts.
+        type: int
+        default: 1800
+      kube_kubeadm_patches:
+        description: Merge patches for kubeadm's documents, as mappings or YAML text.
+        type: raw
+      kube_kubeadm_json_patches:
+        description: RFC 6902 patches, each with C(kind) and C(patch), and optionally C(group) and C(version).
+        type: raw
+      kube_node_kubeadm_patches:
+        description: One host's merge patches, applied after all of the cluster's patches.
+        type: raw
+      kube_node_kubeadm_json_patches:
+        description: One host's RFC 6902 patches, applied last.
+        type: raw
+      kube_kubeadm_unmatched_patches:
+        description: Whether to C(fail) or C(warn) when a patch matches no document.
+        type: str
+        default: fail
+      kube_kubeadm_ignore_preflight_errors:
+        description: The names of kubeadm's own preflight checks to ignore.
+        type: list
+        elements: str
+      kube_join_timeout:
+        description: Seconds for each wait of a join.
+        type: int
+        default: 120
+      kube_control_plane_timeout:
+        description: Seconds that the control plane's components have to become healthy.
+        type: int
+        default: 240

@@ -1,0 +1,74 @@
+---
+- name: Run keepalived for the virtual IP
+  baremetal.kube.api_vip:
+  when: _kube_plan.node.holds_vip
+
+- name: Initialise the cluster
+  baremetal.kube.kubeadm_node:
+    kubelet_flags: "{{ _kube_envfile.flags | default([]) }}"
+  when: _kube_plan.node.step == 'init'
+  any_errors_fatal: true
+
+- name: Apply changed settings to the control planes, one at a time
+  ansible.builtin.include_tasks: reconfigure.yml
+  loop: "{{ _kube_run.reconfigure }}"
+  loop_control:
+    loop_var: _kube_turn
+
+- name: Prepare the joins
+  when: _kube_run.joins
+  block:
+    - name: Draw a token and a certificate key # noqa: run-once[task]
+      baremetal.kube.join_secrets:
+      run_once: true
+      no_log: true
+      register: _kube_secrets
+
+    - name: Create a short-lived join token # noqa: run-once[task]
+      baremetal.kube.join_token:
+      delegate_to: "{{ _kube_run.api_host }}"
+      run_once: true
+      when: _kube_run.needs_token
+      register: _kube_token
+
+    - name: Share the certificates with the new control planes # noqa: run-once[task]
+      baremetal.kube.control_plane_certificates:
+      delegate_to: "{{ _kube_run.api_host }}"
+      run_once: true
+      when: _kube_run.new_control_planes | length > 0
+
+- name: Join the control planes, one at a time
+  ansible.builtin.include_tasks: join_control_plane.yml
+  loop: "{{ _kube_run.new_control_planes }}"
+  loop_control:
+    loop_var: _kube_turn
+
+- name: Join the cluster
+  baremetal.kube.kubeadm_node:
+    kubelet_flags: "{{ _kube_envfile.flags | default([]) }}"
+  when: _kube_plan.node.step in ['join', 'verify']
+
+- name: Fetch the admin kubeconfig # noqa: run-once[task]
+  baremetal.kube.admin_kubeconfig:
+  delegate_to: "{{ _kube_run.api_host }}"
+  run_once: true
+  when: _kube_plan.node.fetch_kubeconfig and _kube_run.cluster.api_host is not none
+
+- name: Set labels and taints, and verify the kubelets' settings # noqa: run-once[task]
+  baremetal.kube.node_sync:
+  delegate_to: "{{ _kube_run.api_host }}"
+  run_once: true
+  when: _kube_run.has_admin
+  register: _kube_sync
+
+- name: Set the labels that a node may set itself
+  baremetal.kube.node_sync:
+  when: not _kube_run.has_admin
+  register: _kube_own_sync
+
+- name: Fail the nodes that are not as asked
+  ansible.builtin.fail:
+    msg: "{{ _kube_problems[_kube_plan.node.name] }}"
+  when: _kube_plan.node.name in _kube_problems
+  vars:
+    _kube_problems: "{{ _kube_sync.problems if _kube_run.has_admin else _kube_own_sync.problems }}"
