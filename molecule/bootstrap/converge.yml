@@ -1,0 +1,3 @@
+---
+- name: Bootstrap the cluster
+  ansible.builtin.import_playbook: baremetal.kube.bootstrap

@@ -1,0 +1,173 @@
+"""An operator's view of the lab: variables, playbook runs, and what they did to the hosts."""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from labkit.traffic import eventually
+
+UNKNOWN = "(known after apply)"
+_CALLBACKS = Path(__file__).with_name("callback_plugins")
+_SECRET_SHAPES = r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY-----[^*]|LS0tLS1CRUdJTiBSU0Eg|certificateKey\W+[0-9a-f]{64}"
+# What logging in and running any module leaves behind.
+_NOISE = ("/root/.ansible", "/tmp", "/var/log", "/var/tmp")
+
+
+@dataclass
+class Run:
+    output: str
+    records: list
+
+    def _each(self, key):
+        return {(r["host"], value) for r in self.records for value in r["result"].get(key) or []}
+
+    @property
+    def changed(self):
+        return {(r["host"], r["task"]) for r in self.records if r["result"].get("changed")}
+
+    @property
+    def paths(self):
+        return self._each("paths")
+
+    @property
+    def restarts(self):
+        return self._each("restarts")
+
+    @property
+    def actions(self):
+        return self._each("actions")
+
+    @property
+    def contents(self):
+        """The new text in each diff, by host and name."""
+        diffs = [(r["host"], diff) for r in self.records for diff in r["result"].get("diff") or []]
+        return {(host, diff["after_header"]): diff["after"] for host, diff in diffs if "after_header" in diff}
+
+    @property
+    def errors(self):
+        return "\n".join(str(r["result"].get("msg", "")) for r in self.records)
+
+    @property
+    def text(self):
+        """The output without Ansible's line wrapping."""
+        return " ".join(self.output.split())
+
+    def assert_predicts(self, real):
+        assert self.changed == real.changed
+        assert self.paths == real.paths
+        assert self.restarts == real.restarts
+        assert self.contents.keys() == real.contents.keys()
+        for key, predicted in self.contents.items():
+            if UNKNOWN not in predicted:
+                assert predicted == real.contents[key], key
+
+
+def assert_no_secret(text, *secrets):
+    assert not re.findall(_SECRET_SHAPES, text)
+    assert not [secret for secret in secrets if secret in text]
+
+
+class Site:
+    def __init__(self, lab, control_planes, workers):
+        self.lab = lab
+        lab.hosts(control_planes, workers)
+        self._record = lab.state_dir / "record.jsonl"
+
+    def set(self, target, **variables):
+        """Replace the test's variables of a host, or of "all"."""
+        path = self.lab.inventory_dir / ("group_vars/all/zz.json" if target == "all" else f"host_vars/{target}.json")
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(variables))
+
+    def _command(self, playbook, arguments, variables):
+        self._record.write_text("")
+        name = playbook if isinstance(playbook, Path) else f"baremetal.kube.{playbook}"
+        extra = ["--extra-vars", json.dumps(variables)] if variables else []
+        env = {"ANSIBLE_CALLBACK_PLUGINS": str(_CALLBACKS), "RECORD_PATH": str(self._record), "ANSIBLE_NOCOLOR": "1"}
+        return ["ansible-playbook", name, "--diff", *arguments, *extra], env
+
+    def _run(self, playbook, arguments, variables, succeeds):
+        command, env = self._command(playbook, arguments, variables)
+        done = self.lab.run(*command, env=env, check=False, input="")
+        run = Run(done.stdout + done.stderr, list(map(json.loads, self._record.read_text().splitlines())))
+        assert (done.returncode == 0) == succeeds, run.errors.strip() + "\n" + run.output[-3000:]
+        assert "DEPRECATION WARNING" not in run.output
+        return run
+
+    def play(self, playbook, *arguments, **variables):
+        return self._run(playbook, arguments, variables, succeeds=True)
+
+    def fail(self, playbook, *arguments, **variables):
+        return self._run(playbook, arguments, variables, succeeds=False)
+
+    def refuse(self, playbook, *arguments, **variables):
+        """Return the errors of a run that must fail before it changes anything."""
+        run = self.fail(playbook, *arguments, **variables)
+        assert not run.changed
+        return run.errors
+
+    def predicted(self, playbook, *arguments, **variables):
+        """Run in check mode and then for real, and compare the two."""
+        check = self.play(playbook, "--check", *arguments, **variables)
+        real = self.play(playbook, *arguments, **variables)
+        check.assert_predicts(real)
+        return real
+
+    def roles(self, *names):
+        """Return a playbook of these roles alone."""
+        path = self.lab.state_dir / f"{'-'.join(names)}.json"
+        play = {"hosts": "all", "gather_facts": False, "roles": [f"baremetal.kube.{name}" for name in names]}
+        path.write_text(json.dumps([play]))
+        return path
+
+    def sh(self, host, script, **options):
+        return self.lab.exec(host, "sh", "-ec", script, **options).stdout
+
+    def write(self, host, path, text, mode="644"):
+        self.lab.exec(host, "install", "-D", f"--mode={mode}", "/dev/stdin", path, input=text)
+
+    @contextlib.contextmanager
+    def file(self, host, path, text, mode="644"):
+        self.write(host, path, text, mode)
+        try:
+            yield
+        finally:
+            self.lab.exec(host, "rm", "-f", path)
+
+    def pids(self):
+        return {
+            (host, unit): self.sh(host, f"systemctl show --value --property=MainPID {unit}").strip()
+            for host in self.lab.names()
+            for unit in ("containerd", "kubelet")
+        }
+
+    def restarted_since(self, pids):
+        return {key for key, pid in self.pids().items() if pids[key] != pid}
+
+    def disk(self, host, *roots):
+        """Return each file's size and time of change."""
+        script = f"find {' '.join(roots or ('/', '/var'))} -xdev ! -type d -printf '%p\\t%s %C@\\n'"
+        entries = dict(line.split("\t") for line in self.sh(host, script).splitlines())
+        return {path: stamp for path, stamp in entries.items() if not path.startswith(_NOISE)}
+
+    def kill_at(self, host, pattern, playbook, *arguments, after=False, **variables):
+        """Kill the run, on the controller and the host, at a call of systemctl that matches a shell pattern."""
+        real = '/usr/bin/systemctl "$@"'
+        stall = f"{real + '; ' if after else ''}echo $$ $PPID > /run/stalled; exec sleep 120"
+        trap = f'#!/bin/sh\ncase "$*" in {pattern}) rm "$0"; {stall};; esac\nexec {real}\n'
+        command, env = self._command(playbook, arguments, variables)
+        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with (
+            self.file(host, "/usr/local/sbin/systemctl", trap, "755"),
+            self.lab.popen(*command, env=env, start_new_session=True, **quiet) as controller,
+        ):
+            try:
+                stalled = eventually(lambda: self.sh(host, "test -s /run/stalled; cat /run/stalled"))
+            finally:
+                os.killpg(controller.pid, signal.SIGKILL)
+            self.sh(host, f"rm /run/stalled; kill -9 {stalled}", check=False)
