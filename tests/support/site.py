@@ -13,9 +13,22 @@ from labkit.traffic import eventually
 
 UNKNOWN = "(known after apply)"
 _CALLBACKS = Path(__file__).with_name("callback_plugins")
-_SECRET_SHAPES = r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY-----[^*]|LS0tLS1CRUdJTiBSU0Eg|certificateKey\W+[0-9a-f]{64}"
+_SECRET_SHAPES = (
+    r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY-----[^*]|LS0tLS1CRUdJTiBSU0Eg|certificateKey\W+[0-9a-f]{64}"
+)
 # What logging in and running any module leaves behind.
 _NOISE = ("/root/.ansible", "/tmp", "/var/log", "/var/tmp")
+_STOCK_UNIT = """\
+[Service]
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/default/kubelet
+ExecStart=/usr/local/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf \\
+  --kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml \\
+  $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+Restart=always
+[Install]
+WantedBy=multi-user.target
+"""
 
 
 @dataclass
@@ -171,3 +184,47 @@ class Site:
             finally:
                 os.killpg(controller.pid, signal.SIGKILL)
             self.sh(host, f"rm /run/stalled; kill -9 {stalled}", check=False)
+
+    @contextlib.contextmanager
+    def _groups(self):
+        path = self.lab.inventory_dir / "hosts.yml"
+        inventory = json.loads(path.read_text())
+        yield inventory["all"]["children"]
+        path.write_text(json.dumps(inventory))
+
+    def hide(self, host):
+        """Take a host out of the inventory, and leave it running."""
+        with self._groups() as groups:
+            for group in groups.values():
+                group["hosts"].pop(host, None)
+
+    def reorder(self, group, hosts):
+        with self._groups() as groups:
+            groups[group]["hosts"] = {host: groups[group]["hosts"][host] for host in hosts}
+
+    def plain_kubeadm_init(self, host, pods, services):
+        """Make a cluster with kubeadm's own command, and return what it printed."""
+        self.play(self.roles("host", "binaries", "containerd"), f"--limit={host}")
+        self.write(host, "/etc/systemd/system/kubelet.service", _STOCK_UNIT)
+        address = self.lab.address(host, 6 if ":" in services.split(",")[0] else 4)
+        kubeadm = "kubeadm.k8s.io/v1beta4"
+        documents = [
+            {"apiVersion": kubeadm, "kind": "InitConfiguration", "localAPIEndpoint": {"advertiseAddress": address}},
+            {
+                "apiVersion": kubeadm,
+                "kind": "ClusterConfiguration",
+                "kubernetesVersion": "v1.34.3",
+                "networking": {"podSubnet": pods, "serviceSubnet": services},
+                "etcd": {"local": {"imageTag": "3.5.16-0"}},
+            },
+            {
+                "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
+                "kind": "KubeProxyConfiguration",
+                "mode": "nftables",
+                "conntrack": {"maxPerCore": 0},
+            },
+        ]
+        self.write(host, "/root/kubeadm.yaml", "\n---\n".join(map(json.dumps, documents)))
+        printed = self.sh(host, "systemctl enable kubelet; kubeadm init --config=/root/kubeadm.yaml")
+        self.lab.kubeconfig.write_text(self.sh(host, "cat /etc/kubernetes/admin.conf"))
+        return printed
