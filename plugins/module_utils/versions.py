@@ -36,6 +36,11 @@ class Containerd(NamedTuple):
     has_cni_bin_dirs: bool = False
     imports_conf_d: bool = False
 
+    @property
+    def imports_through_transfer(self) -> bool:
+        """Whether `ctr images import` needs --local to do the work itself."""
+        return self.config_version >= 3
+
 
 KUBERNETES: dict[Minor, Kubernetes] = {
     (1, 30): Kubernetes("v1beta3", "3.9", needs_crictl=True, has_nftables_proxy=False),

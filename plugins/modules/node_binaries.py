@@ -16,6 +16,9 @@ options:
     description: The downloads, packed.
     type: str
     required: true
+  parcels:
+    description: The files of a bundle that were copied to the host, by name. If given, nothing is downloaded.
+    type: dict
   proxy:
     description: The proxy variables, packed.
     type: str
@@ -29,11 +32,13 @@ options:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.binaries.install import converge
+from ..module_utils.binaries.parcel import PARCELS
 from ..module_utils.runner import run_module
 from ..module_utils.transport import PACKED
 
 ARGUMENT_SPEC = {
     "artifacts": PACKED,
+    "parcels": PARCELS,
     "proxy": PACKED,
     "timeout": {"type": "int", "required": True},
 }

@@ -9,7 +9,7 @@ import shutil
 import tarfile
 import tempfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO, Any
@@ -21,6 +21,7 @@ from ..system.files import make_directory, replacing
 from ..system.state import State, exclusive
 from ..transport import unpack
 from .download import Downloader, sha256_of
+from .parcel import receive
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,34 @@ class Artifact:
         return Downloader(timeout, proxy, self.authorization)
 
 
-def converge(params: dict[str, Any], changes: Changes) -> None:
+def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     artifacts = [Artifact(**item) for item in unpack(params["artifacts"])]
     with exclusive(changes.check_mode) as state:
+        if params.get("parcels") is not None:
+            return install_parcels(artifacts, state, changes, params["parcels"])
         install(artifacts, state, changes, params["timeout"], unpack(params["proxy"]))
+    return {}
 
 
 def install(
     artifacts: Sequence[Artifact], state: State, changes: Changes, timeout: float, proxy: Mapping[str, str]
+) -> None:
+    _install(artifacts, state, changes, lambda artifact, target: download(artifact, target, timeout, proxy))
+
+
+def install_parcels(
+    artifacts: Sequence[Artifact], state: State, changes: Changes, parcels: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Install from a bundle's files. If a needed one is not here yet, change nothing and return it as `lacking`."""
+    lacking = [item.name for item in artifacts if item.name not in parcels and not _present(item, state, Changes(True))]
+    if lacking and not changes.check_mode:
+        return {"lacking": lacking}
+    _install(artifacts, state, changes, lambda artifact, target: receive(parcels[artifact.name], target))
+    return {}
+
+
+def _install(
+    artifacts: Sequence[Artifact], state: State, changes: Changes, fetch: Callable[[Artifact, IO[bytes]], str]
 ) -> None:
     needed = [artifact for artifact in artifacts if not _present(artifact, state, changes)]
     with contextlib.ExitStack() as stack:
@@ -70,7 +91,7 @@ def install(
             make_directory(state.directory)
             targets = [stack.enter_context(tempfile.TemporaryFile(dir=state.directory, buffering=0)) for _ in needed]
             with ThreadPoolExecutor(len(needed)) as pool:
-                sums = list(pool.map(lambda a, t: download(a, t, timeout, proxy), needed, targets))
+                sums = list(pool.map(fetch, needed, targets))
             downloads = {a.name: pair for a, pair in zip(needed, zip(targets, sums))}
         for artifact in needed:
             if artifact.name in downloads:

@@ -23,9 +23,9 @@ class Sandbox:
     of_daemon_set: bool
 
 
-def _call(method: str, message: bytes = b"") -> dict[int, list[Any]]:
+def _call(method: str, message: bytes = b"", service: str = "RuntimeService") -> dict[int, list[Any]]:
     try:
-        return grpc.fields(grpc.call(paths.CONTAINERD_SOCKET, f"/runtime.v1.RuntimeService/{method}", message, 5))
+        return grpc.fields(grpc.call(paths.CONTAINERD_SOCKET, f"/runtime.v1.{service}/{method}", message, 5))
     except grpc.CallFailed as error:
         raise NotYet(f"CRI does not answer on {paths.CONTAINERD_SOCKET}: {error}") from None
 
@@ -37,6 +37,12 @@ def live_config() -> dict[str, Any]:
         if grpc.text(condition[1]) == "RuntimeReady" and not any(condition[2]):
             raise NotYet(f"the runtime is not ready: {grpc.text(condition[4])}")
     return dict(json.loads(grpc.string_map(reply[2]).get("config", "{}")))
+
+
+def images() -> dict[str, str]:
+    """Return the id of every image, by each of its names."""
+    found = map(grpc.fields, _call("ListImages", service="ImageService")[1])
+    return {name.decode(): grpc.text(image[1]) for image in found for name in (*image[2], *image[3])}
 
 
 def sandboxes() -> list[Sandbox]:

@@ -10,6 +10,7 @@ from typing import Any
 from ...module_utils import paths, versions
 from ...module_utils.system.http import host_port
 from ...module_utils.system.state import digest
+from ..bundle import needs
 from ..documents import toml_text
 from ..findings import Findings
 from ..render import containerd, kubelet
@@ -96,6 +97,11 @@ def _control_plane(node: Resolved, stream: Stream, run: Run) -> Iterator[str]:
         yield f"kube_api_vip: {vip} is not a free address in this host's {' or '.join(spec.networks)}."
 
 
+def _bundle_needs(node: Resolved, stream: Stream) -> dict[str, Any]:
+    files = {path: file["text"] for path, file in node.host["containerd_files"].items() if file}
+    return vars(needs.of(stream, containerd_config(node, stream, files, Findings()), node.known.configuration))
+
+
 def summary(node: Resolved, stream: Stream) -> dict[str, Any]:
     """What the roles' tasks and the checks across hosts read. It holds no secret."""
     spec, settings = node.spec, node.spec.settings
@@ -142,5 +148,6 @@ def summary(node: Resolved, stream: Stream) -> dict[str, Any]:
             "masquerade": spec.pod_subnets if settings.cni_masquerade else [],
             "timeout": settings.ready_timeout,
         },
+        "bundle": _bundle_needs(node, stream) if settings.bundle_path else None,
         "fetch_kubeconfig": settings.admin_kubeconfig_path is not None,
     }

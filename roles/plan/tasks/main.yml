@@ -24,3 +24,9 @@
   baremetal.kube.preflight:
   run_once: true
   register: _kube_run
+
+- name: Verify the bundle # noqa: run-once[task]
+  baremetal.kube.bundle_check:
+  run_once: true
+  when: ansible_play_batch | map('extract', hostvars, ['_kube_plan', 'node', 'bundle']) | select | list | length > 0
+  register: _kube_bundle

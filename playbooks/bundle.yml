@@ -1,0 +1,8 @@
+---
+- name: Build a bundle for hosts with no download site or registry in reach
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Collect the programs and images
+      baremetal.kube.bundle_build:
+      register: _kube_built

@@ -1,0 +1,83 @@
+"""Imports a bundle's images into containerd, pins them, and checks that CRI has them."""
+
+from __future__ import annotations
+
+import functools
+import os
+import tempfile
+from collections.abc import Mapping
+from typing import Any
+
+from .. import paths
+from ..binaries.parcel import receive
+from ..poller import Deadline, NotYet, poll
+from ..system.changes import Changes
+from ..system.commands import run
+from ..system.files import make_directory
+from ..system.state import exclusive
+from . import cri
+
+# The kubelet never collects an image with the first label. The second tells our pins from others'.
+_PINNED, _OURS = "io.cri-containerd.pinned", "baremetal.kube.bundled"
+
+
+def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    with exclusive(changes.check_mode) as state:
+        return load(params, state.directory, changes)
+
+
+def load(params: Mapping[str, Any], scratch: str, changes: Changes) -> dict[str, Any]:
+    """If an image is neither here nor among the parcels, change nothing and return it as `lacking`."""
+    wanted: Mapping[str, str] = params["images"]
+    present, pinned = _observe(params["timeout"], changes.check_mode)
+    needed = [name for name, identifier in wanted.items() if present.get(name) != identifier]
+    parcels = params["parcels"] or {}
+    if not changes.check_mode and (lacking := [name for name in needed if name not in parcels]):
+        return {"lacking": lacking}
+    for name in wanted:
+        if name in needed:
+            changes.do(f"import {name}", functools.partial(_import, parcels.get(name, {}), params, scratch))
+        if name in needed or name not in pinned:
+            changes.do(f"pin {name}", functools.partial(_label, name, "pinned"))
+    for name in sorted(pinned - wanted.keys()):
+        changes.do(f"unpin {name}", functools.partial(_label, name, ""))
+    if needed and not changes.check_mode:
+        poll(lambda: _require(wanted), "CRI to have the imported images", Deadline(params["timeout"]))
+    return {}
+
+
+def _ctr(*arguments: str, timeout: float = 30) -> str:
+    program = os.path.join(os.path.dirname(paths.CONTAINERD), "ctr")
+    return run([program, "--address", paths.CONTAINERD_SOCKET, "--namespace", "k8s.io", "images", *arguments], timeout)
+
+
+def _observe(timeout: float, check_mode: bool) -> tuple[dict[str, str], set[str]]:
+    """Return the ids of CRI's images by name, and the names that we pinned."""
+    try:
+        present = cri.images() if check_mode else poll(cri.images, "containerd's images", Deadline(timeout))
+    except NotYet:
+        # An earlier task would have started containerd.
+        return {}, set()
+    ours = f'labels."{_PINNED}"==pinned,labels."{_OURS}"==pinned'
+    return present, set(_ctr("list", "--quiet", ours).split()) if present else set()
+
+
+def _import(parcel: Mapping[str, Any], params: Mapping[str, Any], scratch: str) -> None:
+    options = [f"--platform=linux/{params['architecture']}", *["--local"] * params["local"]]
+    options += [f"--snapshotter={params['snapshotter']}"] if params["snapshotter"] else []
+    make_directory(scratch)
+    # The file has no name, so a killed run leaves nothing behind.
+    with tempfile.TemporaryFile(dir=scratch) as archive:
+        receive(parcel, archive)
+        _ctr("import", *options, f"/proc/{os.getpid()}/fd/{archive.fileno()}", timeout=params["import_timeout"])
+
+
+def _label(name: str, value: str) -> None:
+    _ctr("label", name, f"{_PINNED}={value}", f"{_OURS}={value}")
+
+
+def _require(wanted: Mapping[str, str]) -> None:
+    present = cri.images()
+    for name, identifier in wanted.items():
+        if present.get(name) != identifier:
+            raise NotYet(f"{name} is {present.get(name, 'missing')}, and should be {identifier}")
