@@ -19,7 +19,12 @@ PER_HOST = {
     "start": "power a host on",
     "reboot": "shut a host down and start it again",
 }
-PLAIN = {"prepare": "fill the cache", "down": "remove the lab"}
+PLAIN = {
+    "prepare": "fill the cache",
+    "offline": "stop the file server and the registry",
+    "online": "start them again",
+    "down": "remove the lab",
+}
 
 
 def main():

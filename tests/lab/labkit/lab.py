@@ -147,6 +147,16 @@ class Lab:
         rows = [line.split() for line in paths.ACCESS_LOG.read_text().splitlines()]
         return [Request(client, method, path, int(status)) for client, method, path, status in rows]
 
+    def offline(self):
+        self._require_up()
+        self.stop_file_server()
+        self.stop_registry()
+
+    def online(self):
+        self._require_up()
+        self.start_file_server()
+        self.start_registry()
+
     def start_file_server(self):
         servers.start_files()
 
