@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 from urllib.parse import urlencode, urlsplit
 
-from ...module_utils.binaries.download import Downloader
+from ...module_utils.binaries.download import Downloader, _Proxies, _Redirects
 from ...module_utils.errors import KubeError
 from ...module_utils.poller import NotYet
 from ..render.registries import Registries, basic_authorization, server_url
@@ -24,6 +24,7 @@ from .reference import Reference
 INDEX_TYPES = ("application/vnd.oci.image.index.v1+json", "application/vnd.docker.distribution.manifest.list.v2+json")
 IMAGE_TYPES = ("application/vnd.oci.image.manifest.v1+json", "application/vnd.docker.distribution.manifest.v2+json")
 
+_ACCEPT = ", ".join([*INDEX_TYPES, *IMAGE_TYPES, "*/*"])
 _DOCUMENT_LIMIT = 4 << 20
 _SILENCE = 20
 _PARAMETER = re.compile(r'(\w+)=(?:"([^"]*)"|([^\s,]+))')
@@ -87,12 +88,14 @@ class Repository(Downloader):
             try:
                 return self._get(url, self._credential)
             except urllib.error.HTTPError as error:
+                error.close()
                 # Only the registry may ask for a login, not a server that it redirects to.
                 if error.code != 401 or error.url != url:
                     raise
                 self._credential = self._answer(error.headers.get("WWW-Authenticate", ""))
             return self._get(url, self._credential)
         except urllib.error.HTTPError as error:
+            error.close()
             if error.code >= 500 or error.code == 429:
                 raise NotYet(f"HTTP {error.code}") from None
             raise KubeError(f"{url}: HTTP {error.code}.{self._hint(error.code)}") from None
@@ -109,11 +112,12 @@ class Repository(Downloader):
         return f" {verb} username and password for {urlsplit(self._endpoint.url).netloc} in kube_registries."
 
     def _get(self, url: str, credential: str | None) -> http.client.HTTPResponse:
-        request = urllib.request.Request(url, headers={"Accept": ", ".join([*INDEX_TYPES, *IMAGE_TYPES, "*/*"])})
+        request = urllib.request.Request(url, headers={"Accept": _ACCEPT})
         if credential:
             request.add_unredirected_header("Authorization", credential)
+        proxies = [_Proxies(self._proxy)] if self._proxy else []
         opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler(self._proxies(url)), urllib.request.HTTPSHandler(context=self._tls)
+            _ManifestRedirects, urllib.request.HTTPSHandler(context=self._tls), *proxies
         )
         reply: http.client.HTTPResponse = opener.open(request, timeout=self._deadline.allow(_SILENCE))
         return reply
@@ -135,6 +139,15 @@ class Repository(Downloader):
             if re.fullmatch(r"[!-~]+", token := granted.get("token") or granted.get("access_token")):
                 return f"Bearer {token}"
         raise KubeError(f"{realm} did not answer the login with a token.")
+
+
+class _ManifestRedirects(_Redirects):
+    """registry.k8s.io redirects requests for manifests too, and the answer depends on what they accept."""
+
+    def redirect_request(self, *arguments: Any, **options: Any) -> urllib.request.Request:
+        request = super().redirect_request(*arguments, **options)
+        request.add_header("Accept", _ACCEPT)
+        return request
 
 
 def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
