@@ -44,11 +44,16 @@ class Unreachable(KubeError):
     """No proper answer came: the connection, the proxy or TLS failed, or time ran out."""
 
 
+class Untrusted(Unreachable):
+    """One side of the connection rejected the other's certificate."""
+
+
 class Client:
     """Holds no state between requests, so threads can share it."""
 
-    def __init__(self, config: kubeconfig.Kubeconfig) -> None:
+    def __init__(self, config: kubeconfig.Kubeconfig, title: str = "the API server") -> None:
         self.server = config.server
+        self._title = title
         self._config = config
         self._url = urlsplit(config.server)
         self._proxy = urlsplit(config.proxy_url) if config.proxy_url else None
@@ -167,7 +172,8 @@ class Client:
         except (OSError, ValueError, http.client.HTTPException) as error:
             via = f" through the proxy {first.netloc.rpartition('@')[2]}" if self._proxy else ""
             cause = self._redact(_cause(error, deadline))
-            raise Unreachable(f"Cannot reach the API server {self.server}{via}: {cause}.") from None
+            kind = Untrusted if _is_about_certificate(error) else Unreachable
+            raise kind(f"Cannot reach {self._title} {self.server}{via}: {cause}.") from None
 
     def _within(self, content: Any, limit: int) -> Any:
         if len(content) > limit:
@@ -205,6 +211,11 @@ def _retry_after(reply: http.client.HTTPResponse) -> int | None:
     seconds = (reply.getheader("Retry-After") or "").strip()
     may_pass = reply.status == 429 or reply.status >= 500
     return int(seconds) if may_pass and seconds.isdecimal() and len(seconds) < 10 else None
+
+
+def _is_about_certificate(error: Exception) -> bool:
+    reason = str(getattr(error, "reason", ""))
+    return isinstance(error, ssl.SSLError) and ("CERTIFICATE" in reason or "UNKNOWN_CA" in reason)
 
 
 def _cause(error: Exception, deadline: Deadline) -> str:

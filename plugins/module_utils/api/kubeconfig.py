@@ -171,6 +171,11 @@ def _pem(entry: dict[str, Any], key: str, directory: str) -> str:
     return "".join(block.replace("\r\n", "\n") + "\n" for block in blocks)
 
 
+def pem_file(path: str, key: str) -> str:
+    """Read a file as if a kubeconfig named it under `key`, such as client-key."""
+    return _pem({key: path}, key, "")
+
+
 def _token(user: dict[str, Any], directory: str) -> str:
     from_file = _text(user, "tokenFile")
     token = _named_file(user, "tokenFile", directory).strip() if from_file else _text(user, "token")
