@@ -38,7 +38,8 @@ class State:
             return {}
         try:
             document = json.loads(text)
-            found, entries = document["format"], dict(document["entries"])
+            found = document["format"]
+            entries = dict(document["entries"]) if found == FORMAT else {}
         except (ValueError, KeyError, TypeError) as error:
             raise KubeError(f"{self._path} is damaged ({error}). Restore it from a backup.") from error
         if found != FORMAT:
