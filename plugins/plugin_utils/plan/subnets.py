@@ -99,6 +99,10 @@ def size_problems(spec: NodeSpec, cluster: Document, nodes: int) -> Iterator[str
         elif bits > _MOST_NODE_BITS:
             widest = mask - _MOST_NODE_BITS
             yield f"kube_pod_subnets: {subnet} is too wide for a /{mask} per node. Give at most a /{widest}."
+        elif (flag := f"node-cidr-mask-size-ipv{family}") not in arguments and not (
+            0 <= _NODE_MASKS[family] - _network(subnet).prefixlen <= _MOST_NODE_BITS
+        ):
+            yield f"kube_pod_subnets: kubeadm refuses {subnet}, as it ignores node-cidr-mask-size. Use {flag}."
     for subnet in spec.service_subnets:
         width = 32 if family_of(subnet) == 4 else 128
         if width - _network(subnet).prefixlen not in _SERVICE_BITS:
