@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...module_utils.errors import KubeError
 from ..libraries import library
-from .values import plain, same
+from .values import Copier, plain, same
 
 Merger = Callable[[Any, Any], Any]
 
@@ -42,20 +43,22 @@ def apply_operations(document: Any, operations: Any) -> Any:
     if not isinstance(operations, list):
         raise KubeError("A JSON patch is a list of operations, each with op and path.")
     # With the document under a key, the whole of it is a target like any other.
-    holder = {_ROOT: copy.deepcopy(document)}
+    holder = {_ROOT: plain(document)}
+    # One allowance for all operations, since each copy can double the document.
+    copier = Copier()
     errors = (library("jsonpatch").JsonPatchException, library("jsonpointer").JsonPointerException)
     for number, operation in enumerate(operations, 1):
         name = f"Operation {number}"
         try:
             _require_wellformed(operation)
             name += f" ({operation['op']} {operation['path']})"
-            _apply(holder, operation)
+            _apply(holder, operation, copier)
         except KubeError as error:
             raise KubeError(f"{name} fails: {error}") from None
         except (*errors, LookupError, TypeError):
             # The library's own message would quote the document, secrets included.
             raise KubeError(f"{name} fails: the document has no such place.") from None
-    return holder.get(_ROOT)
+    return plain(holder.get(_ROOT))
 
 
 def _require_wellformed(operation: Any) -> None:
@@ -68,6 +71,8 @@ def _require_wellformed(operation: Any) -> None:
         pointer = operation[member]
         if member != "value" and not (isinstance(pointer, str) and pointer[:1] in ("", "/")):
             raise KubeError(f"its {member} must be empty or begin with a slash.")
+        if member != "value" and re.search(r"~(?![01])", pointer):
+            raise KubeError(f"its {member} has a stray ~. Write ~0 for a tilde and ~1 for a slash.")
 
 
 def _resolve(holder: Any, pointer: str) -> Any:
@@ -81,29 +86,44 @@ def _resolve(holder: Any, pointer: str) -> Any:
 def _key(container: Any, part: str) -> Any:
     if isinstance(container, dict):
         return part
-    if isinstance(container, list) and part.isascii() and part.isdigit() and part == str(int(part)):
+    if isinstance(container, list) and re.fullmatch(r"0|[1-9][0-9]{0,9}", part):
         return int(part)
     raise LookupError(part)
 
 
-def _apply(holder: dict[str, Any], operation: dict[str, Any]) -> None:
+def _apply(holder: dict[str, Any], operation: dict[str, Any], copier: Copier) -> None:
     kind, path = operation["op"], f"/{_ROOT}{operation['path']}"
     if kind == "test":
         if not same(_resolve(holder, path), operation["value"], exact_numbers=False):
             raise KubeError("the value there is another.")
-        return
-    step = {"op": kind, "path": path, "value": copy.deepcopy(operation.get("value"))}
-    if kind in ("move", "copy"):
-        step["from"] = f"/{_ROOT}{operation['from']}"
-        _resolve(holder, step["from"])
-        if kind == "move" and path.startswith(step["from"] + "/"):
-            raise KubeError("a value cannot move into itself.")
-    parent, _, last = path.rpartition("/")
-    if kind in ("remove", "replace"):
+    elif kind == "add":
+        _add(holder, path, copier.copy(operation["value"]))
+    elif kind == "remove":
+        _remove(holder, path)
+    elif kind == "replace":
         _resolve(holder, path)
-    elif last != "-":
-        _key(_resolve(holder, parent), last)
-    library("jsonpatch").apply_patch(holder, [step], in_place=True)
-    if kind == "copy":
-        # Each copy can double the document.
-        plain(holder)
+        # An add overwrites a member of a mapping where it stands.
+        if isinstance(_resolve(holder, path.rpartition("/")[0]), list):
+            _remove(holder, path)
+        _add(holder, path, copier.copy(operation["value"]))
+    else:
+        source = f"/{_ROOT}{operation['from']}"
+        value = _resolve(holder, source)
+        if kind == "copy":
+            _add(holder, path, copier.copy(value))
+        elif path.startswith(source + "/"):
+            raise KubeError("a value cannot move into itself.")
+        elif path != source:
+            _remove(holder, source)
+            _add(holder, path, value)
+
+
+def _add(holder: dict[str, Any], path: str, value: Any) -> None:
+    parent, _, last = path.rpartition("/")
+    _key(_resolve(holder, parent), "0" if last == "-" else last)
+    library("jsonpatch").apply_patch(holder, [{"op": "add", "path": path, "value": value}], in_place=True)
+
+
+def _remove(holder: dict[str, Any], path: str) -> None:
+    _resolve(holder, path)
+    library("jsonpatch").apply_patch(holder, [{"op": "remove", "path": path}], in_place=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ...module_utils.errors import KubeError
@@ -21,12 +22,18 @@ def load(text: str) -> dict[str, Any]:
 
 def dump(document: dict[str, Any]) -> str:
     _require_writable(document, "")
-    return str(library("tomlkit").dumps(document))
+    text = str(library("tomlkit").dumps(document))
+    # tomlkit writes an escape of TOML 1.1, which containerd does not read.
+    return re.sub(r"\\.", lambda escape: "\\u001b" if escape[0] == "\\e" else escape[0], text)
 
 
 def _require_writable(value: Any, path: str) -> None:
     if value is None:
         raise KubeError(f"{path} is null, which TOML does not have. Remove the key instead.")
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise KubeError(f"{path} does not fit in the 64 bits of a TOML integer.")
+    if re.search(r"[\ud800-\udfff]", path + (value if isinstance(value, str) else "")):
+        raise KubeError(f"{path!a} holds bytes that are not UTF-8. Save its source as UTF-8.")
     if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
         raise KubeError(f"{path or 'The top level'} has a key that is not text. Put it in quotes.")
     children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,41 +12,73 @@ from ...module_utils.errors import KubeError
 MAX_TEXT = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
+MAX_CHARACTERS = 16 << 20
+_MAX_BITS = 1024
+
+
+class Copier:
+    """Makes plain copies, which together stay within the limits. A value that occurs twice counts twice."""
+
+    def __init__(self) -> None:
+        self._values = self._characters = 0
+
+    def copy(self, item: Any, depth: int = 0) -> Any:
+        self._values += 1
+        if depth > MAX_DEPTH:
+            raise KubeError(f"It is nested more than {MAX_DEPTH} levels deep.")
+        if self._values > MAX_VALUES:
+            raise KubeError(f"It holds more than {MAX_VALUES} values, counting what its aliases stand for.")
+        if isinstance(item, Mapping):
+            return {_scalar(key): self.copy(item[key], depth + 1) for key in map(self._counted, item)}
+        if isinstance(item, (list, tuple)):
+            return [self.copy(child, depth + 1) for child in item]
+        return self._counted(_scalar(item))
+
+    def _counted(self, item: Any) -> Any:
+        self._characters += len(item) if isinstance(item, str) else 0
+        if self._characters > MAX_CHARACTERS:
+            raise KubeError(f"It holds more than {MAX_CHARACTERS} characters, counting what its aliases stand for.")
+        return item
 
 
 def plain(value: Any) -> Any:
-    """Return a copy of built-in types, with vaulted text decrypted. A value that occurs twice counts twice."""
-    count = 0
-
-    def copy(item: Any, depth: int) -> Any:
-        nonlocal count
-        count += 1
-        if depth > MAX_DEPTH:
-            raise KubeError(f"It is nested more than {MAX_DEPTH} levels deep.")
-        if count > MAX_VALUES:
-            raise KubeError(f"It holds more than {MAX_VALUES} values, counting what its aliases stand for.")
-        if isinstance(item, Mapping):
-            return {copy(key, depth + 1): copy(item[key], depth + 1) for key in item}
-        if isinstance(item, (list, tuple)):
-            return [copy(child, depth + 1) for child in item]
-        return _scalar(item)
-
-    return copy(value, 0)
+    """Return a copy of built-in types, with vaulted text decrypted."""
+    return Copier().copy(value)
 
 
 def _scalar(value: Any) -> Any:
     if value is None or isinstance(value, (bool, datetime.date, datetime.time)):
         return value
-    if isinstance(value, (int, float)):
-        return value + 0
-    return str(value).encode(errors="surrogatepass").decode(errors="surrogatepass")
+    if isinstance(value, int):
+        if value.bit_length() > _MAX_BITS:
+            raise KubeError(f"It holds a number of more than {_MAX_BITS} bits.")
+        return int(value)
+    if isinstance(value, float):
+        return float(value)
+    # The unsafe text of ansible-core 2.16 keeps its type through str() and nearly every method.
+    return str.__str__(value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value))
+
+
+def as_json(value: Any) -> Any:
+    """Return plain data with only JSON's types: keys, and the dates that YAML made of bare words, become text."""
+    if isinstance(value, dict):
+        return {_key_text(as_json(key)): as_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(as_json, value))
+    return value.isoformat() if isinstance(value, (datetime.date, datetime.time)) else value
+
+
+def _key_text(key: Any) -> str:
+    return key if isinstance(key, str) else json.dumps(key)
 
 
 def clean_text(text: str) -> str:
     """Undo what Windows editors add to a file."""
     if len(text) > MAX_TEXT:
         raise KubeError(f"It is longer than {MAX_TEXT} characters.")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+    if text.lstrip().startswith("```"):
+        raise KubeError("It begins with ```, as copied from Markdown. Remove the first and the last line.")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def same(one: Any, other: Any, exact_numbers: bool = True) -> bool:

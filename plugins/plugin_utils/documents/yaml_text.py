@@ -11,43 +11,70 @@ import yaml
 
 from ...module_utils.api.document import check_yaml_size
 from ...module_utils.errors import KubeError
-from .values import clean_text, plain
+from .values import Copier, clean_text
 
 # Keys such as `on` or `y` are booleans to YAML 1.1.
 _BARE_KEY = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][A-Za-z0-9]*")
 
 
 class _Loader(yaml.SafeLoader):
-    """Keeps dates as text, as Kubernetes does, and refuses a key that is given twice."""
+    """Reads dates, `=` and 12:30 as text, as Kubernetes does, and refuses a key that is given twice."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 if key.value in seen:
                     raise KubeError(f"The key {key.value!r} on line {key.start_mark.line + 1} is given twice.")
                 seen.add(key.value)
-        return super().construct_mapping(node, deep)
+        return node
+
+    def construct_number(self, node: yaml.ScalarNode) -> Any:
+        return node.value if ":" in node.value else yaml.SafeLoader.yaml_constructors[node.tag](self, node)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+for _tag in ("timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
+for _tag in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
+
+
+def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise KubeError(f"The key {key!r} is given twice.")
+        found[key] = value
+    return found
+
+
+def _documents(text: str) -> list[Any]:
+    try:
+        # JSON first: it may be indented with tabs, which YAML forbids.
+        return [json.loads(text, object_pairs_hook=_json_object)]
+    except (ValueError, RecursionError):
+        pass
+    if space := re.search(r"(?m)^ *(?:- )?(?:-|[\w./-]+:)?[\xa0\u2000-\u200b\u3000]", text):
+        # YAML would take it for part of a word, and so change the structure without an error.
+        line = text.count("\n", 0, space.start()) + 1
+        raise KubeError(f"Line {line} has U+{ord(space[0][-1]):04X} in place of a plain space.")
+    try:
+        check_yaml_size(text)
+        return list(yaml.load_all(text, _Loader))
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or getattr(error, "reason", "a value does not fit its type")
+        # To YAML, a bare password that begins with * or ! is an alias or a tag.
+        problem = re.sub(r"(alias|tag|handle) ['\"].*", r"\1", problem)
+        raise KubeError(f"It is not valid YAML or JSON{where}: {problem}.") from None
 
 
 def load_all(text: str) -> list[Any]:
-    """Return the documents of a YAML or JSON text, without the empty ones. Errors never quote the text."""
-    text = clean_text(text)
-    try:
-        # JSON first: it may be indented with tabs, which YAML forbids.
-        return [plain(json.loads(text))]
-    except (ValueError, RecursionError):
-        pass
-    try:
-        check_yaml_size(text)
-        return [plain(document) for document in yaml.load_all(text, _Loader) if document is not None]
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise KubeError(f"It is not valid YAML or JSON{where}: {getattr(error, 'problem', 'bad value')}.") from None
+    """Return the documents of a YAML or JSON text, without the empty ones. Errors never quote a value."""
+    copier = Copier()
+    return [copier.copy(document) for document in _documents(clean_text(text)) if document is not None]
 
 
 def load(text: str) -> Any:
