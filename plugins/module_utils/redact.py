@@ -1,50 +1,105 @@
-"""The one redactor: every message, warning and diff passes through it."""
+"""The one redactor: every message, warning and diff passes through it.
+
+No pattern can match the same text in two ways, which keeps the time linear.
+"""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable
 
 MASK = "********"
 
-_SECRET_NAME = (
+_NAME = (
     r"(?:[\w.-]{0,64}(?:password|passwd|secret|token|authorization|(?:api|private|certificate)[-_]?key)"
     r"|client-key-data|auth)"
 )
-_VALUE = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:[^"\\\n]|\\.)*"|'[^'\n]*\''''
-_ASSIGNMENT = re.compile(
-    rf"""(?<![\w.])(?P<name>["']?{_SECRET_NAME}["']?(?:[ \t]*=[ \t]*|:[ \t]*(?=["'\[])|:\s+-[ ](?=["'])))"""
-    rf"""(?P<value>{_VALUE}|\[\s*(?:(?:{_VALUE})[\s,]*)+\]|(?<==)[^\s"'\[{{,]+)""",
-    re.IGNORECASE,
+_LONG_STRING = r'''"""(?:[^"\\]|\\[\s\S]|"(?!""))*"{3,5}(?!")|\'\'\'(?:[^']|'(?!''))*'{3,5}(?!')'''
+_OPEN_STRING = r""""(?!"")(?:[^"\\\n]|\\.)*""", r"""'(?:[^'\n]|'')*"""
+_STRING = rf"""(?:{_LONG_STRING}|{_OPEN_STRING[0]}"|{_OPEN_STRING[1]}'(?!'))"""
+# A line that was cut short has lost its closing quote.
+_QUOTED = rf"(?:{_STRING}|(?:{'|'.join(_OPEN_STRING)})\\?$)"
+_WORD = r"""(?:[^\s"'\\,]|\\\S)+"""
+_YAML_WORD = r"""(?![\["'{#&]|(?:true|false|null)\s*$)\S+(?=[ \t\r]*$|[ \t]+[#])"""
+
+# Strings are passed over as wholes, so that what stands inside one is never taken for the syntax around it.
+_SCAN = re.compile(
+    rf"""
+      (?<![\w.])(?P<name>(?P<quote>["']?){_NAME}(?P=quote))
+      (?: (?P<sign>[ \t]*=[ \t]*|:[ \t]*)(?P<list>\[\s*)?(?P<quoted>{_QUOTED}(?(list)(?:[\s,]+{_QUOTED})*))
+        | (?P<dash>:\s+-[ ])(?P<items>(?:{_STRING}|{_YAML_WORD})(?:\s+-[ ](?:{_STRING}|{_YAML_WORD}))*)
+        | (?P<spaced>[ \t]+=[ \t]*|=[ \t]+)(?!(?:true|false)\b)[^\s"',\[\]{{}}]+
+        | =(?![\[{{]|(?:true|false)\b)(?P<word>{_WORD})
+      )
+    | (?<![\w\\])(?P<string>{_STRING})(?!\w)
+    """,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-# A bare YAML value counts only on a line of its own: "invalid token: it has expired" is a reason.
-_YAML_LINE = re.compile(rf"""(?mi)^([ \t-]*{_SECRET_NAME}:[ \t]+)[^\s"'\[{{]\S*[ \t]*$""")
-_PATTERNS = (
-    (_YAML_LINE, rf"\1{MASK}"),
-    (re.compile(rf"""(?i)(name: "{_SECRET_NAME}"\s+value: )(?:{_VALUE})"""), rf'\1"{MASK}"'),
+_IN_STRING = re.compile(
+    rf"""(?<![\w.])(?P<name>{_NAME}(?:\\?["'])?(?:[ \t]*=[ \t]*|:[ \t]*(?=\\?["'])))
+    (?: (?P<quote>\\?["'])(?:(?!(?P=quote))(?:[^\\\n]|\\.))+(?P=quote)
+      | (?<!:)(?![\[{{]|(?:true|false)\b)(?:[^\s"'\\,]|\\[^\s"])+
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SHAPES = (
     (re.compile(r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(-----END [A-Z ]*KEY-----|\Z)"), rf"\1{MASK}\2"),
     (re.compile(r"(?<![\w.-])([a-z0-9]{6})\.[a-z0-9]{16}(?![\w-]|\.\w)"), rf"\1.{MASK}"),
-    (re.compile(r"(://[^/\s:@]*:)[^/\s]*@"), rf"\1{MASK}@"),
-    (re.compile(r"\b(Bearer|Basic) [\w.+/=~-]{12,}"), rf"\1 {MASK}"),
-    (re.compile(r"(--(?:certificate-key|token) )\S+"), rf"\1{MASK}"),
+    (re.compile(r"""(://[^/\s:@"]*:)(?:[^/\s"\\]|\\[^/\s])*@"""), rf"\1{MASK}@"),
+    # A plain word after these is the rest of a sentence.
+    (re.compile(r"\b(Bearer|Basic) (?![A-Z]?[a-z]{1,15}\b(?![.+/=~-]\S|=))[\w.+/=~-]{12,}"), rf"\1 {MASK}"),
+    (re.compile(r"(--(?:certificate-key|token) )(?![a-z]{1,11}\b(?![.+/=~-]\w))[\w.+/=~-]+"), rf"\1{MASK}"),
 )
+# A bare YAML value counts only on a line of its own: "invalid token: it has expired" is a reason.
+_YAML_VALUES = (
+    rf"^(?P<key> *(?:- )?{_NAME}: +)[|>][+-]?\r?\n(?P<margin> +)\S.*(?:\n+(?P=margin).*)*",
+    r"^(?P<key> *(?:- )?[\w.-]{0,64}(?:password|passwd|authorization): +)"
+    r"""[^\s"'\[{#&][^\s:#]*(?: [^\s:#]+)+(?=\r?$)""",
+    rf"^(?P<key>[ \t]*(?:- )?{_NAME}:[ \t]+){_YAML_WORD}",
+    rf"""(?P<key>\bname"?: "?{_NAME}"?,?\s+"?value"?: )(?:{_STRING}|{_YAML_WORD})""",
+    # To YAML, a bare value that begins with the mask would be an alias.
+    rf"^(?P<key>[ \t]*(?:- |(?:- )?[\w.-]+: )){re.escape(MASK)}\S*(?=\r?$)",
+)
+_YAML = [re.compile(pattern, re.IGNORECASE | re.MULTILINE) for pattern in _YAML_VALUES]
 
 
-def _mask_assignment(match: re.Match[str]) -> str:
-    value = match["value"]
-    if value in ('""', "''"):
+def _mask_in_string(match: re.Match[str]) -> str:
+    quote = match["quote"] or ""
+    return f"{match['name']}{quote}{MASK}{quote}"
+
+
+def _mask(match: re.Match[str]) -> str:
+    if string := match["string"]:
+        edge = 3 if len(string) >= 6 and string[:3] == string[0] * 3 == string[-3:] else 1
+        return string[:edge] + _IN_STRING.sub(_mask_in_string, string[edge:-edge]) + string[-edge:]
+    if match["quoted"] in ('""', "''"):
         return match[0]
-    masked = f'["{MASK}"]' if value[0] == "[" else f'"{MASK}"' if value[0] in "\"'" else MASK
-    return match["name"] + masked
+    if match["word"]:
+        # In TOML the mask needs quotes; among flags it does not.
+        starts_line = match.string[max(match.start() - 1, 0) : match.start()] in ("", "\n")
+        return f'{match["name"]}="{MASK}"' if starts_line else f"{match['name']}={MASK}"
+    return f'{match["name"]}{match["sign"] or match["dash"] or match["spaced"]}{match["list"] or ""}"{MASK}"'
+
+
+def _mask_given(text: str, secrets: Iterable[str]) -> str:
+    """A secret may also stand escaped, in JSON, TOML or one of Python's messages."""
+    forms = {
+        form
+        for secret in filter(None, secrets)
+        for form in (secret, repr(secret)[1:-1], json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
+    }
+    longest_first = sorted({*forms, MASK}, key=len, reverse=True)
+    return re.sub("|".join(map(re.escape, longest_first)), MASK, text) if forms else text
 
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
     """Mask the given secrets and whatever has the shape of one. TOML and YAML stay parsable."""
     # Bytes that are not UTF-8 cannot be put in a result.
-    text = text.encode(errors="replace").decode()
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        text = text.replace(secret, MASK)
-    text = _ASSIGNMENT.sub(_mask_assignment, text)
-    for pattern, replacement in _PATTERNS:
+    text = _mask_given(text, secrets).encode(errors="replace").decode()
+    for pattern, replacement in _SHAPES:
         text = pattern.sub(replacement, text)
+    text = _SCAN.sub(_mask, text)
+    for pattern in _YAML:
+        text = pattern.sub(rf'\g<key>"{MASK}"', text)
     return text
