@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,12 +15,13 @@ from ...module_utils import paths, versions
 from ...module_utils.errors import KubeError
 from ...module_utils.system import environment
 from ...module_utils.system.changes import File
-from ..documents import toml_text, yaml_text
-from ..documents.patch import apply_operations, merge
+from ..documents import toml_text
+from ..documents.patch import merge
 from ..documents.values import lookup, nested, same
 from ..findings import Findings
-from ..settings import parsers
 from ..settings.variables import Settings
+from .containerd_ignored import ignored_keys as ignored_keys
+from .containerd_patches import apply_patches
 from .kubelet import HEADER
 
 Config = dict[str, Any]
@@ -80,22 +81,38 @@ def config(settings: Settings, original: str, sandbox_image: str, systemd_cgroup
     for patch in _required(settings, document, layout, sandbox_image, systemd_cgroup):
         document = merge(document, patch)
     document = apply_patches(document, settings.containerd_patches, settings.containerd_json_patches, findings)
+    for problem in _problems(document, layout, systemd_cgroup):
+        findings.problem(problem)
+    return document
 
+
+def _problems(document: Config, layout: Layout, systemd_cgroup: bool) -> Iterator[str]:
+    """What `containerd config dump` lets through, and the CRI plugin or the kubelet then fails on."""
     runtimes = lookup(document, *layout.runtime, "containerd")
     options = lookup(runtimes, "runtimes", str(lookup(runtimes, "default_runtime_name")), "options")
-    if bool(lookup(options, "SystemdCgroup")) != systemd_cgroup:
-        findings.problem(
+    if (lookup(options, "SystemdCgroup") or False) is not systemd_cgroup:
+        yield (
             f"containerd's default runtime would not have SystemdCgroup = {str(systemd_cgroup).lower()}, to match "
             "the kubelet. Correct the containerd patches, or set cgroupDriver in kube_kubelet_config."
         )
-    if lookup(document, *layout.images, "registry", "mirrors") and lookup(
-        document, *layout.images, "registry", "config_path"
-    ):
-        findings.problem(
-            f"containerd refuses registry.mirrors beside registry.config_path. Move the mirrors from "
+    registry = lookup(document, *layout.images, "registry")
+    if lookup(registry, "config_path") and (old := _old_registry_setting(registry)):
+        yield (
+            f"containerd refuses registry.{old} beside registry.config_path. Move that setting from "
             f"{paths.CONTAINERD_CONFIG} or the patches to kube_registries."
         )
-    return document
+    if all(lookup(document, *layout.runtime, "cni", key) for key in ("bin_dir", "bin_dirs")):
+        yield "containerd refuses cni.bin_dir beside cni.bin_dirs. Set only bin_dirs in the containerd patches."
+    if not isinstance(document.get("imports", []), list):
+        yield "containerd's imports must be a list of paths."
+
+
+def _old_registry_setting(registry: Any) -> str | None:
+    configs = lookup(registry, "configs")
+    if lookup(registry, "mirrors"):
+        return "mirrors"
+    has_tls = isinstance(configs, dict) and any(lookup(entry, "tls") is not None for entry in configs.values())
+    return "configs.*.tls" if has_tls else None
 
 
 def _base(settings: Settings, original: str) -> Config:
@@ -104,18 +121,19 @@ def _base(settings: Settings, original: str) -> Config:
         document = toml_text.load(original)
     except KubeError as error:
         raise KubeError(f"Cannot build on this host's own {paths.CONTAINERD_CONFIG}. {error}") from None
-    version = document.get("version", 1)
-    if version == 1 and not document.get("plugins"):
+    version, disabled = document.pop("version", 1), document.pop("disabled_plugins", [])
+    if not isinstance(disabled, list):
+        raise KubeError(f"disabled_plugins in this host's own {paths.CONTAINERD_CONFIG} is not a list. Correct it.")
+    disabled = [name for name in disabled if not re.search(r"(^|\.)cri(\.|$)", str(name))]
+    # Version 1 differs only in how it names plugins.
+    if version == 1 and not (disabled or document.get("plugins") or document.get("required_plugins")):
         version = newest
-    if version not in range(2, newest + 1):
+    if not isinstance(version, int) or not 2 <= version <= newest:
         raise KubeError(
-            f"This host's own {paths.CONTAINERD_CONFIG} has config version {version}, and containerd "
+            f"This host's own {paths.CONTAINERD_CONFIG} has config version {version!r}, and containerd "
             f"{settings.containerd_version} is managed with 2 to {newest}. Convert the file, or move it away."
         )
-    disabled = [name for name in document.pop("disabled_plugins", []) if not re.search(r"(^|\.)cri(\.|$)", name)]
-    return {"version": version, **document, **({"disabled_plugins": disabled} if disabled else {})} | {
-        "version": version
-    }
+    return {"version": version, **document, **({"disabled_plugins": disabled} if disabled else {})}
 
 
 def _required(
@@ -123,9 +141,9 @@ def _required(
 ) -> Iterator[Config]:
     runc = {"runtime_type": _RUNC, "options": {"SystemdCgroup": systemd_cgroup}}
     default = lookup(base, *layout.runtime, "containerd", "default_runtime_name") or "runc"
-    present = lookup(base, *layout.runtime, "containerd", "runtimes") or {}
+    present = lookup(base, *layout.runtime, "containerd", "runtimes")
     runtimes = {}
-    for name in dict.fromkeys(["runc", *present, *settings.containerd_runtimes]):
+    for name in dict.fromkeys(["runc", *(present if isinstance(present, dict) else ()), *settings.containerd_runtimes]):
         given = settings.containerd_runtimes.get(name, {})
         kind = given.get("runtime_type") or lookup(present, name, "runtime_type") or _RUNC
         runtimes[name] = merge(runc if kind == _RUNC else {}, given)
@@ -137,40 +155,9 @@ def _required(
     yield nested(sandbox_image, *layout.sandbox_image)
 
     # Set even with no registries, so that adding one later needs no restart.
-    registry = lookup(base, *layout.images, "registry") or {}
-    if settings.registries or not (registry.get("mirrors") or registry.get("config_path")):
+    registry = lookup(base, *layout.images, "registry")
+    if settings.registries or not (_old_registry_setting(registry) or lookup(registry, "config_path")):
         yield nested(paths.REGISTRY_DIR, *layout.images, "registry", "config_path")
-
-
-def apply_patches(document: Config, merges: Sequence[Any], json_patches: Sequence[Any], findings: Findings) -> Config:
-    """A patch that declares another config version is skipped, so that one list serves a mixed fleet."""
-    version = document.get("version")
-
-    def fits(subject: str, declared: Any) -> bool:
-        if declared is None or parsers.integer(1, 99)(declared) == version:
-            return True
-        findings.warn(f"{subject} is for config version {declared} and was skipped; this host has version {version}.")
-        return False
-
-    for index, given in enumerate(merges):
-        with findings.about(subject := f"kube_containerd_patches[{index}]"):
-            patch = toml_text.load(given) if isinstance(given, str) else given
-            if not isinstance(patch, dict):
-                raise KubeError("A patch is TOML text or a mapping.")
-            if fits(subject, patch.get("version")):
-                document = merge(document, {key: value for key, value in patch.items() if key != "version"})
-    for index, given in enumerate(json_patches):
-        with findings.about(subject := f"kube_containerd_json_patches[{index}]"):
-            patch = yaml_text.load(given) if isinstance(given, str) else given
-            is_versioned = isinstance(patch, dict) and "patch" in patch
-            if not is_versioned or fits(subject, patch.get("version")):
-                patch = patch["patch"] if is_versioned else patch
-                patch = yaml_text.load(patch) if isinstance(patch, str) else patch
-                result = apply_operations(document, [patch] if isinstance(patch, dict) else patch)
-                if not isinstance(result, dict) or result.get("version") != version:
-                    raise KubeError("A patch cannot change the config version.")
-                document = result
-    return document
 
 
 def config_file(document: Config, present: str | None) -> File:
@@ -194,23 +181,3 @@ def import_patterns(settings: Settings, document: Config) -> list[str]:
     default = ["conf.d/*.toml"] if versions.containerd(settings.containerd_version).imports_conf_d else []
     directory = os.path.dirname(paths.CONTAINERD_CONFIG)
     return [os.path.join(directory, str(pattern)) for pattern in document.get("imports", default)]
-
-
-def ignored_keys(document: Config, understood: str, complaints: str) -> list[str]:
-    """Return the keys that containerd did not take, from the output of its `config dump`."""
-    named = re.findall(r'Ignoring unknown key in TOML.*? key=(?:"([^"]*)"|(\S+))', complaints)
-    keys = {quoted or bare for quoted, bare in named}
-    dumped = toml_text.load(understood)
-    if dumped.get("version") == document["version"]:
-        missing = list(_missing(document, dumped, ()))
-        keys = {".".join(path) for path in missing} | {k for k in keys if all(k.split()[-1] != p[-1] for p in missing)}
-    return sorted(keys)
-
-
-def _missing(given: Any, dumped: Any, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    if isinstance(given, dict) and isinstance(dumped, dict):
-        for key, value in given.items():
-            if key in dumped:
-                yield from _missing(value, dumped[key], (*path, key))
-            elif value:
-                yield (*path, key)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils import names, paths
 from ...module_utils.cluster import runtime_classes
+from ...module_utils.errors import KubeError
 from ...module_utils.redact import MASK
 from ..spec import NodeSpec
 
@@ -39,7 +40,11 @@ def of_kind(documents: list[Document], kind: str) -> Document:
 
 def arguments_of(value: Any) -> dict[str, Any]:
     """Read extra arguments in either version's form."""
-    return {item["name"]: item.get("value") for item in value} if isinstance(value, list) else dict(value or {})
+    if isinstance(value, list) and all(isinstance(item, dict) and "name" in item for item in value):
+        return {str(item["name"]): item.get("value") for item in value}
+    if value is None or isinstance(value, dict):
+        return dict(value or {})
+    raise KubeError("Extra arguments are a mapping, or a list of mappings with name and value.")
 
 
 def labels(spec: NodeSpec) -> dict[str, str]:

@@ -5,27 +5,39 @@ A kubelet ignores a field that it does not know, and does not start on one of th
 
 from __future__ import annotations
 
+import contextlib
 import difflib
-import json
+import math
 from typing import Any
 
 from ...module_utils.errors import KubeError
 from ...module_utils.kubelet.effective import seconds
 from ...module_utils.options import each
+from ..documents.values import as_json
 from . import parsers
+
+_integer = parsers.integer(-(2**63), 2**63 - 1)
+# The fields inside structures that are not text, which a template or a survey makes of them.
+_INNER_FIELDS: dict[str, parsers.Parser] = {
+    "enabled": parsers.switch,
+    **dict.fromkeys(
+        ("idsPerPod", "numaNode", "priority", "samplingRatePerMillion", "shutdownGracePeriodSeconds", "verbosity"),
+        _integer,
+    ),
+}
 
 
 def _duration(value: Any) -> str:
     if seconds(str(value).strip()) is None:
-        raise KubeError(f"{value!r} is not a duration. Give one with a unit, such as 30s or 2m.")
+        raise KubeError(f"{parsers.shown(value)} is not a duration. Give one with a unit, such as 30s or 2m.")
     return str(value).strip()
 
 
 def _number(value: Any) -> float:
-    try:
-        return float(str(value))
-    except ValueError:
-        raise KubeError(f"{value!r} is not a number.") from None
+    with contextlib.suppress(ValueError):
+        if math.isfinite(number := float(str(value))):
+            return number
+    raise KubeError(f"{parsers.shown(value)} is not a number.")
 
 
 def _quantity(value: Any) -> str | None:
@@ -34,13 +46,17 @@ def _quantity(value: Any) -> str | None:
 
 
 def _structure(value: Any) -> Any:
-    try:
-        json.dumps(value)
-    except TypeError:
-        raise KubeError("It holds a date. Put it in quotes.") from None
-    if not isinstance(value, (dict, list)):
-        raise KubeError(f"{value!r} is not a mapping or list.")
-    return value
+    if not isinstance(found := parsers.structure(value), (dict, list)):
+        raise KubeError("The value is not a mapping or list.")
+    return _typed(as_json(found))
+
+
+def _typed(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _typed(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_typed, value))
+    return _INNER_FIELDS[key](value) if key in _INNER_FIELDS and value is not None else value
 
 
 _FIELDS_BY_TYPE: dict[parsers.Parser, str] = {
@@ -50,7 +66,7 @@ _FIELDS_BY_TYPE: dict[parsers.Parser, str] = {
         failCgroupV1 failSwapOn kernelMemcgNotification localStorageCapacityIsolation makeIPTablesUtilChains
         mergeDefaultEvictionSettings protectKernelDefaults registerNode rotateCertificates runOnce seccompDefault
         serializeImagePulls serverTLSBootstrap singleProcessOOMKill""",
-    parsers.integer(-(2**63), 2**63 - 1): """
+    _integer: """
         containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS evictionMaxPodGracePeriod
         healthzPort imageGCHighThresholdPercent imageGCLowThresholdPercent iptablesDropBit iptablesMasqueradeBit
         kubeAPIBurst kubeAPIQPS maxOpenFiles maxParallelImagePulls maxPods nodeLeaseDurationSeconds
@@ -102,7 +118,7 @@ def _field(item: tuple[str, Any]) -> tuple[str, Any]:
     if near:
         raise KubeError(f"{name} is not a kubelet setting. Did you mean {by_spelling[near[0]]}?")
     # It may be newer than this table; the running kubelet is asked about it afterwards.
-    return name, value
+    return name, as_json(value)
 
 
 def parse(value: Any) -> dict[str, Any]:

@@ -15,7 +15,9 @@ from urllib.parse import urlsplit
 from ...module_utils import names
 from ...module_utils.errors import KubeError
 from ...module_utils.options import each, entries
+from ...module_utils.redact import MASK
 from ..documents import yaml_text
+from ..documents.values import clean_text
 
 Parser = Callable[[Any], Any]
 
@@ -25,19 +27,26 @@ _SWITCH = {
 }
 
 
+def shown(value: Any) -> str:
+    """Name a value in an error. A list or mapping may hold a password, and so may what precedes an @."""
+    if isinstance(value, (dict, list)):
+        return "A mapping" if isinstance(value, dict) else "A list"
+    return repr(re.sub(r"(?s)\A(\w+://)?.*@", rf"\1{MASK}@", value)) if isinstance(value, str) else str(value)
+
+
 def text(value: Any) -> str:
     if isinstance(value, (bool, float)) or not isinstance(value, (str, int)):
-        raise KubeError(f"{value!r} is not text. Put it in quotes.")
+        raise KubeError(f"{shown(value)} is not text. Put it in quotes.")
     result = str(value).strip()
     if not result.isprintable():
-        raise KubeError(f"{result!r} holds a line break or control character. Give one line of text.")
+        raise KubeError(f"{shown(result)} holds a line break or control character. Give one line of text.")
     return result
 
 
 def matching(pattern: str, expected: str) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
-        if not re.fullmatch(pattern, text(value)):
-            raise KubeError(f"{value!r} is not {expected}.")
+        if not re.fullmatch(pattern, text(value), re.ASCII):
+            raise KubeError(f"{shown(value)} is not {expected}.")
         return text(value)
 
     return parse
@@ -47,14 +56,15 @@ def switch(value: Any) -> bool:
     try:
         return _SWITCH[str(value).strip().lower()]
     except KeyError:
-        raise KubeError(f"{value!r} is neither true nor false. Give true, false, yes or no.") from None
+        raise KubeError(f"{shown(value)} is neither true nor false. Give true, false, yes or no.") from None
 
 
 def integer(least: int, most: int) -> Callable[[Any], int]:
     def parse(value: Any) -> int:
-        if not re.fullmatch(r"-?[0-9]{1,19}", str(value).strip()) or not least <= int(value) <= most:
-            raise KubeError(f"{value!r} is not a whole number from {least} to {most}.")
-        return int(value)
+        digits = str(value).strip()
+        if not re.fullmatch(r"-?[0-9]{1,19}", digits) or not least <= int(digits) <= most:
+            raise KubeError(f"{shown(value)} is not a whole number from {least} to {most}.")
+        return int(digits)
 
     return parse
 
@@ -65,20 +75,23 @@ seconds = integer(1, 86400)
 def choice(*choices: str) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
         if str(value).strip().lower() not in choices:
-            raise KubeError(f"{value!r} is not one of {', '.join(choices)}.")
+            raise KubeError(f"{shown(value)} is not one of {', '.join(choices)}.")
         return str(value).strip().lower()
 
     return parse
 
 
-def _structure(value: Any) -> Any:
-    """Read text that is a YAML or JSON list or mapping; other text stays text."""
-    is_structured = isinstance(value, str) and re.match(r"\ufeff?\s*([\[{#]|- |---|\S+:\s)", value)
-    return yaml_text.load(value) if is_structured else value
+def structure(value: Any) -> Any:
+    """Read text that is a YAML or JSON list or mapping; other text stays text, without its comment lines."""
+    if not isinstance(value, str):
+        return value
+    bare = re.sub(r"(?m)^[ \t]*#.*", "", clean_text(value))
+    is_structured = re.match(r"""\s*([\[{]|-\s|---|(\S+|"[^"]*"|'[^']*') ?(?<!:):\s)""", bare)
+    return yaml_text.load(value) if is_structured else bare
 
 
 def items(value: Any) -> list[Any]:
-    value = _structure(value)
+    value = structure(value)
     return entries(value.replace("\n", ",") if isinstance(value, str) else value)
 
 
@@ -88,13 +101,26 @@ def list_of(parse: Parser) -> Callable[[Any], list[Any]]:
 
 def mapping(value: Any) -> dict[str, Any]:
     """Read a mapping, its YAML or JSON text, or key=value pairs in a list or with commas between."""
-    value = _structure(value)
+    value = structure(value)
     if isinstance(value, dict):
         return {str(key).strip(): item for key, item in value.items()}
-    pairs = value if isinstance(value, list) else items(value)
-    if not all(isinstance(pair, str) and "=" in pair for pair in pairs):
-        raise KubeError(f"{value!r} is not a mapping. Give key: value lines, or key=value pairs.")
-    return {key.strip(): item.strip() for key, _, item in (pair.partition("=") for pair in pairs)}
+    # For `reserved=cpu=1,memory=1Gi` or `--a=1 --b=2`, any guess would be wrong for someone.
+    if isinstance(value, str) and any(map(_is_ambiguous, value.splitlines())):
+        raise KubeError("It is not clear where one key=value pair ends. Give a list of pairs, or a mapping.")
+    found = {}
+    for pair in value if isinstance(value, list) else items(value):
+        if not isinstance(pair, str) or "=" not in pair:
+            raise KubeError("The value is not a mapping. Give key: value lines, or key=value pairs.")
+        key, _, item = map(str.strip, pair.partition("="))
+        if key in found:
+            raise KubeError(f"{shown(key)} is given twice.")
+        found[key] = item
+    return found
+
+
+def _is_ambiguous(line: str) -> bool:
+    pairs = entries(line)
+    return any(pair.count("=") > 1 and (pair is not pairs[-1] or " " in pair) for pair in pairs)
 
 
 def mapping_of(parse_key: Parser, parse_value: Parser) -> Callable[[Any], dict[str, Any]]:
@@ -113,9 +139,10 @@ def record(**fields: Parser) -> Callable[[Any], dict[str, Any]]:
 
     def parse(value: Any) -> dict[str, Any]:
         # The value is not shown, as it may hold a password.
-        if not isinstance(found := _structure({} if value is None else value), dict):
+        if not isinstance(found := structure({} if value is None else value), dict):
             raise KubeError(f"Give a mapping with the keys {', '.join(fields)}.")
-        unknown = [str(key) for key in found if key not in fields]
+        # `password:secret` without its space is a key.
+        unknown = [re.sub(r"(?s)([:= ]).+", rf"\1{MASK}", str(key)) for key in found if key not in fields]
         if unknown:
             raise KubeError(f"{', '.join(unknown)} is not one of {', '.join(fields)}.")
         given = {key: item for key, item in found.items() if item is not None}
@@ -125,9 +152,12 @@ def record(**fields: Parser) -> Callable[[Any], dict[str, Any]]:
 
 
 def secret(value: Any) -> str:
-    if isinstance(value, (bool, float)) or not isinstance(value, (str, int)):
+    # Not even a whole number: YAML reads 0123 as 83.
+    if not isinstance(value, str):
         raise KubeError("The value is not text. Put it in quotes.")
-    return str(value).removesuffix("\n").removesuffix("\r")
+    if re.search(r"[\ud800-\udfff]", value):
+        raise KubeError("The value holds bytes that are not UTF-8.")
+    return value.removesuffix("\n").removesuffix("\r")
 
 
 def cidr(value: Any) -> str:
@@ -137,7 +167,7 @@ def cidr(value: Any) -> str:
             raise ValueError
         network = ip_network(f"{names.ip_address(address)}/{length}", strict=False)
     except (ValueError, KubeError):
-        raise KubeError(f"{value!r} is not a CIDR. Give one such as 10.244.0.0/16 or fd00:10:244::/56.") from None
+        raise KubeError(f"{shown(value)} is not a CIDR. Give one such as 10.244.0.0/16 or fd00:10:244::/56.") from None
     if network.network_address != names.ip_address(address):
         raise KubeError(f"{value!r} has host bits set. Did you mean {network}?")
     return str(network)
@@ -162,7 +192,7 @@ def host(value: Any) -> str:
     try:
         return names.node_name(name)
     except KubeError:
-        raise KubeError(f"{value!r} is neither a DNS name nor an IP address.") from None
+        raise KubeError(f"{shown(value)} is neither a DNS name nor an IP address.") from None
 
 
 def endpoint(value: Any) -> tuple[str, int | None]:
@@ -170,7 +200,7 @@ def endpoint(value: Any) -> tuple[str, int | None]:
     given = text(value).removeprefix("https://").removesuffix("/")
     match = re.fullmatch(r"(?:\[([^\]]+)\]|([^:]+))(?::([0-9]+))?|([0-9a-fA-F:]+)", given)
     if not match:
-        raise KubeError(f"{value!r} is not host[:port]. Put an IPv6 address in brackets, as in [fd00::1]:6443.")
+        raise KubeError(f"{shown(value)} is not host[:port]. Put an IPv6 address in brackets, as in [fd00::1]:6443.")
     return host(match[1] or match[2] or match[4]), integer(1, 65535)(match[3]) if match[3] else None
 
 
@@ -182,7 +212,9 @@ def url(*schemes: str) -> Callable[[Any], str]:
         except ValueError:
             is_valid = False
         if not is_valid or not re.fullmatch(r"[!-~]+", text(value)):
-            raise KubeError(f"{value!r} is not a URL that begins with {' or '.join(s + '://' for s in schemes)}.")
+            raise KubeError(f"{shown(value)} is not a URL that begins with {' or '.join(s + '://' for s in schemes)}.")
+        if re.search(r"[?#]", text(value)):
+            raise KubeError("The URL holds ? or #, so no path can follow it. In a password, write %3F or %23.")
         return text(value).rstrip("/")
 
     return parse

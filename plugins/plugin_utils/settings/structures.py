@@ -57,7 +57,7 @@ def token(value: Any) -> str:
 def sha256(value: Any) -> str:
     given = str(value).strip().lower().removeprefix("sha256:")
     if not re.fullmatch(r"[0-9a-f]{64}", given):
-        raise KubeError(f"{value!r} is not a SHA-256 hash. Give sha256: and 64 hexadecimal digits.")
+        raise KubeError(f"{parsers.shown(value)} is not a SHA-256 hash. Give sha256: and 64 hexadecimal digits.")
     return given
 
 
@@ -83,7 +83,7 @@ def ca_certificates(value: Any) -> str:
 _registry_fields = parsers.record(
     mirrors=parsers.list_of(_web_url),
     ca=ca_certificates,
-    username=parsers.text,
+    username=parsers.matching(r"[^:]+", "a user name, which has no colon"),
     password=parsers.secret,
     plain_http=parsers.switch,
     skip_verify=parsers.switch,
@@ -100,7 +100,15 @@ def _registry(value: Any) -> dict[str, Any]:
 
 
 _REGISTRY_NAME = r"_default|(\[[0-9a-f:]+\]|[a-z0-9]([a-z0-9.-]*[a-z0-9])?)(:[0-9]{1,5})?"
-registries = parsers.mapping_of(parsers.matching(_REGISTRY_NAME, "a registry's host[:port], or _default"), _registry)
+_registries = parsers.mapping_of(parsers.matching(_REGISTRY_NAME, "a registry's host[:port], or _default"), _registry)
+
+
+def registries(value: Any) -> dict[str, Any]:
+    found = _registries(value)
+    if "password" in found.get("_default", {}):
+        raise KubeError("A password under _default would be sent to every registry. Give it under its host.")
+    return found
+
 
 runtimes = parsers.mapping_of(
     parsers.matching(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "a handler name of lower-case letters, digits and dashes"),

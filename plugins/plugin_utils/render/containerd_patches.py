@@ -1,0 +1,83 @@
+"""Applies users' patches to a TOML document."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...module_utils.errors import KubeError
+from ..documents import toml_text, yaml_text
+from ..documents.patch import apply_operations, merge
+from ..documents.values import same
+from ..findings import Findings
+from ..settings import parsers
+
+Config = dict[str, Any]
+
+
+def apply_patches(
+    document: Config,
+    merges: Sequence[Any],
+    json_patches: Sequence[Any],
+    findings: Findings,
+    prefix: str = "kube_containerd_",
+) -> Config:
+    """A patch that declares another config version is skipped, so that one list serves a mixed fleet.
+
+    In a document without a config version, `version` is a key like any other.
+    """
+    version = document.get("version")
+    is_versioned = isinstance(version, int)
+
+    def fits(subject: str, declared: Any) -> bool:
+        if declared is None or parsers.integer(1, 99)(declared) == (version if is_versioned else 1):
+            return True
+        findings.warn(f"{subject} is for config version {declared} and was skipped; the file has {version or 1}.")
+        return False
+
+    for index, given in enumerate(merges):
+        with findings.about(subject := f"{prefix}patches[{index}]"):
+            for patch in _merge_patches(given):
+                if not is_versioned:
+                    document = merge(document, patch)
+                elif fits(subject, patch.get("version")):
+                    document = merge(document, {**patch, "version": version})
+    for index, given in enumerate(json_patches):
+        with findings.about(subject := f"{prefix}json_patches[{index}]"):
+            for declared, operations in _json_patches(given):
+                result = apply_operations(document, operations) if fits(subject, declared) else document
+                if not isinstance(result, dict) or (is_versioned and not same(result.get("version"), version)):
+                    raise KubeError("A patch cannot change the config version, or replace the whole file by a value.")
+                document = result
+    return document
+
+
+def _merge_patches(given: Any) -> list[Config]:
+    if isinstance(given, str):
+        # -e and surveys give mappings as JSON. No TOML begins like that.
+        given = yaml_text.load(given) if re.match(r"\ufeff?\s*(\[\s*)?\{", given) else toml_text.load(given)
+    patches = given if isinstance(given, list) else [given]
+    if not all(isinstance(patch, dict) for patch in patches):
+        raise KubeError("A patch is TOML text or a mapping.")
+    return patches
+
+
+def _json_patches(given: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield operations with the config version that they are for, if they name one."""
+    entries = _entries(given)
+    if not any(isinstance(entry, dict) and "patch" in entry for entry in entries):
+        yield None, entries
+        return
+    for entry in entries:
+        if not isinstance(entry, dict) or "patch" not in entry:
+            yield None, [entry]
+        elif set(entry) <= {"version", "patch"}:
+            yield entry.get("version"), _entries(entry["patch"])
+        else:
+            raise KubeError("Operations for one config version are a mapping with only version and patch.")
+
+
+def _entries(given: Any) -> list[Any]:
+    documents = yaml_text.load_all(given) if isinstance(given, str) else [given]
+    return [entry for document in documents for entry in (document if isinstance(document, list) else [document])]
