@@ -13,6 +13,7 @@ _PEM = re.compile(r"-----BEGIN CERTIFICATE-----([^-]+)-----END CERTIFICATE-----"
 _VERSION_TAG, _UTC_TIME = 0xA0, 0x17
 _COMMON_NAME = bytes.fromhex("0603550403")
 _VALIDITY, _SUBJECT, _PUBLIC_KEY = 3, 4, 5
+_ENCODINGS = {0x14: "latin-1", 0x1C: "utf-32-be", 0x1E: "utf-16-be"}
 
 
 def _header(der: bytes) -> tuple[int, int]:
@@ -25,6 +26,8 @@ def _header(der: bytes) -> tuple[int, int]:
 
 def _content(der: bytes) -> bytes:
     start, size = _header(der)
+    if start + size > len(der):
+        raise ValueError("cut short")
     return der[start : start + size]
 
 
@@ -49,8 +52,9 @@ class Certificate:
             signed = _children(_children(base64.b64decode(match[1]))[0])
             fields = signed[1:] if signed[0][0] == _VERSION_TAG else signed
             self.not_after = _time(_children(fields[_VALIDITY])[1])
-            names = [_children(_children(part)[0]) for part in _children(fields[_SUBJECT])]
-            self.common_name = next((_content(v).decode() for k, v in names if k == _COMMON_NAME), "")
+            names = [_children(name) for part in _children(fields[_SUBJECT]) for name in _children(part)]
+            # Of several, Go takes the last.
+            self.common_name = next((_text(v) for k, v in reversed(names) if k == _COMMON_NAME), "")
             # The form that kubeadm pins: a digest of the SubjectPublicKeyInfo.
             self.pin = "sha256:" + hashlib.sha256(fields[_PUBLIC_KEY]).hexdigest()
         except (IndexError, ValueError) as error:
@@ -63,6 +67,10 @@ class Certificate:
 
 def certificates(pem: str) -> list[Certificate]:
     return [Certificate(match[0]) for match in _PEM.finditer(pem)]
+
+
+def _text(der: bytes) -> str:
+    return _content(der).decode(_ENCODINGS.get(der[0], "utf-8"))
 
 
 def _time(der: bytes) -> datetime:

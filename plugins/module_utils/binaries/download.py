@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import http.client
 import re
@@ -11,7 +10,7 @@ import urllib.request
 from collections.abc import Mapping
 from io import BytesIO
 from ipaddress import ip_address, ip_network
-from typing import IO
+from typing import IO, Any
 from urllib.parse import urlsplit
 
 from ..errors import KubeError
@@ -21,6 +20,7 @@ _CHUNK = 1 << 20
 _CHECKSUM_FILE_LIMIT = 1 << 20
 _SILENCE = 20
 _TRIES = 3
+_PORTS = {"http": 80, "https": 443}
 _CHECKSUM_LINE = re.compile(r"([0-9a-fA-F]{64})(?:\s+\*?(\S+))?")
 
 
@@ -51,7 +51,7 @@ class Downloader:
     def published_checksum(self, checksum_url: str, name: str) -> str:
         text = BytesIO()
         self.save(checksum_url, text, _CHECKSUM_FILE_LIMIT)
-        found = parse_checksum(text.getvalue().decode(errors="replace"), name)
+        found = parse_checksum(text.getvalue().decode("utf-8-sig", errors="replace"), name)
         if not found:
             raise KubeError(f"{checksum_url} holds no SHA-256 checksum for {name}.")
         return found
@@ -85,7 +85,9 @@ class Downloader:
         with self._open(url) as reply:
             while chunk := self._read(reply):
                 try:
-                    target.write(chunk)
+                    # An unbuffered file takes what fits, and reports a full disk only at the next write.
+                    while chunk:
+                        chunk = chunk[target.write(chunk) :]
                     target.flush()
                 except OSError as error:
                     raise KubeError(f"Cannot store the download of {url}: {error.strerror}.") from error
@@ -107,33 +109,63 @@ class Downloader:
         request = urllib.request.Request(url)
         if self._authorization:
             request.add_unredirected_header("Authorization", self._authorization)
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler(self._proxies(url)))
+        # Without settings of ours, the environment chooses the proxy.
+        opener = urllib.request.build_opener(_Redirects, *([_Proxies(self._proxy)] if self._proxy else []))
         try:
             reply: http.client.HTTPResponse = opener.open(request, timeout=self._deadline.allow(_SILENCE))
         except urllib.error.HTTPError as error:
+            error.close()
             if error.code >= 500 or error.code == 429:
                 raise NotYet(f"HTTP {error.code}") from None
             hint = " Check that this version exists, and the base URL." if error.code == 404 else ""
             raise KubeError(f"Cannot download {url}: HTTP {error.code} {error.reason}.{hint}") from None
         except (OSError, http.client.HTTPException) as error:
             raise NotYet(str(getattr(error, "reason", error))) from None
+        except ValueError as error:
+            raise KubeError(f"Cannot download {url}: {error}.") from None
         return reply
 
-    def _proxies(self, url: str) -> dict[str, str] | None:
-        """None leaves the choice to the environment."""
-        if not self._proxy:
+
+class _Redirects(urllib.request.HTTPRedirectHandler):
+    """Carries no credential to the next address, and never leaves HTTPS: the checksum comes the same way."""
+
+    def redirect_request(
+        self, req: urllib.request.Request, fp: IO[bytes], code: int, msg: str, headers: Any, newurl: str
+    ) -> urllib.request.Request:
+        scheme = urlsplit(newurl).scheme
+        if scheme not in ("https", urlsplit(req.full_url).scheme):
+            fp.close()
+            raise KubeError(f"{req.full_url.partition('?')[0]} redirects to {scheme}, which is not followed.")
+        return urllib.request.Request(newurl)
+
+
+class _Proxies(urllib.request.ProxyHandler):
+    """Decides for each request, since a redirect may lead into no_proxy or out of it."""
+
+    def __init__(self, proxy: Mapping[str, str]) -> None:
+        super().__init__({scheme: proxy[key] for scheme in _PORTS if (key := f"{scheme}_proxy") in proxy})
+        self._no_proxy = proxy.get("no_proxy", "")
+
+    def proxy_open(self, req: urllib.request.Request, proxy: str, type: str) -> Any:
+        site = urlsplit(req.full_url)
+        if bypasses_proxy(site.hostname or "", self._no_proxy, site.port or _PORTS[site.scheme]):
             return None
-        if bypasses_proxy(urlsplit(url).hostname or "", self._proxy.get("no_proxy", "")):
-            return {}
-        return {scheme: self._proxy[key] for scheme in ("http", "https") if (key := f"{scheme}_proxy") in self._proxy}
+        return super().proxy_open(req, proxy, type)
 
 
-def bypasses_proxy(host: str, no_proxy: str) -> bool:
-    """Match as Go does, so that downloads and containerd agree: by domain, address or CIDR."""
-    for entry in filter(None, no_proxy.split(",")):
-        with contextlib.suppress(ValueError):
-            if ip_address(host) in ip_network(entry, strict=False):
-                return True
-        if entry == "*" or f".{host}".endswith("." + entry.lstrip("*.")):
-            return True
-    return False
+def bypasses_proxy(host: str, no_proxy: str, port: int | None = None) -> bool:
+    """Match as Go does, so that downloads and containerd agree: by domain, address or CIDR, and port."""
+    return any(_matches(host.lower(), port, entry.strip()) for entry in no_proxy.lower().split(",") if entry.strip())
+
+
+def _matches(host: str, port: int | None, entry: str) -> bool:
+    if with_port := re.fullmatch(r"(\[.+\]|[^:]+):([0-9]{1,5})", entry):
+        return int(with_port[2]) == port and _matches(host, port, with_port[1])
+    if entry == "*":
+        return True
+    try:
+        return ip_address(host) in ip_network(entry.strip("[]"), strict=False)
+    except ValueError:
+        # With a leading dot, an entry stands for the subdomains alone.
+        domain = entry.removeprefix("*")
+        return host.endswith(domain) if domain.startswith(".") else f".{host}".endswith(f".{domain}")
