@@ -10,3 +10,4 @@
     - baremetal.kube.kubelet
     - baremetal.kube.kubeadm
     - baremetal.kube.cni
+    - baremetal.kube.cilium_node

@@ -14,3 +14,4 @@
     - baremetal.kube.kubelet
     - baremetal.kube.kubeadm
     - baremetal.kube.cni
+    - baremetal.kube.cilium_node

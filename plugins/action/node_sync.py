@@ -7,11 +7,12 @@ from typing import Any
 
 from ..module_utils import paths
 from ..module_utils.cluster import sync
+from ..module_utils.kubeadm.enrolment import ISSUED
 from ..module_utils.transport import pack
 from ..plugin_utils.action import PLAN, Action, Result
 from ..plugin_utils.documents.values import plain
 
-_FIELDS = ("name", "labels", "kubelet_labels", "taints", "runtime_handlers", "config")
+_FIELDS = ("name", "labels", "kubelet_labels", "taints", "runtime_handlers", "config", "serving")
 
 
 def _packed(nodes: Iterable[Mapping[str, Any]]) -> str:
@@ -31,7 +32,7 @@ class ActionModule(Action):
             "node_sync",
             kubeconfig=paths.KUBELET_KUBECONFIG,
             nodes=_packed([node]),
-            exists=node["is_member"],
+            exists=node["is_member"] and node["step"] != ISSUED,
             as_kubelet=True,
             timeout=timeout,
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..module_utils import versions
+from ..module_utils.identity.credentials import DISK_DIR, TMPFS_DIR
 from ..module_utils.versions import Version
 from .settings.variables import Settings
 
@@ -23,6 +24,8 @@ class NodeSpec:
     endpoint: str
     # Whether this node runs, or ran, `kubeadm init`.
     first: bool = False
+    # The live cluster's, for a node that is not told.
+    dns_domain: str | None = None
     architecture: str = "amd64"
     interface: str = ""
     # The subnets of `ips` on that interface.
@@ -38,6 +41,24 @@ class NodeSpec:
     def families(self) -> list[int]:
         """The cluster's IP families, the primary one first."""
         return [family_of(subnet) for subnet in self.service_subnets]
+
+    @property
+    def issued(self) -> bool:
+        """Whether the kubelet's certificates are issued by a run. A control plane's never are."""
+        return self.settings.kubelet_identity == "issued" and not self.control_plane
+
+    @property
+    def credentials_directory(self) -> str:
+        return TMPFS_DIR if self.settings.kubelet_credentials_tmpfs else DISK_DIR
+
+    @property
+    def dns_names(self) -> list[str]:
+        return list(dict.fromkeys([self.name, *self.settings.node_dns_names]))
+
+    @property
+    def serving_names(self) -> list[str]:
+        """What the kubelet's serving certificate may name."""
+        return [f"DNS:{name}" for name in self.dns_names] + [f"IP:{ip}" for ip in self.ips]
 
     @property
     def endpoint_host(self) -> str:

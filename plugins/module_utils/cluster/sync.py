@@ -9,6 +9,7 @@ from typing import Any
 
 from ..api.client import ApiError, Client, Json
 from ..errors import KubeError
+from ..identity import serving
 from ..kubelet import effective
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
@@ -35,13 +36,16 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
         except KubeError as error:
             problems[name] = changes.redact(str(error))
     handlers = sorted({handler for node in wanted for handler in node["runtime_handlers"]})
+    unapproved: list[str] = []
     if as_kubelet:
         undone += [f"creating the RuntimeClass {handler}" for handler in handlers]
+        undone += ["approving its serving certificate" for node in wanted if node["serving"]]
     else:
         runtime_classes.converge(client, handlers, changes)
+        unapproved = serving.converge(client, wanted, params["timeout"], changes)
         if client and not changes.check_mode:
             problems = {**_verify_kubelets(client, wanted, params["timeout"], changes), **problems}
-    return {"problems": problems, "undone": undone}
+    return {"problems": problems, "undone": undone, "unapproved": unapproved}
 
 
 def _live(client: Client | None, wanted: Sequence[Json], as_kubelet: bool) -> dict[str, Json]:

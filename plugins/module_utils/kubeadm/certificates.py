@@ -9,9 +9,8 @@ from .. import paths
 from ..api.client import Client
 from ..cluster import describe
 from ..system.changes import Changes
-from ..system.state import State
+from ..system.state import ENROLMENT, State
 from . import command
-from .enrolment import ENTRY
 
 
 def upload(params: dict[str, Any], changes: Changes) -> None:
@@ -24,7 +23,7 @@ def upload(params: dict[str, Any], changes: Changes) -> None:
             "apiVersion": re.findall(r"(?m)^apiVersion: (\S+)", configuration)[0],
             "kind": "InitConfiguration",
             "certificateKey": params["certificate_key"],
-            "localAPIEndpoint": {"advertiseAddress": State().get(ENTRY)["address"]},
+            "localAPIEndpoint": {"advertiseAddress": State().get(ENROLMENT)["address"]},
             "nodeRegistration": {"criSocket": f"unix://{paths.CONTAINERD_SOCKET}"},
         }
         arguments = ["init", "phase", "upload-certs", "--upload-certs", "--skip-certificate-key-print"]

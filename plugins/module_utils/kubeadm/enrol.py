@@ -16,11 +16,11 @@ from ..kubelet import health
 from ..poller import Deadline, NotYet, poll
 from ..system import service, systemd
 from ..system.changes import Changes
-from ..system.state import State, digest, exclusive
+from ..system.state import ENROLMENT, State, digest, exclusive
 from ..transport import unpack, unpack_files
 from . import command
 from .command import Document
-from .enrolment import DONE, ENTRY, INIT, JOIN, JOIN_CONTROL_PLANE, STARTED, recorded
+from .enrolment import DONE, INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE, STARTED, recorded
 
 # What kubeadm would object to on a second try, all of it left by the first.
 _OWN_LEFTOVERS = (
@@ -52,7 +52,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
     name, action = params["record"]["name"], params["record"]["action"]
     with exclusive(changes.check_mode) as state:
         earlier = recorded(state)
-        if not earlier or earlier["phase"] != DONE:
+        if action != ISSUED and (not earlier or earlier["phase"] != DONE):
             documents = unpack(params["documents"])
             changes.secrets += unpack(params["secrets"])
             if not changes.check_mode or params["validate"]:
@@ -73,7 +73,7 @@ def _enrol(params: dict[str, Any], documents: Sequence[Document], state: State) 
     if not (earlier and action == JOIN and _is_ready(name)):
         if action != INIT:
             _await_endpoint(documents, params["timeout"])
-        state.set(ENTRY, {**record, "phase": STARTED, "inputs": inputs})
+        state.set(ENROLMENT, {**record, "phase": STARTED, "inputs": inputs})
         arguments = ["init", "--skip-token-print"] if action == INIT else ["join"]
         if earlier:
             _clear_first_try(action, settings_changed=earlier["inputs"] != inputs)
@@ -88,7 +88,7 @@ def _enrol(params: dict[str, Any], documents: Sequence[Document], state: State) 
             raise KubeError(f"{error}\n{systemd.explain('kubelet')}\nThe next run resumes from here.") from None
     service.verify("kubelet", lambda unit: health.check(unit, params["kubelet_flags"]), params["timeout"])
     _await_membership(name, params["timeout"])
-    state.set(ENTRY, {**record, "phase": DONE})
+    state.set(ENROLMENT, {**record, "phase": DONE})
 
 
 def _clear_first_try(action: str, settings_changed: bool) -> None:

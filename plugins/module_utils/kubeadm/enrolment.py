@@ -11,14 +11,14 @@ from ..api import kubeconfig
 from ..api.client import ApiError, Client, Unreachable
 from ..cluster import describe
 from ..errors import KubeError
+from ..identity import credentials
 from ..redact import redact
 from ..system.files import read_text
-from ..system.state import State
+from ..system.state import ENROLMENT, State
 from ..x509 import Certificate, certificates
 
-ENTRY = "enrolment"
 STARTED, DONE = "started", "done"
-INIT, JOIN, JOIN_CONTROL_PLANE = "init", "join", "join-control-plane"
+INIT, JOIN, JOIN_CONTROL_PLANE, ISSUED = "init", "join", "join-control-plane", "issued"
 
 _TRACES = (
     paths.KUBELET_KUBECONFIG,
@@ -32,8 +32,10 @@ _ETCD_DATA = "/var/lib/etcd/member"
 
 def recorded(state: State) -> dict[str, Any] | None:
     """Return the record of this host's enrolment. After a `kubeadm reset` by hand, it no longer counts."""
-    record: dict[str, Any] | None = state.get(ENTRY)
-    was_reset = record and record["phase"] == DONE and not any(map(os.path.exists, _TRACES))
+    record: dict[str, Any] | None = state.get(ENROLMENT)
+    was_reset = (
+        record and record["phase"] == DONE and record["action"] != ISSUED and not any(map(os.path.exists, _TRACES))
+    )
     return None if was_reset else record
 
 
@@ -57,7 +59,9 @@ def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> 
                 found["administered"] = describe.administered(kubeconfig.load(paths.ADMIN_KUBECONFIG))
             except KubeError as error:
                 found["admin_error"] = redact(str(error))
-        found.update(_as_member())
+        found.update(_as_member(), serving_names=_serving_names())
+        if record and record["action"] == ISSUED:
+            found["credentials"] = credentials.observe()
     elif endpoint and join:
         found.update(_as_newcomer(name, endpoint, join))
     elif endpoint and not record:
@@ -74,6 +78,12 @@ def _as_member() -> dict[str, Any]:
         return _look(config, certificate.common_name.removeprefix("system:node:"))
     except KubeError as error:
         return {"error": redact(str(error))}
+
+
+def _serving_names() -> list[str]:
+    """The names in the serving certificate that a kubelet got from the cluster, while it lasts."""
+    found = certificates(read_text(f"{paths.KUBELET_DIR}/pki/kubelet-server-current.pem") or "")
+    return found[0].alternative_names if found and not found[0].expired else []
 
 
 def _as_newcomer(name: str, endpoint: str, join: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,11 +16,10 @@ from ..system.changes import Changes, File
 from ..system.commands import tail
 from ..system.files import read_text
 from ..system.http import host_port, require_healthy
-from ..system.state import State, exclusive
+from ..system.state import ENROLMENT, State, exclusive
 from ..transport import unpack, unpack_files
 from . import addons, command, quorum
 from .command import Document
-from .enrolment import ENTRY
 
 # For each part of the settings: the phase of `kubeadm init` that applies it, and the files that it writes.
 _PHASES: dict[str, tuple[tuple[str, str], tuple[str, ...]]] = {
@@ -43,7 +42,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
     """`parts` has a digest for each part of the settings; those that differ from the record are applied."""
     documents, wanted = unpack(params["documents"]), params["parts"]
     with exclusive(changes.check_mode) as state:
-        record = state.get(ENTRY)
+        record = state.get(ENROLMENT)
         parts = [part for part in wanted if record["parts"].get(part) != wanted[part]]
         local = [part for part in _PHASES if part in parts]
         command.validate(unpack(params["stream"]))
@@ -62,12 +61,12 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
         for file in unpack_files(params["files"]):
             changes.put(file)
         if not changes.check_mode:
-            state.set(ENTRY, {**record, "parts": wanted})
+            state.set(ENROLMENT, {**record, "parts": wanted})
 
 
 def _apply(parts: Sequence[str], documents: Sequence[Document], state: State, timeout: float) -> None:
-    record = state.get(ENTRY)
-    state.set(ENTRY, {**record, "parts": {**record["parts"], **dict.fromkeys(parts, _PENDING)}})
+    record = state.get(ENROLMENT)
+    state.set(ENROLMENT, {**record, "parts": {**record["parts"], **dict.fromkeys(parts, _PENDING)}})
     # Kept in memory: a copy beside the manifests would be run by the kubelet.
     earlier = [_snapshot(path) for part in parts for path in _PHASES[part][1]]
     try:
@@ -78,7 +77,7 @@ def _apply(parts: Sequence[str], documents: Sequence[Document], state: State, ti
             Changes(check_mode=False).put(file)
         for part in parts:
             _await_healthy(part, record, timeout, not_pods=set())
-        state.set(ENTRY, record)
+        state.set(ENROLMENT, record)
         raise KubeError(f"{error}\nThe earlier settings were restored, and this control plane is healthy.") from None
 
 

@@ -73,7 +73,6 @@ def stage(service: Service, state: State, changes: Changes) -> None:
 
         def load() -> None:
             systemd.systemctl("daemon-reload")
-            systemd.systemctl("stop", service.name)
             systemd.enable(service.name)
             state.set(service.entry, service.digest)
 

@@ -16,6 +16,7 @@ from ..poller import Deadline, NotYet, poll
 from .files import read_text, write_text
 
 FORMAT = 1
+ENROLMENT = "enrolment"
 _LOCK = "/run/baremetal-kube.lock"
 _LOCK_WAIT = 600
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils import versions
-from ...module_utils.kubeadm.enrolment import INIT, JOIN, JOIN_CONTROL_PLANE
+from ...module_utils.kubeadm.enrolment import INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE
 from ...module_utils.versions import dotted, parse_version
 from ..documents.values import lookup
 from ..render.stream import Stream
+from . import identity
 from .cluster import CONTROL_PLANES, WORKERS
 from .resolve import Resolved
 
@@ -27,12 +28,14 @@ _FIXED: dict[tuple[str, ...], tuple[Any, str]] = {
 
 def action(node: Resolved) -> str:
     """How this host enrols, or once did."""
+    if node.spec.issued:
+        return ISSUED
     return INIT if node.spec.first else JOIN_CONTROL_PLANE if node.spec.control_plane else JOIN
 
 
 def step(node: Resolved) -> str | None:
     """What is left to do: an action, a check that the probe could not make, or nothing."""
-    if not node.is_member:
+    if not node.is_member or (node.spec.issued and identity.reissue_reason(node)):
         return action(node)
     return None if node.enrolment.get("node") else VERIFY
 
@@ -79,20 +82,25 @@ def versions_fit(node: Resolved) -> Iterator[str]:
 
 def member_problems(node: Resolved, stream: Stream) -> Iterator[str]:
     enrolment, spec, stored = node.enrolment, node.spec, node.enrolment["record"]
-    if "expired" in enrolment:
+    if "expired" in enrolment and not spec.issued:
         yield (
             f"The kubelet's certificate expired on {enrolment['expired']}, so this host is no longer a node. "
             f"Run `kubectl delete node {spec.name}` and `kubeadm reset` on the host, then run again to rejoin."
         )
-    if node.known.ca_hashes and not set(node.known.ca_hashes) & set(enrolment["ca_hashes"]):
+    # Certificates that no longer work can be issued anew by another CA; those of a live node are not.
+    is_bound = not spec.issued or enrolment.get("node")
+    if is_bound and node.known.ca_hashes and not set(node.known.ca_hashes) & set(enrolment["ca_hashes"]):
         yield f"This host is a node of another cluster than the one at {node.known.server}: their CAs differ."
     if not stored:
         return
     if stored["name"] != spec.name:
         yield f"kube_node_name: this host joined as {stored['name']}, and a Node cannot be renamed to {spec.name}."
-    if (stored["action"] != JOIN) != spec.control_plane:
-        was = "worker" if stored["action"] == JOIN else "control plane"
+    was_worker = stored["action"] in (JOIN, ISSUED)
+    if was_worker == spec.control_plane:
+        was = "worker" if was_worker else "control plane"
         yield f"This host joined as a {was}, and its groups now say otherwise. That takes a reset of the host."
+    elif (stored["action"] == ISSUED) != spec.issued:
+        yield f"kube_kubelet_identity cannot change to {spec.settings.kubelet_identity} on a node. Reset the host first."
     elif spec.control_plane:
         yield from _live_changes(node, stream)
 
@@ -121,7 +129,7 @@ def newcomer_problems(node: Resolved, stream: Stream, api_host_in_play: bool) ->
         yield f"This host is in neither {CONTROL_PLANES} nor {WORKERS}."
     if settings.join_ca_hash and node.known.ca_hashes and not set(settings.join_ca_hash) & set(node.known.ca_hashes):
         yield f"kube_join_ca_hash: {settings.join_ca_hash[0]} is not the cluster's {node.known.ca_hashes[0]}."
-    if not cluster.has_admin and not enrolment.get("token_works"):
+    if not (cluster.has_admin or enrolment.get("token_works") or spec.issued):
         yield enrolment.get("error") or _missing_for_token(node) or str(cluster.obstacle)
     elif spec.control_plane and not cluster.init_host:
         if not cluster.api_host or not cluster.parts:

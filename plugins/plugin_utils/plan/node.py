@@ -16,7 +16,7 @@ from ..findings import Findings
 from ..render import containerd, kubelet
 from ..render.host import holds_vip
 from ..render.stream import Stream
-from . import host_checks, membership, subnets
+from . import host_checks, identity, membership, subnets
 from .resolve import Resolved, given_endpoint
 
 # The running kubelet masks this in its report.
@@ -81,6 +81,8 @@ def _checks(node: Resolved, stream: Stream, run: Run) -> Iterator[Iterable[str]]
     if "kubeadm" in roles:
         if not node.is_member:
             yield membership.newcomer_problems(node, stream, node.cluster.api_host in run.hosts)
+        if spec.issued:
+            yield identity.problems(node)
         if spec.control_plane:
             yield _control_plane(node, stream, run)
     if "cni" in roles:
@@ -100,6 +102,15 @@ def _control_plane(node: Resolved, stream: Stream, run: Run) -> Iterator[str]:
 def _bundle_needs(node: Resolved, stream: Stream) -> dict[str, Any]:
     files = {path: file["text"] for path, file in node.host["containerd_files"].items() if file}
     return vars(needs.of(stream, containerd_config(node, stream, files, Findings()), node.known.configuration))
+
+
+def _serving(node: Resolved, config: dict[str, Any]) -> dict[str, Any] | None:
+    """What this kubelet may ask the cluster to sign, and whether it is about to."""
+    spec = node.spec
+    if not spec.settings.kubelet_serving_csr or not config.get("serverTLSBootstrap"):
+        return None
+    awaits = not {f"IP:{ip}" for ip in spec.ips} <= set(node.enrolment.get("serving_names", ()))
+    return {"names": spec.serving_names, "awaits": awaits}
 
 
 def summary(node: Resolved, stream: Stream) -> dict[str, Any]:
@@ -133,6 +144,7 @@ def summary(node: Resolved, stream: Stream) -> dict[str, Any]:
         "kubelet_labels": kubelet.kubelet_labels(stream),
         "taints": [taint.as_api() for taint in stream.taints],
         "runtime_handlers": sorted(settings.containerd_runtimes),
+        "serving": _serving(node, config),
         "config": {key: value for key, value in config.items() if key not in _UNVERIFIABLE},
         "envfile": {
             "path": paths.KUBELET_ENV_FILE,

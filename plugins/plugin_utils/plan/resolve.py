@@ -14,6 +14,7 @@ from ...module_utils.system.http import host_port
 from ...module_utils.system.resolver import RESOLVED_FILE
 from ...module_utils.unknown import UNKNOWN
 from ...module_utils.versions import Version, parse_version
+from ..documents.values import lookup
 from ..findings import Findings
 from ..settings import parsers
 from ..settings.structures import ARCHITECTURES
@@ -93,6 +94,7 @@ def resolve(
         service_subnets=services,
         endpoint=_endpoint(settings, known, cluster, CONTROL_PLANES in groups, findings),
         first=record["action"] == INIT if record else cluster.init_host == host_name,
+        dns_domain=lookup(known.configuration, "networking", "dnsDomain"),
         architecture=ARCHITECTURES.get(host["machine"], "amd64"),
         interface=chosen[0]["interface"],
         networks=[addresses.network_of(address) for address in chosen],

@@ -47,6 +47,9 @@ def listening_ports(settings: Settings, control_plane: bool) -> list[int]:
 
 def firewall(spec: NodeSpec) -> dict[str, Any]:
     ports = ["10250/tcp", "10256/tcp", "30000-32767/tcp", "30000-32767/udp"]
+    if spec.settings.cni == "cilium":
+        # Health checks, Hubble, VXLAN, Geneve and WireGuard.
+        ports += ["4240/tcp", "4244/tcp", "8472/udp", "6081/udp", "51871/udp"]
     if spec.control_plane:
         ports += [f"{spec.settings.api_port}/tcp"] + ["2379-2380/tcp"] * (not spec.settings.etcd_external)
     return {"ports": ports, "trusted": spec.pod_subnets, "vrrp": holds_vip(spec), "interface": spec.interface}

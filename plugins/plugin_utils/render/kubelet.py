@@ -11,6 +11,7 @@ from ...module_utils.system.changes import File
 from ..documents import yaml_text
 from ..documents.patch import merge
 from ..settings import kubelet_fields
+from . import issued
 from .kubeadm import KUBELET_HEADER
 from .stream import Stream
 
@@ -56,6 +57,20 @@ _EVICTION_DEFAULTS = {
     "nodefs.available": "10%",
     "nodefs.inodesFree": "5%",
 }
+_HARDENED = {**issued.CLOSED, "tlsMinVersion": "VersionTLS13", "kubeReserved": {"cpu": "200m", "memory": "300Mi"}}
+_PROFILES: dict[str, dict[str, Any]] = {
+    "default": {},
+    "hardened": _HARDENED,
+    # For a host that has neither iptables nor volume plugins.
+    "appliance": {
+        **_HARDENED,
+        "hairpinMode": "none",
+        "enableControllerAttachDetach": False,
+        "makeIPTablesUtilChains": False,
+        "failSwapOn": False,
+        "volumePluginDir": f"{paths.KUBELET_DIR}/no-volume-plugins",
+    },
+}
 _FIELD_OF_FLAG = {
     "address": "address",
     "cgroup-driver": "cgroupDriver",
@@ -92,14 +107,21 @@ def extra_args(stream: Stream) -> dict[str, str]:
 def config(stream: Stream) -> dict[str, Any]:
     """Weakest first: the node's facts, the patched KubeletConfiguration, kube_kubelet_config, flags."""
     spec, settings = stream.spec, stream.spec.settings
-    defaults = {
+    defaults: dict[str, Any] = {
         "address": spec.ips[0],
         "containerRuntimeEndpoint": f"unix://{paths.CONTAINERD_SOCKET}",
         "failSwapOn": False if settings.swap == "allow" else None,
         "providerID": settings.node_provider_id,
         "resolvConf": spec.resolv_conf,
     }
-    layers = [defaults, kubelet_fields.parse(stream.kubelet), settings.kubelet_config]
+    if settings.kubelet_serving_csr and not spec.issued:
+        defaults["serverTLSBootstrap"] = True
+    layers = [
+        defaults,
+        _PROFILES[settings.kubelet_profile],
+        kubelet_fields.parse(stream.kubelet),
+        settings.kubelet_config,
+    ]
     if any(layer.get("evictionHard") for layer in layers):
         layers.insert(0, {"evictionHard": _EVICTION_DEFAULTS})
     layers.append({_FIELD_OF_FLAG[name]: text for name, text in extra_args(stream).items() if name in _FIELD_OF_FLAG})
@@ -121,9 +143,14 @@ def _drop_in(name: str, settings: dict[str, Any] | None) -> File:
 
 
 def files(stream: Stream) -> list[File]:
+    is_issued = stream.spec.issued
     return [
+        *([issued.config_file(stream)] if is_issued else []),
         _drop_in("50-baremetal", config(stream)),
-        File(f"{paths.UNIT_DIR}/kubelet.service.d/90-baremetal-kube.conf", _UNIT_DROP_IN),
+        File(
+            f"{paths.UNIT_DIR}/kubelet.service.d/90-baremetal-kube.conf",
+            HEADER + issued.UNIT_DROP_IN if is_issued else _UNIT_DROP_IN,
+        ),
         File(f"{paths.UNIT_DIR}/kubelet.service", _UNIT),
     ]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import Any
 
@@ -78,6 +79,15 @@ def ca_certificates(value: Any) -> str:
         source = "The text" if is_pem else f"The file {value} on the controller is missing, or it"
         raise KubeError(f"{source} holds no PEM certificate.")
     return "".join(certificate.pem for certificate in found).replace("\r\n", "\n")
+
+
+def private_key(value: Any) -> str:
+    """PEM text, or the path of a PEM file on the controller. The value is never shown."""
+    given = str(value).strip()
+    text = given if "\n" in given or "-----" in given else read_text(os.path.expanduser(given)) or ""
+    if "PRIVATE KEY-----" not in text:
+        raise KubeError("The value is neither a PEM private key nor the path of one on the controller.")
+    return text
 
 
 _registry_fields = parsers.record(

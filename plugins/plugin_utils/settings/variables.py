@@ -18,6 +18,7 @@ PREFIX = "kube_"
 DEFAULT_VERSION = Version(1, 34, 3)
 PREFLIGHT_CHECKS = ("clock", "disk", "ports", "resources", "routes")
 
+_DAY = 86400
 _GITHUB = "https://github.com/{}/releases/download"
 _download_url = parsers.url("https", "http", "file")
 _proxy_url = parsers.url("http", "https")
@@ -101,6 +102,17 @@ class Settings:
     kubelet_extra_args: dict[str, Any] = _variable(parsers.mapping, {})
     resolv_conf: str | None = _variable(parsers.node_path)
     cloud_provider: str | None = _variable(choice("external"))
+    kubelet_profile: str = _variable(choice("default", "hardened", "appliance"), "default")
+
+    # The kubelet's certificates
+    kubelet_identity: str = _variable(choice("kubeadm", "issued"), "kubeadm")
+    kubelet_serving_csr: bool = _variable(switch, False)
+    kubelet_certificate_ttl: int = _variable(integer(600, 3650 * _DAY), 365 * _DAY)
+    kubelet_certificate_renew_before: int = _variable(integer(0, 3650 * _DAY), 90 * _DAY)
+    kubelet_credentials_tmpfs: bool = _variable(switch, False)
+    node_dns_names: list[str] = _variable(list_of(structures.node_name), [])
+    signing_ca_cert: str | None = _variable(structures.ca_certificates)
+    signing_ca_key: str | None = _variable(structures.private_key)
 
     # kubeadm
     join_token: str | None = _variable(structures.token)
@@ -115,7 +127,8 @@ class Settings:
     kubeadm_ignore_preflight_errors: list[str] = _variable(list_of(_word), [])
 
     # The pod network
-    cni: str = _variable(choice("bridge", "external"), "bridge")
+    cni: str = _variable(choice("bridge", "cilium", "external"), "bridge")
+    cilium_node: dict[str, Any] = _variable(parsers.mapping, {})
     cni_mtu: int | None = _variable(integer(576, 65535))
     cni_masquerade: bool = _variable(switch, True)
     cni_move_conflicts: bool = _variable(switch, False)
@@ -132,4 +145,4 @@ class Settings:
     @property
     def secrets(self) -> list[str]:
         passwords = [registry.get("password") for registry in self.registries.values()]
-        return [secret for secret in (self.join_token, *passwords) if secret]
+        return [secret for secret in (self.join_token, self.signing_ca_key, *passwords) if secret]

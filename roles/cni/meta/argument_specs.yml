@@ -8,7 +8,8 @@ argument_specs:
     author: The baremetal.kube maintainers
     options:
       kube_cni:
-        description: C(bridge) for nodes on one layer 2 network, or C(external) to leave the network to another CNI.
+        description: >-
+          C(bridge) for nodes on one layer 2 network, C(cilium), or C(external) to leave the network to another CNI.
         type: str
         default: bridge
       kube_cni_mtu:

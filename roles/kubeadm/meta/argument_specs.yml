@@ -99,3 +99,41 @@ argument_specs:
         description: Seconds that the control plane's components have to become healthy.
         type: int
         default: 240
+      kube_kubelet_identity:
+        description: >-
+          How a worker gets its certificates. With C(issued), a run signs them, and neither kubeadm nor a token is
+          used.
+        type: str
+        default: kubeadm
+      kube_kubelet_serving_csr:
+        description: >-
+          Whether kubeadm's kubelets ask the cluster for a serving certificate, which a run approves if it matches the
+          inventory.
+        type: bool
+        default: false
+      kube_kubelet_certificate_ttl:
+        description: Seconds that an issued certificate lasts.
+        type: int
+        default: 31536000
+      kube_kubelet_certificate_renew_before:
+        description: >-
+          Seconds before its end from which a run renews an issued certificate. Half its life is the most that counts.
+        type: int
+        default: 7776000
+      kube_kubelet_credentials_tmpfs:
+        description: >-
+          Whether issued keys and certificates live in memory only. After a reboot the node then needs a run.
+        type: bool
+        default: false
+      kube_node_dns_names:
+        description: Further DNS names for the kubelet's serving certificate.
+        type: list
+        elements: str
+      kube_signing_ca_cert:
+        description: >-
+          The cluster CA's certificate, as PEM text or a path on the controller, to sign issued certificates there.
+          Unset, the cluster signs.
+        type: str
+      kube_signing_ca_key:
+        description: That CA's key, as PEM text or a path on the controller. It never reaches a host.
+        type: str

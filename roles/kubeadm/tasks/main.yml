@@ -43,10 +43,14 @@
   loop_control:
     loop_var: _kube_turn
 
+- name: Issue the kubelet's certificates
+  ansible.builtin.include_tasks: issue.yml
+  when: _kube_plan.node.step == 'issued'
+
 - name: Join the cluster
   baremetal.kube.kubeadm_node:
     kubelet_flags: "{{ _kube_envfile.flags | default([]) }}"
-  when: _kube_plan.node.step in ['join', 'verify']
+  when: _kube_plan.node.step in ['join', 'issued', 'verify']
 
 - name: Fetch the admin kubeconfig # noqa: run-once[task]
   baremetal.kube.admin_kubeconfig:

@@ -30,3 +30,9 @@ argument_specs:
       kube_cloud_provider:
         description: C(external), for a cluster with a cloud controller manager.
         type: str
+      kube_kubelet_profile:
+        description: >-
+          C(hardened) asks for TLS 1.3, refuses anonymous requests and reserves resources. C(appliance) also does
+          without iptables, hairpin and volume plugins.
+        type: str
+        default: default

@@ -17,3 +17,5 @@
   baremetal.kube.kubelet_service:
     flags: "{{ _kube_envfile.flags }}"
     replaced: "{{ _kube_binaries.paths | default([]) }}"
+  # A kubelet that waits for certificates is converged once it has them.
+  when: _kube_plan.node.step != 'issued'

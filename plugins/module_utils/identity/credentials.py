@@ -1,0 +1,113 @@
+"""The keys and certificates of a kubelet that joins without kubeadm. The keys never leave the host."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import functools
+import json
+import os
+import ssl
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import paths
+from ..api import kubeconfig, tls
+from ..errors import KubeError
+from ..system.changes import Changes, File
+from ..system.commands import run
+from ..system.files import read_text, write_link, write_text
+from ..system.state import ENROLMENT, exclusive
+from ..unknown import UNKNOWN
+
+DISK_DIR = f"{paths.KUBELET_DIR}/credentials"
+TMPFS_DIR = "/run/baremetal-kube/credentials"
+CLIENT, SERVING = "client", "serving"
+KUBECONFIG, SERVING_CERTIFICATE, SERVING_KEY = "kubeconfig", "serving.crt", "serving.key"
+
+
+def observe() -> dict[str, Any]:
+    """Return the certificates in use, leaving out one whose key does not fit it."""
+    directory = os.path.dirname(os.path.realpath(paths.KUBELET_KUBECONFIG))
+    found: dict[str, Any] = {"directory": directory}
+    with contextlib.suppress(KubeError):
+        config = kubeconfig.load(paths.KUBELET_KUBECONFIG)
+        tls.server_context(config)
+        found.update({CLIENT: config.client_certificate_pem, "server": config.server, "ca": config.ca_pem})
+    with contextlib.suppress(OSError):
+        certificate = f"{directory}/{SERVING_CERTIFICATE}"
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, f"{directory}/{SERVING_KEY}", "")
+        found[SERVING] = read_text(certificate)
+    return found
+
+
+def _new_key_path(directory: str, use: str) -> str:
+    return f"{directory}/.new-{use}.key"
+
+
+def request(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    """Make new keys beside the ones in use, and return a signing request for each."""
+    requests = dict.fromkeys((CLIENT, SERVING), UNKNOWN)
+
+    def make(use: str, names: Sequence[str]) -> None:
+        path = _new_key_path(params["directory"], use)
+        write_text(path, run(["openssl", "genpkey", "-algorithm", "ed25519"]), 0o600, 0o700)
+        subject = f"/O=system:nodes/CN=system:node:{params['node_name']}"
+        extension = ["-addext", f"subjectAltName={','.join(names)}"] if names else []
+        # Its own configuration, since the host's may add extensions.
+        settings = "[req]\ndistinguished_name=subject\n[subject]\n"
+        command = ["openssl", "req", "-new", "-config", "/dev/stdin", "-key", path, "-subj", subject, *extension]
+        requests[use] = run(command, stdin=settings)
+
+    with exclusive(changes.check_mode):
+        for use, names in ((CLIENT, []), (SERVING, params["serving_names"])):
+            changes.do(f"make a new {use} key", functools.partial(make, use, names))
+    return {"requests": requests}
+
+
+def install(params: dict[str, Any], changes: Changes) -> None:
+    """Put the signed certificates and their keys in use. The kubelet takes them at its next start."""
+    directory, certificates = params["directory"], params["certificates"]
+
+    def write(name: str, text: str) -> None:
+        write_text(f"{directory}/{name}", text, 0o600, 0o700)
+
+    def new_key(use: str) -> str:
+        return read_text(_new_key_path(directory, use)) or ""
+
+    def replace_all() -> None:
+        state.set("service/kubelet", None)
+        state.set(ENROLMENT, params["record"])
+        write(SERVING_KEY, new_key(SERVING))
+        write(SERVING_CERTIFICATE, certificates[SERVING])
+        write(KUBECONFIG, _kubeconfig(params["server"], certificates, new_key(CLIENT)))
+        write_link(paths.KUBELET_KUBECONFIG, f"{directory}/{KUBECONFIG}")
+        unused = [_new_key_path(directory, use) for use in (CLIENT, SERVING)]
+        other = TMPFS_DIR if directory == DISK_DIR else DISK_DIR
+        unused += [f"{other}/{name}" for name in (KUBECONFIG, SERVING_CERTIFICATE, SERVING_KEY)]
+        for path in filter(os.path.exists, unused):
+            os.unlink(path)
+        if not {CLIENT, SERVING} <= observe().keys():
+            raise KubeError("The signed certificates do not fit this host's new keys. Run again.")
+
+    with exclusive(changes.check_mode) as state:
+        changes.put(File(paths.CLUSTER_CA, certificates["ca"]))
+        changes.paths.extend(f"{directory}/{name}" for name in (KUBECONFIG, SERVING_CERTIFICATE, SERVING_KEY))
+        changes.do(f"install new certificates: {params['reason']}", replace_all)
+
+
+def _kubeconfig(server: str, certificates: Mapping[str, str], key: str) -> str:
+    def encoded(text: str) -> str:
+        return base64.b64encode(text.encode()).decode()
+
+    cluster = {"server": server, "certificate-authority-data": encoded(certificates["ca"])}
+    user = {"client-certificate-data": encoded(certificates[CLIENT]), "client-key-data": encoded(key)}
+    document = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "default", "cluster": cluster}],
+        "users": [{"name": "default", "user": user}],
+        "contexts": [{"name": "default", "context": {"cluster": "default", "user": "default"}}],
+        "current-context": "default",
+    }
+    return json.dumps(document, indent=2) + "\n"

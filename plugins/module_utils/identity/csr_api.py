@@ -1,0 +1,67 @@
+"""Has the cluster sign a node's requests."""
+
+from __future__ import annotations
+
+import base64
+from typing import Any
+
+from ..api.client import Client, Json
+from ..cluster import describe
+from ..errors import KubeError
+from ..poller import Deadline, NotYet, poll
+from ..system.changes import Changes
+from ..unknown import UNKNOWN
+from .credentials import CLIENT, SERVING
+
+PATH = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
+SERVING_SIGNER = "kubernetes.io/kubelet-serving"
+_SIGNERS = {
+    CLIENT: ("kubernetes.io/kube-apiserver-client-kubelet", "client auth"),
+    SERVING: (SERVING_SIGNER, "server auth"),
+}
+
+
+def approve(client: Client, request: Json) -> None:
+    condition = {"type": "Approved", "status": "True", "reason": "MatchesInventory", "message": "By baremetal.kube"}
+    client.replace(f"{PATH}/{request['metadata']['name']}/approval", {**request, "status": {"conditions": [condition]}})
+
+
+def sign(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    """The controller has checked the requests against the inventory."""
+    certificates = dict.fromkeys((CLIENT, SERVING, "ca"), UNKNOWN)
+
+    def sign_all() -> None:
+        client = Client.from_kubeconfig(params["kubeconfig"])
+        certificates["ca"] = describe.published_ca(client)
+        for use, pem in params["requests"].items():
+            certificates[use] = _signed(client, use, pem, params["ttl"], params["timeout"])
+
+    changes.do("have the cluster sign the kubelet's certificates", sign_all)
+    return {"certificates": certificates}
+
+
+def _signed(client: Client, use: str, pem: str, ttl: int, timeout: float) -> str:
+    signer, usage = _SIGNERS[use]
+    spec = {
+        "request": base64.b64encode(pem.encode()).decode(),
+        "signerName": signer,
+        "usages": ["digital signature", usage],
+        "expirationSeconds": ttl,
+    }
+    request = client.create(PATH, {"metadata": {"generateName": "baremetal-kube-"}, "spec": spec})
+    path = f"{PATH}/{request['metadata']['name']}"
+
+    def certificate() -> str:
+        status = client.get(path)["status"]
+        for condition in status.get("conditions", []):
+            if condition["type"] in ("Denied", "Failed"):
+                raise KubeError(f"The cluster refuses the {use} certificate: {condition.get('message')}")
+        if not status.get("certificate"):
+            raise NotYet("it is approved and not signed. Does kube-controller-manager have the CA's key?")
+        return base64.b64decode(status["certificate"]).decode()
+
+    try:
+        approve(client, request)
+        return poll(certificate, f"the cluster to sign the {use} certificate", Deadline(timeout), interval=0.1)
+    finally:
+        client.delete(path)
