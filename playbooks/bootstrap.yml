@@ -1,13 +1,6 @@
 ---
-- name: Make the hosts a Kubernetes cluster
-  hosts: kube_control_plane:kube_workers
-  become: true
-  gather_facts: false
-  roles:
-    - baremetal.kube.host
-    - baremetal.kube.binaries
-    - baremetal.kube.containerd
-    - baremetal.kube.kubelet
-    - baremetal.kube.kubeadm
-    - baremetal.kube.cni
-    - baremetal.kube.cilium_node
+- name: Make the hosts a Kubernetes cluster, and keep them so
+  ansible.builtin.import_playbook: flows/converge.yml
+  vars:
+    _kube_flow: bootstrap
+    _kube_hosts: kube_control_plane:kube_workers

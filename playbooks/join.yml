@@ -1,17 +1,6 @@
 ---
 - name: Join workers to an existing cluster
-  hosts: kube_workers
-  become: true
-  gather_facts: false
-  pre_tasks:
-    - name: Leave the control planes as they are
-      ansible.builtin.meta: end_host
-      when: "'kube_control_plane' in group_names"
-  roles:
-    - baremetal.kube.host
-    - baremetal.kube.binaries
-    - baremetal.kube.containerd
-    - baremetal.kube.kubelet
-    - baremetal.kube.kubeadm
-    - baremetal.kube.cni
-    - baremetal.kube.cilium_node
+  ansible.builtin.import_playbook: flows/converge.yml
+  vars:
+    _kube_flow: join
+    _kube_hosts: "kube_workers{{ ':!kube_control_plane' if 'kube_control_plane' in groups | default([]) else '' }}"

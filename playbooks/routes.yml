@@ -1,6 +1,6 @@
 ---
 - name: Refresh the routes between the nodes' pods
-  hosts: kube_control_plane:kube_workers
+  hosts: "{{ _kube_hosts | default('kube_control_plane:kube_workers') }}"
   become: true
   gather_facts: false
   tasks:

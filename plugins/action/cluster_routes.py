@@ -14,4 +14,4 @@ class ActionModule(Action):
                 "A node cannot list its peers. Make a control plane reachable, or give kube_api_kubeconfig."
             )
         nodes = [node["name"] for node in self.planned_nodes().values() if node["is_member"] or "kubeadm" in self.roles]
-        return self.as_administrator("cluster_routes", peers.read, nodes=nodes, exists=self.cluster.exists)
+        return self.as_administrator("cluster_routes", peers.read, nodes=nodes, exists=self.cluster.exists, **self.args)

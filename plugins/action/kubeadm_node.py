@@ -19,7 +19,7 @@ class ActionModule(Action):
             record=membership.record(node, stream),
             documents=pack(stream.for_kubeadm(credentials, INIT if node.spec.first else JOIN)),
             stream=pack(stream.for_validation()),
-            validate=node.enrolment["version"] == str(node.spec.version),
+            validate=node.enrolment["installed"]["kubeadm"] == str(node.spec.version),
             files=pack_files([stream.stored(credentials.ca_hashes)]),
             secrets=pack([credentials.token, credentials.certificate_key]),
             kubelet_flags=self.args.get("kubelet_flags"),

@@ -8,6 +8,7 @@ from ..plugin_utils.action import SURVEY, ControllerAction, Result
 from ..plugin_utils.documents.values import plain
 from ..plugin_utils.plan import node as planning
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
+from ..plugin_utils.plan.summary import summarise
 
 
 class ActionModule(ControllerAction):
@@ -18,11 +19,11 @@ class ActionModule(ControllerAction):
     def act(self) -> Result:
         groups = self.variables["groups"]
         size = len({*groups.get(CONTROL_PLANES, ()), *groups.get(WORKERS, ())})
-        run = planning.Run(self.roles, self.variables["ansible_play_batch"], size)
+        run = planning.Run(self.roles, self.variables["ansible_play_batch"], size, self.flow)
         summary = None
         with self.findings.about():
             planning.check(self.node, self.stream, run, self.findings)
-            summary = planning.summary(self.node, self.stream)
+            summary = summarise(self.node, self.stream, self.flow)
         return {
             "changed": False,
             "node": summary,

@@ -15,17 +15,15 @@ from ..plugin_utils.render.host import listening_ports
 
 class ActionModule(Action):
     def act(self) -> Result:
-        return self._outsider() if self.args.get("enrolment_only") else self._whole()
-
-    def _outsider(self) -> Result:
-        """A control plane outside the run may be dead."""
+        is_outsider = self.args.get("enrolment_only")
+        if not is_outsider and self.flow != "audit":
+            return self._whole()
+        # A host outside the run may be dead, and to an audit a dead host is a row.
         try:
-            result = self.module("node_probe", enrolment_only=True, join=pack(None))
+            result = self.module("node_probe", enrolment_only=True, join=pack(None)) if is_outsider else self._whole()
         except AnsibleConnectionFailure as error:
-            result = {"msg": error.message}
-        if "enrolment" not in result:
-            return {"changed": False, "enrolment": None, "reason": result.get("msg")}
-        return {"changed": False, "enrolment": result["enrolment"]}
+            result = {"failed": True, "msg": error.message}
+        return {"changed": False, "enrolment": None, "reason": result["msg"]} if result.get("failed") else result
 
     def _whole(self) -> Result:
         settings, control_plane = self.settings, CONTROL_PLANES in self.variables["group_names"]

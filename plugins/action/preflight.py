@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..module_utils.errors import KubeError, problem_list
 from ..plugin_utils.action import PLAN, SURVEY, ControllerAction, Result
 from ..plugin_utils.documents.values import plain
-from ..plugin_utils.plan import fleet
+from ..plugin_utils.plan import fleet, upgrading
 from ..plugin_utils.plan.cluster import Cluster
 
 
@@ -19,21 +19,24 @@ class ActionModule(ControllerAction):
         notes = fleet.by_text({host: plan["notes"] for host, plan in plans.items()})
         for note in [*notes, *fleet.warnings(nodes)]:
             self.warn(note)
-        problems = fleet.by_text({host: plan["problems"] for host, plan in plans.items()})
-        problems += [
+        shared = [
             *survey["problems"],
             *fleet.problems(nodes, cluster, self.variables["groups"], "kubeadm" in self.roles),
         ]
-        if problems:
+        if self.flow == "upgrade":
+            shared += upgrading.fleet_problems(nodes, cluster)
+        problems = fleet.by_text({host: plan["problems"] for host, plan in plans.items()}) + shared
+        if problems and self.flow != "audit":
             raise KubeError(problem_list("This run", problems))
 
-        if cluster.init_host:
-            cluster.first_endpoint = nodes[cluster.init_host]["own_endpoint"]
+        if cluster.init_host in nodes:
+            cluster.first_endpoint = nodes[str(cluster.init_host)]["own_endpoint"]
         # Only the checks needed every Node, and each later task would copy them.
-        cluster.live.pop("machines", None)
+        cluster.live = {key: value for key, value in cluster.live.items() if key not in ("nodes", "table")}
         return {
             "changed": False,
             "cluster": vars(cluster),
+            "problems": shared,
             "has_admin": cluster.has_admin,
             "api_host": cluster.api_host or self.host,
             **fleet.agenda(nodes),

@@ -21,6 +21,11 @@ options:
     type: list
     elements: str
     required: true
+  leaving:
+    description: The nodes that this run removed, or in check mode would have.
+    type: list
+    elements: str
+    default: []
   exists:
     description: Whether the credential and the cluster exist yet. It matters in check mode only.
     type: bool
@@ -35,6 +40,7 @@ from ..module_utils.runner import run_module
 ARGUMENT_SPEC = {
     "kubeconfig": {"type": "path", "required": True},
     "nodes": {"type": "list", "elements": "str", "required": True},
+    "leaving": {"type": "list", "elements": "str", "default": []},
     "exists": {"type": "bool", "required": True},
 }
 

@@ -16,6 +16,10 @@ options:
     description: The files that containerd reads at start, packed.
     type: str
     required: true
+  meaning:
+    description: A digest of what config.toml means.
+    type: str
+    required: true
   registry_files:
     description: The files that containerd reads at each pull, packed.
     type: str
@@ -48,6 +52,7 @@ from ..module_utils.transport import PACKED
 
 ARGUMENT_SPEC = {
     "files": PACKED,
+    "meaning": {"type": "str", "required": True},
     "registry_files": PACKED,
     "imports": {"type": "list", "elements": "str", "default": []},
     "systemd_cgroup": {"type": "bool", "required": True},

@@ -35,6 +35,10 @@ options:
     description: Whether the host is a node. If not, kubeadm starts the kubelet later.
     type: bool
     required: true
+  will_drain:
+    description: Whether a drain comes first if one is needed. It matters in check mode only.
+    type: bool
+    required: true
   restart_reason:
     description: A reason to restart that the host cannot see.
     type: str
@@ -60,6 +64,7 @@ ARGUMENT_SPEC = {
     "flags": {"type": "list", "elements": "str", "required": True},
     "replaced": {"type": "list", "elements": "str", "default": []},
     "enrolled": {"type": "bool", "required": True},
+    "will_drain": {"type": "bool", "required": True},
     "restart_reason": {"type": "str"},
     "manager_policies": {"type": "dict", "required": True},
     "timeout": {"type": "int", "required": True},

@@ -25,6 +25,10 @@ options:
     description: Whether the credential and the cluster exist yet. It matters in check mode only.
     type: bool
     required: true
+  audit:
+    description: Whether to only report what differs.
+    type: bool
+    default: false
   as_kubelet:
     description: Whether the credential is the node's own, which may do less.
     type: bool
@@ -45,6 +49,7 @@ ARGUMENT_SPEC = {
     "kubeconfig": {"type": "path", "required": True},
     "nodes": PACKED,
     "exists": {"type": "bool", "required": True},
+    "audit": {"type": "bool", "default": False},
     "as_kubelet": {"type": "bool", "required": True},
     "timeout": {"type": "int", "required": True},
 }

@@ -6,8 +6,8 @@ module: pod_network
 short_description: Converge the host's side of the bridge network
 version_added: 0.1.0
 description:
-  - Sets routes to other nodes' pods and masquerade, now and for the next boot, and clears dead leases and
-    an outdated bridge.
+  - Sets routes to other nodes' pods and masquerade, now and for the next boot, and clears dead leases and an outdated
+    bridge.
 author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
@@ -30,14 +30,6 @@ options:
     type: list
     elements: str
     default: []
-  bridge:
-    description: The name of the bridge.
-    type: str
-    default: cni0
-  network_name:
-    description: The name of the CNI network.
-    type: str
-    default: baremetal
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -50,8 +42,6 @@ ARGUMENT_SPEC = {
     "pod_cidrs": {"type": "list", "elements": "str", "required": True},
     "table": {"type": "dict"},
     "masquerade": {"type": "list", "elements": "str", "default": []},
-    "bridge": {"type": "str", "default": "cni0"},
-    "network_name": {"type": "str", "default": "baremetal"},
 }
 
 

@@ -13,6 +13,7 @@ from ansible.utils.display import Display
 
 from ..module_utils import paths
 from ..module_utils.errors import KubeError
+from ..module_utils.options import entries
 from ..module_utils.redact import redact
 from ..module_utils.runner import Step, outcome
 from ..module_utils.system.changes import Changes
@@ -28,7 +29,8 @@ from .settings.variables import Settings
 Result = dict[str, Any]
 
 # The results that the plan role registers. They live for one run and are never cached.
-PROBE, SURVEY, PLAN, RUN = "_kube_probe", "_kube_survey", "_kube_plan", "_kube_run"
+PROBE, SURVEY, PLAN, RUN, DRIFT = "_kube_probe", "_kube_survey", "_kube_plan", "_kube_run", "_kube_drift"
+_ALL_ROLES = frozenset(("host", "binaries", "containerd", "kubelet", "kubeadm", "cni"))
 
 
 class Action(ActionBase):
@@ -99,13 +101,27 @@ class Action(ActionBase):
         return Stream(self.node.spec, self.findings)
 
     @property
+    def flow(self) -> str | None:
+        """The playbook that plans for all roles at once, if one does: bootstrap, join, upgrade or audit."""
+        flow: str | None = self.variables.get("_kube_flow")
+        return flow
+
+    @property
     def roles(self) -> set[str]:
-        """The collection's roles that this play runs."""
+        """The collection's roles that this run applies."""
+        if self.flow:
+            return set(_ALL_ROLES)
         names = [
             *self.variables.get("ansible_role_names", ()),
             *self.variables.get("ansible_parent_role_names", ()),
         ]
         return {name.removeprefix("baremetal.kube.") for name in names if name.startswith("baremetal.kube.")} - {"plan"}
+
+    def hints_for(self, host: str) -> list[str]:
+        """The names and addresses that the inventory has for a host, the likeliest name first."""
+        variables = self.variables["hostvars"][host]
+        given = [variables.get("kube_node_name"), host, host.partition(".")[0], variables.get("ansible_host")]
+        return [str(hint).lower() for hint in (*given, *entries(plain(variables.get("kube_node_ips")))) if hint]
 
     def redact(self, text: str) -> str:
         return redact(text, self.settings.secrets)
@@ -128,7 +144,7 @@ class Action(ActionBase):
         """Run a cluster-wide step: here with kube_api_kubeconfig, else on the delegated control plane."""
         if self.cluster.uses_kubeconfig:
             return self.on_controller(step, kubeconfig=self.settings.api_kubeconfig, **options)
-        if self.cluster.init_host and self.cluster.init_host not in self.variables["ansible_play_batch"]:
+        if self.cluster.init_host and self.cluster.init_host not in self.variables["ansible_play_hosts"]:
             raise KubeError(f"There is no cluster to go on with, because {self.cluster.init_host} failed.")
         return self.module(name, kubeconfig=paths.ADMIN_KUBECONFIG, **options)
 

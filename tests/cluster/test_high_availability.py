@@ -98,3 +98,13 @@ def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(sit
     errors = site.fail(site.roles("kubeadm"), f"--limit=kube_control_plane:!{holder}").errors
     assert "etcd would lose its quorum" in errors
     assert f"because {holder} of its 3 members" in errors
+
+
+def test_a_dead_control_plane_is_removed_and_a_live_one_is_not_while_that_would_break_quorum(site):
+    (dead,) = [host for host in CONTROL_PLANES if not site.is_running(host)]
+    live = next(host for host in CONTROL_PLANES if host != dead)
+    site.set("all", **CLUSTER, kube_reset_confirm=True)
+    assert "etcd would be left without a quorum" in site.refuse("reset", kube_reset_hosts=live)
+    eventually(lambda: kubectl("wait", "--for=condition=Ready=Unknown", f"node/{dead}", "--timeout=15s"))
+    assert (dead, f"remove {dead} from etcd") in site.play("reset", kube_reset_hosts=dead).actions
+    assert dead not in [node["metadata"]["name"] for node in get("nodes")["items"]]

@@ -1,10 +1,13 @@
 """Workers join a cluster that plain kubeadm made, with no SSH to it. The tests build on each other, in order."""
 
 import re
+import ssl
+import urllib.error
+import urllib.request
 
 import pytest
 from labkit import traffic
-from labkit.traffic import get, kubectl
+from labkit.traffic import eventually, get, kubectl
 from support import pki
 from support.site import Site, assert_no_secret
 
@@ -17,6 +20,7 @@ PASSWORD_HASH = "$2b$04$tSAgBZyX2yfTor16rSkjTuspcphedCJhPT8.vEjyuB6.8FmDLgpnO"
 @pytest.fixture(scope="module")
 def site(lab):
     site = Site(lab, control_planes=1, workers=3)
+    site.install_like_packages("cp1")
     printed = site.plain_kubeadm_init(
         "cp1", pods="2001:db8:100::/56,198.18.0.0/16", services="2001:db8:200::/112,198.19.0.0/16"
     )
@@ -97,7 +101,6 @@ def private_registry(site, tmp_path):
     (tmp_path / "htpasswd").write_text(f"puller:{PASSWORD_HASH}\n")
     config = {
         "http": {"tls": {"certificate": pair, "key": pair}},
-        "log": {"level": "info"},
         "auth": {"htpasswd": {"realm": "lab", "path": str(tmp_path / "htpasswd")}},
     }
     site.lab.start_registry(5443, config)
@@ -126,7 +129,10 @@ def test_images_come_through_a_mirror_and_from_a_private_registry_without_a_rest
     traffic.apply(*pods)
     for pod in pods:
         assert traffic.addresses(pod["metadata"]["name"])
-    assert "auth.user.name=puller" in site.lab.registry_log(5443)
+    anonymous = ssl.create_default_context(cadata=ca)
+    anonymous.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    with pytest.raises(urllib.error.HTTPError, match="401"):
+        urllib.request.urlopen(f"https://{name}/v2/lab/busybox/manifests/1", context=anonymous, timeout=5)
 
 
 def test_a_runtime_handler_gets_its_class_and_a_proxy_leaves_the_cluster_direct(site):
@@ -160,13 +166,18 @@ def test_an_expired_kubelet_certificate_and_a_taken_name_are_refused(site):
     site.write("w3", "/var/lib/kubelet/pki/kubelet-client-current.pem", expired.certificate + expired.key, "600")
     site.lab.wipe("w1")
     errors = site.refuse("join")
-    assert re.search(r"w3: The kubelet's certificate expired on \d{4}-\d\d-\d\d .* `kubeadm reset`", errors)
+    assert re.search(r"w3: The kubelet's certificate expired on \d{4}-\d\d-\d\d .* baremetal.kube.reset", errors)
     assert "w1: The name w1 belongs to the Node of machine" in errors
 
 
 def test_an_expired_token_is_replaced_and_an_external_cni_is_not_waited_for(site):
     kubectl("delete", "node", "w1")
     site.sh("cp1", f"kubeadm token delete {site.token[:6]}")
+
+    def unsigned():
+        assert site.token[:6] not in str(get("configmap", "--namespace=kube-public", "cluster-info")["data"])
+
+    eventually(unsigned)
     site.set("w1", kube_cni="external")
     run = site.play("join", "--limit=w1")
     assert "A new join token is used in place of the given one" in run.text

@@ -9,6 +9,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from labkit.shell import LabError
 from labkit.traffic import eventually
 
 UNKNOWN = "(known after apply)"
@@ -22,12 +23,21 @@ _STOCK_UNIT = """\
 [Service]
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
 EnvironmentFile=-/etc/default/kubelet
-ExecStart=/usr/local/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf \\
+ExecStart=/usr/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf \\
   --kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml \\
   $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
 Restart=always
 [Install]
 WantedBy=multi-user.target
+"""
+_AS_PACKAGED = """
+systemctl disable --now containerd
+mv /usr/local/bin/* /usr/bin
+sed '/baremetal/d; s,/usr/local/bin,/usr/bin,' /etc/systemd/system/containerd.service \\
+  > /usr/lib/systemd/system/containerd.service
+rm -r /etc/systemd/system/containerd.service /var/lib/baremetal-kube
+systemctl enable kubelet
+systemctl enable --now containerd
 """
 
 
@@ -63,7 +73,11 @@ class Run:
 
     @property
     def errors(self):
-        return "\n".join(str(r["result"].get("msg", "")) for r in self.records)
+        return "\n".join(str(r["result"].get("msg", "")) for r in self.records if r["failed"])
+
+    @property
+    def report(self):
+        return next(r["result"]["report"] for r in self.records if "report" in r["result"])
 
     @property
     def text(self):
@@ -152,6 +166,12 @@ class Site:
         finally:
             self.lab.exec(host, "rm", "-f", path)
 
+    def is_running(self, host):
+        try:
+            return self.lab.exec(host, "true", check=False).returncode == 0
+        except LabError:
+            return False
+
     def pids(self):
         return {
             (host, unit): self.sh(host, f"systemctl show --value --property=MainPID {unit}").strip()
@@ -168,7 +188,13 @@ class Site:
         entries = dict(line.split("\t") for line in self.sh(host, script).splitlines())
         return {path: stamp for path, stamp in entries.items() if not path.startswith(_NOISE)}
 
-    def kill_at(self, host, pattern, playbook, *arguments, after=False, **variables):
+    def kill_after(self, changes, playbook, *arguments, **variables):
+        """Kill the controller once this many tasks have changed something. Return whether it got that far."""
+        command, env = self._command(playbook, arguments, variables)
+        env["RECORD_KILL_AFTER"] = str(changes)
+        return self.lab.run("setsid", "--wait", *command, env=env, check=False, input="").returncode != 0
+
+    def kill_at(self, host, pattern, playbook, *arguments, after=False, seconds=90, **variables):
         """Kill the run, on the controller and the host, at a call of systemctl that matches a shell pattern."""
         real = '/usr/bin/systemctl "$@"'
         stall = f"{real + '; ' if after else ''}echo $$ $PPID > /run/stalled; exec sleep 120"
@@ -180,7 +206,7 @@ class Site:
             self.lab.popen(*command, env=env, start_new_session=True, **quiet) as controller,
         ):
             try:
-                stalled = eventually(lambda: self.sh(host, "test -s /run/stalled; cat /run/stalled"))
+                stalled = eventually(lambda: self.sh(host, "test -s /run/stalled; cat /run/stalled"), seconds)
             finally:
                 os.killpg(controller.pid, signal.SIGKILL)
             self.sh(host, f"rm /run/stalled; kill -9 {stalled}", check=False)
@@ -202,10 +228,15 @@ class Site:
         with self._groups() as groups:
             groups[group]["hosts"] = {host: groups[group]["hosts"][host] for host in hosts}
 
+    def install_like_packages(self, *hosts):
+        """Leave the hosts as distribution packages would: programs in /usr/bin, their units, and nothing of ours."""
+        self.play(self.roles("host", "binaries", "containerd"), f"--limit={','.join(hosts)}")
+        for host in hosts:
+            self.write(host, "/usr/lib/systemd/system/kubelet.service", _STOCK_UNIT)
+            self.sh(host, _AS_PACKAGED)
+
     def plain_kubeadm_init(self, host, pods, services):
         """Make a cluster with kubeadm's own command, and return what it printed."""
-        self.play(self.roles("host", "binaries", "containerd"), f"--limit={host}")
-        self.write(host, "/etc/systemd/system/kubelet.service", _STOCK_UNIT)
         address = self.lab.address(host, 6 if ":" in services.split(",")[0] else 4)
         kubeadm = "kubeadm.k8s.io/v1beta4"
         documents = [
@@ -225,6 +256,6 @@ class Site:
             },
         ]
         self.write(host, "/root/kubeadm.yaml", "\n---\n".join(map(json.dumps, documents)))
-        printed = self.sh(host, "systemctl enable kubelet; kubeadm init --config=/root/kubeadm.yaml")
+        printed = self.sh(host, "kubeadm init --config=/root/kubeadm.yaml")
         self.lab.kubeconfig.write_text(self.sh(host, "cat /etc/kubernetes/admin.conf"))
         return printed

@@ -110,7 +110,7 @@ class Downloader:
         if self._authorization:
             request.add_unredirected_header("Authorization", self._authorization)
         # Without settings of ours, the environment chooses the proxy.
-        opener = urllib.request.build_opener(_Redirects, *([_Proxies(self._proxy)] if self._proxy else []))
+        opener = urllib.request.build_opener(Redirects, *([Proxies(self._proxy)] if self._proxy else []))
         try:
             reply: http.client.HTTPResponse = opener.open(request, timeout=self._deadline.allow(_SILENCE))
         except urllib.error.HTTPError as error:
@@ -126,7 +126,7 @@ class Downloader:
         return reply
 
 
-class _Redirects(urllib.request.HTTPRedirectHandler):
+class Redirects(urllib.request.HTTPRedirectHandler):
     """Carries no credential to the next address, and never leaves HTTPS: the checksum comes the same way."""
 
     def redirect_request(
@@ -139,7 +139,7 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
         return urllib.request.Request(newurl)
 
 
-class _Proxies(urllib.request.ProxyHandler):
+class Proxies(urllib.request.ProxyHandler):
     """Decides for each request, since a redirect may lead into no_proxy or out of it."""
 
     def __init__(self, proxy: Mapping[str, str]) -> None:

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from ..api.client import ApiError, Client, Json
 from ..api.kubeconfig import Kubeconfig
 from ..errors import KubeError
+from ..poller import Deadline, NotYet, poll
 from ..redact import redact
+from ..system.state import digest
 from ..x509 import certificates
+
+T = TypeVar("T")
 
 CLUSTER_INFO = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
 KUBEADM_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
+# The digest of the table that a node routes by. It shows who is behind without asking each host.
+ROUTES_ANNOTATION = "kube.baremetal/routes"
+CORDON_ANNOTATION = "kube.baremetal/cordoned"
+_PROXY_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kube-proxy"
 _TIMEOUT = 5
 _PAGE = 500
 
@@ -32,8 +40,67 @@ def cluster(client: Client, ca_pem: str) -> dict[str, Any]:
 def administered(config: Kubeconfig) -> dict[str, Any]:
     """Describe the cluster and its nodes, which takes more than a kubelet's rights."""
     client = Client(config)
-    machines = {node["metadata"]["name"]: machine_id(node) for node in nodes(client)}
-    return {**cluster(client, published_ca(client)), "machines": machines}
+    found = list(nodes(client))
+    proxy = (find(client, _PROXY_CONFIG) or {}).get("data", {}).get("config.conf", "")
+    return {
+        **cluster(client, published_ca(client)),
+        "nodes": {node["metadata"]["name"]: summary(node) for node in found},
+        "table": route_table(found),
+        "proxy_configuration": redact(proxy),
+    }
+
+
+def summary(node: Json) -> dict[str, Any]:
+    information = node.get("status", {}).get("nodeInfo", {})
+    return {
+        "machine_id": information.get("machineID", ""),
+        "version": re.sub(r"[-+].*", "", information.get("kubeletVersion", "")).lstrip("v"),
+        "control_plane": "node-role.kubernetes.io/control-plane" in node["metadata"].get("labels", {}),
+        "ips": internal_ips(node),
+        "pod_cidrs": node["spec"].get("podCIDRs", []),
+        "ready": ready_condition(node).get("status") == "True",
+        "cordoned_by_run": is_cordoned_by_run(node),
+    }
+
+
+def route_table(found: Sequence[Json], pending: Sequence[str] = ()) -> dict[str, Any]:
+    """`pending` names the nodes whose CIDRs are yet to come. A route has no `via` if its node lacks the family."""
+    routes = [
+        {"node": node["metadata"]["name"], "cidr": cidr, "via": _address_for(cidr, internal_ips(node))}
+        for node in sorted(found, key=lambda node: node["metadata"]["name"])
+        for cidr in sorted(node["spec"].get("podCIDRs", []))
+    ]
+    version = digest([routes, list(pending)])[:16]
+    outdated = [node for node in found if node["metadata"].get("annotations", {}).get(ROUTES_ANNOTATION) != version]
+    return {
+        "routes": [route for route in routes if route["via"]],
+        "unroutable": [route for route in routes if not route["via"]],
+        "pending": list(pending),
+        "version": version,
+        "outdated": sorted(node["metadata"]["name"] for node in outdated),
+    }
+
+
+def _address_for(cidr: str, addresses: Sequence[str]) -> str | None:
+    return next((address for address in addresses if (":" in address) == (":" in cidr)), None)
+
+
+def is_cordoned_by_run(node: Json) -> bool:
+    return CORDON_ANNOTATION in node["metadata"].get("annotations", {})
+
+
+def patiently(ask: Callable[[], T], timeout: float) -> T:
+    """Ask until the API answers, as a control plane may be restarting."""
+
+    def answered() -> T:
+        try:
+            return ask()
+        except KubeError as error:
+            if isinstance(error, ApiError) and error.status in (401, 403):
+                raise
+            raise NotYet(str(error)) from None
+
+    return poll(answered, "the API server", Deadline(timeout), interval=0.5)
 
 
 def find(client: Client, path: str) -> Json | None:
@@ -60,10 +127,6 @@ def nodes(client: Client) -> Iterator[Json]:
         query["continue"] = page["metadata"]["continue"]
 
 
-def machine_id(node: Json) -> str:
-    return str(node.get("status", {}).get("nodeInfo", {}).get("machineID", ""))
-
-
 def internal_ips(node: Json) -> list[str]:
     return [item["address"] for item in node.get("status", {}).get("addresses", []) if item["type"] == "InternalIP"]
 
@@ -79,6 +142,11 @@ def published_ca(client: Client) -> str:
     if not match:
         raise KubeError(f"{client.server} publishes no CA in cluster-info. Was this cluster made by kubeadm?")
     return base64.b64decode(match[1]).decode()
+
+
+def has_signature(client: Client, token: str) -> bool:
+    """kubeadm trusts cluster-info only if it is signed with the token."""
+    return f"jws-kubeconfig-{token.partition('.')[0]}" in client.get(CLUSTER_INFO, timeout=_TIMEOUT).get("data", {})
 
 
 def anonymous(endpoint: str) -> Client:

@@ -20,6 +20,8 @@ _PARALLEL = 16
 
 
 def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    if params["audit"]:
+        return _audit(params)
     wanted: list[Json] = unpack(params["nodes"])
     as_kubelet = params["as_kubelet"]
     # In check mode, the cluster or this node's credential may not exist yet.
@@ -46,6 +48,17 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
         if client and not changes.check_mode:
             problems = {**_verify_kubelets(client, wanted, params["timeout"], changes), **problems}
     return {"problems": problems, "undone": undone, "unapproved": unapproved}
+
+
+def _audit(params: dict[str, Any]) -> dict[str, Any]:
+    """Change nothing, and yet ask the kubelets, which check mode does not."""
+    dry = Changes(check_mode=True)
+    problems = converge({**params, "audit": False}, dry)["problems"]
+    client = Client.from_kubeconfig(params["kubeconfig"])
+    return {
+        "pending": dry.actions,
+        "problems": {**_verify_kubelets(client, unpack(params["nodes"]), 0, dry), **problems},
+    }
 
 
 def _live(client: Client | None, wanted: Sequence[Json], as_kubelet: bool) -> dict[str, Json]:

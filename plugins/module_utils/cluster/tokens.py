@@ -43,7 +43,7 @@ def _create(params: dict[str, Any]) -> None:
     client.create(_SECRETS, token)
 
     def signed() -> None:
-        if f"jws-kubeconfig-{token_id}" not in client.get(describe.CLUSTER_INFO)["data"]:
+        if not describe.has_signature(client, params["token"]):
             raise NotYet("cluster-info has no signature for it; is kube-controller-manager running?")
 
     poll(signed, "the cluster to accept the new join token", Deadline(params["timeout"]))

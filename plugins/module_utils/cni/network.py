@@ -8,13 +8,15 @@ from typing import Any
 
 from .. import paths
 from ..api.client import Client
-from ..cluster import peers
+from ..cluster.describe import ROUTES_ANNOTATION
 from ..system import systemd
 from ..system.changes import Changes, File
 from ..system.files import read_text
 from ..system.state import exclusive
 from . import leftovers, masquerade, routes
 
+# As cni_conflist names them by default.
+BRIDGE, NETWORK_NAME = "cni0", "baremetal"
 SERVICE = "baremetal-kube-network.service"
 _UNIT = f"""\
 # Managed by baremetal.kube.
@@ -50,9 +52,9 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
     text = routes.render(table, name) if table else read_text(routes.FILE) or routes.render(_NO_PEERS, name)
     subnets = params["masquerade"]
     with exclusive(changes.check_mode):
-        leftovers.repair_bridge(params["bridge"], params["pod_cidrs"], changes)
-        leftovers.release_leases(params["network_name"], changes)
-        for file in _network_manager_files(params["bridge"]):
+        leftovers.repair_bridge(BRIDGE, params["pod_cidrs"], changes)
+        leftovers.release_leases(NETWORK_NAME, changes)
+        for file in _network_manager_files(BRIDGE):
             changes.put(file)
 
         changes.put(File(routes.FILE, text))
@@ -74,7 +76,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
 
 
 def _announce(name: str, version: str) -> None:
-    patch = {"metadata": {"annotations": {peers.ANNOTATION: version}}}
+    patch = {"metadata": {"annotations": {ROUTES_ANNOTATION: version}}}
     Client.from_kubeconfig(paths.KUBELET_KUBECONFIG).merge_patch(f"/api/v1/nodes/{name}", patch)
 
 

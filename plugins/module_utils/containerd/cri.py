@@ -10,6 +10,7 @@ from .. import paths
 from ..poller import NotYet
 from . import grpc
 
+_GRACE = 30
 _VERBOSE = b"\x08\x01"
 
 
@@ -23,9 +24,11 @@ class Sandbox:
     of_daemon_set: bool
 
 
-def _call(method: str, message: bytes = b"", service: str = "RuntimeService") -> dict[int, list[Any]]:
+def _call(
+    method: str, message: bytes = b"", service: str = "RuntimeService", timeout: float = 5
+) -> dict[int, list[Any]]:
     try:
-        return grpc.fields(grpc.call(paths.CONTAINERD_SOCKET, f"/runtime.v1.{service}/{method}", message, 5))
+        return grpc.fields(grpc.call(paths.CONTAINERD_SOCKET, f"/runtime.v1.{service}/{method}", message, timeout))
     except grpc.CallFailed as error:
         raise NotYet(f"CRI does not answer on {paths.CONTAINERD_SOCKET}: {error}") from None
 
@@ -37,6 +40,12 @@ def live_config() -> dict[str, Any]:
         if grpc.text(condition[1]) == "RuntimeReady" and not any(condition[2]):
             raise NotYet(f"the runtime is not ready: {grpc.text(condition[4])}")
     return dict(json.loads(grpc.string_map(reply[2]).get("config", "{}")))
+
+
+def uses_systemd_cgroup(config: dict[str, Any]) -> bool:
+    runtimes = config.get("containerd", {})
+    default = runtimes.get("runtimes", {}).get(runtimes.get("defaultRuntimeName")) or {}
+    return bool((default.get("options") or {}).get("SystemdCgroup"))
 
 
 def images() -> dict[str, str]:
@@ -67,11 +76,27 @@ def workloads() -> list[str]:
     return sorted({box.pod for box in sandboxes() if box.ready and not box.static and not box.of_daemon_set})
 
 
+def _containers(pod_uids: set[str]) -> list[dict[int, list[Any]]]:
+    found = map(grpc.fields, _call("ListContainers")[1])
+    return [item for item in found if grpc.string_map(item[8]).get("io.kubernetes.pod.uid") in pod_uids]
+
+
 def restarts(pod_uids: set[str]) -> int:
     """Return how often the containers of these pods have been started again."""
-    attempts = [
-        sum(grpc.fields(b"".join(item[3]))[2])
-        for item in map(grpc.fields, _call("ListContainers")[1])
-        if grpc.string_map(item[8]).get("io.kubernetes.pod.uid") in pod_uids
-    ]
-    return int(max(attempts, default=0))
+    return int(max((sum(grpc.fields(b"".join(item[3]))[2]) for item in _containers(pod_uids)), default=0))
+
+
+def _by_id(identifier: bytes) -> bytes:
+    return bytes([0x0A, len(identifier)]) + identifier
+
+
+def stop_containers(pod_uids: set[str]) -> None:
+    """The kubelet then starts them again."""
+    for item in _containers(pod_uids):
+        _call("StopContainer", _by_id(item[1][0]) + bytes([0x10, _GRACE]), timeout=2 * _GRACE)
+
+
+def remove_sandbox(identifier: str) -> None:
+    """Stop a pod, take its network down and remove it."""
+    for method in ("StopPodSandbox", "RemovePodSandbox"):
+        _call(method, _by_id(identifier.encode()), timeout=60)

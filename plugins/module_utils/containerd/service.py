@@ -34,6 +34,7 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
         files=files,
         binary=paths.CONTAINERD,
         inputs=imported,
+        meanings={config.path: params["meaning"]},
         timeout=params["timeout"],
         check=lambda unit: _check(unit, params["systemd_cgroup"], imported),
     )
@@ -78,18 +79,16 @@ def _check(unit: systemd.Unit, systemd_cgroup: bool, imported: dict[str, str]) -
         raise KubeError(f"containerd does not run {paths.CONTAINERD}. See {', '.join(unit.drop_ins)}.")
     disabling = [path for path, text in imported.items() if "disabled_plugins" in text]
     try:
-        runtimes = cri.live_config().get("containerd", {})
+        config = cri.live_config()
     except NotYet as error:
         if disabling:
             raise NotYet(f"{error}; disabled_plugins is set in the imported {', '.join(disabling)}") from None
         raise
-    name = runtimes.get("defaultRuntimeName")
-    options = (runtimes.get("runtimes", {}).get(name) or {}).get("options") or {}
-    if bool(options.get("SystemdCgroup")) != systemd_cgroup:
+    if cri.uses_systemd_cgroup(config) != systemd_cgroup:
         culprits = [path for path, text in imported.items() if ".cri" in text] or [paths.CONTAINERD_CONFIG]
         raise KubeError(
             f"The running containerd does not have SystemdCgroup = {str(systemd_cgroup).lower()} for its default "
-            f"runtime {name!r}, which the kubelet's cgroup driver needs. It is overridden in {', '.join(culprits)}. "
+            f"runtime, which the kubelet's cgroup driver needs. It is overridden in {', '.join(culprits)}. "
             "Before containerd 2.0, an imported file replaces all settings of a plugin that it mentions; "
             "move its settings to kube_containerd_patches."
         )

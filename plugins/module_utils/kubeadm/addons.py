@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from .. import paths
 from ..api.client import Client, Json
 from ..cluster import describe
-from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
 from . import command
 from .command import Document
@@ -21,13 +20,7 @@ def publish(parts: Sequence[str], digests: Mapping[str, str], documents: Sequenc
     """Every control plane does this in turn; only the first one restarts anything."""
     client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
 
-    def answers() -> None:
-        try:
-            client.get(describe.KUBEADM_CONFIG)
-        except KubeError as error:
-            raise NotYet(str(error)) from None
-
-    poll(answers, "the API endpoint", Deadline(timeout))
+    describe.patiently(lambda: client.get(describe.KUBEADM_CONFIG), timeout)
     command.kubeadm(["init", "phase", "upload-config", "kubeadm"], documents)
     if "coredns" in parts and describe.find(client, _COREDNS):
         command.kubeadm(["init", "phase", "addon", "coredns"], documents)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -24,10 +25,12 @@ class KubeadmFailed(KubeError):
 def kubeadm(arguments: Sequence[str], documents: Sequence[Document | str], timeout: float = 120) -> str:
     """Run a kubeadm command with these documents, data or YAML text, as its --config."""
     texts = [document if isinstance(document, str) else json.dumps(document) for document in documents]
+    # An adopted node has its own until its first change.
+    program = paths.KUBEADM if os.path.exists(paths.KUBEADM) else "kubeadm"
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir="/dev/shm", prefix=".kubeadm-") as config:
         config.write("".join(f"---\n{text}\n" for text in texts))
         config.flush()
-        done = attempt([paths.KUBEADM, *arguments, f"--config={config.name}"], timeout)
+        done = attempt([program, *arguments, *[f"--config={config.name}"] * bool(texts)], timeout)
     if done.returncode:
         reason = "\n".join(line for line in done.stderr.splitlines() if not _NOISE.search(line))
         step = f' after "{tail(done.stdout, 1)}"' if done.stdout.strip() else ""

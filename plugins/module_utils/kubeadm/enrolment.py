@@ -11,8 +11,10 @@ from ..api import kubeconfig
 from ..api.client import ApiError, Client, Unreachable
 from ..cluster import describe
 from ..errors import KubeError
+from ..host import running
 from ..identity import credentials
 from ..redact import redact
+from ..rollout import guard
 from ..system.files import read_text
 from ..system.state import ENROLMENT, State
 from ..x509 import Certificate, certificates
@@ -45,7 +47,8 @@ def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> 
     record = recorded(state)
     found: dict[str, Any] = {
         "record": record,
-        "version": (state.get("artifact/kubelet") or {}).get("version"),
+        "installed": {name: (state.get(f"artifact/{name}") or {}).get("version") for name in ("kubeadm", "containerd")},
+        "guard": guard.observe(),
         "traces": [path for path in _TRACES if os.path.exists(path)],
         "etcd_data": os.path.exists(_ETCD_DATA),
         "ca_hashes": [certificate.pin for certificate in certificates(read_text(paths.CLUSTER_CA) or "")],
@@ -60,6 +63,9 @@ def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> 
             except KubeError as error:
                 found["admin_error"] = redact(str(error))
         found.update(_as_member(), serving_names=_serving_names())
+        found.update(running.observe(), certificates=running.certificate_ends())
+        if not state.get("artifact/kubelet"):
+            found["running"] = running.describe()
         if record and record["action"] == ISSUED:
             found["credentials"] = credentials.observe()
     elif endpoint and join:
@@ -87,19 +93,17 @@ def _serving_names() -> list[str]:
 
 
 def _as_newcomer(name: str, endpoint: str, join: Mapping[str, Any]) -> dict[str, Any]:
+    rejected = (
+        f"kube_join_token: {endpoint} rejects the token with id {join['token'][:6]}; it is wrong or has "
+        "expired. Create one with `kubeadm token create`, or give kube_api_kubeconfig."
+    )
     try:
-        return {
-            **_look(describe.with_token(endpoint, join["token"], join["ca_hashes"]), name),
-            "token_works": True,
-        }
+        config = describe.with_token(endpoint, join["token"], join["ca_hashes"])
+        if not describe.has_signature(describe.anonymous(endpoint), join["token"]):
+            raise KubeError(rejected)
+        return {**_look(config, name), "token_works": True}
     except ApiError as error:
-        if error.status != 401:
-            return {"error": str(error), "endpoint_answers": True}
-        rejected = (
-            f"kube_join_token: {endpoint} rejects the token with id {join['token'][:6]}; it is wrong or has "
-            "expired. Create one with `kubeadm token create`, or give kube_api_kubeconfig."
-        )
-        return {"error": rejected, "endpoint_answers": True}
+        return {"error": rejected if error.status == 401 else str(error), "endpoint_answers": True}
     except Unreachable as error:
         return {"error": f"kube_api_endpoint: {error}"}
     except KubeError as error:
@@ -109,8 +113,7 @@ def _as_newcomer(name: str, endpoint: str, join: Mapping[str, Any]) -> dict[str,
 def _look(config: kubeconfig.Kubeconfig, name: str) -> dict[str, Any]:
     client = Client(config)
     node = describe.node(client, name)
-    summary = node and {"machine_id": describe.machine_id(node), "ips": describe.internal_ips(node)}
-    return {"cluster": describe.cluster(client, config.ca_pem), "node": summary}
+    return {"cluster": describe.cluster(client, config.ca_pem), "name": name, "node": node and describe.summary(node)}
 
 
 def _answers(endpoint: str) -> bool:

@@ -12,14 +12,14 @@ from ..poller import NotYet
 from ..system.files import read_text
 
 
-def outdated(policies: Mapping[str, str]) -> list[str]:
+def outdated(policies: Mapping[str, str], assume_drained: bool) -> list[str]:
     """Return the checkpoints to clear for `policies`, such as {"cpu": "static"}. Refuse while pods run."""
     found = {
         manager: path
         for manager, policy in policies.items()
         if _policy(path := f"{paths.KUBELET_DIR}/{manager}_manager_state") not in (None, policy.lower())
     }
-    if found and (pods := _workloads()):
+    if found and not assume_drained and (pods := _workloads()):
         raise KubeError(
             f"The {' and '.join(found)} manager policy changes, which needs a drained node, and these pods "
             f"run here: {', '.join(pods)}. Run `kubectl drain`, then run again. The kubelet is as it was."

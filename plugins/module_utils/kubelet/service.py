@@ -14,7 +14,7 @@ from . import checkpoints, health
 
 
 def converge(params: dict[str, Any], changes: Changes) -> None:
-    outdated = checkpoints.outdated(params["manager_policies"])
+    outdated = checkpoints.outdated(params["manager_policies"], changes.check_mode and params["will_drain"])
 
     def clear_checkpoints() -> None:
         for path in outdated:
@@ -34,7 +34,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
         for file in unpack_files(params["registration_files"]):
             changes.put(file)
         if params["enrolled"]:
-            changes.actions.extend(f"clear {path}" for path in outdated)
+            changes.paths.extend(outdated)
             service.converge(wanted, state, changes, params["replaced"], params["restart_reason"])
         else:
             service.stage(wanted, state, changes)

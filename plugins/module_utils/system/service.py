@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, WaitTimeout, poll
 from . import systemd
 from .changes import Changes, File
+from .files import read_text
 from .state import State, digest
 
 # A service that has only just started, after a reboot say, gets this long to answer before it is restarted.
@@ -36,10 +37,12 @@ class Service:
     inputs: object = None
     settle: float = 0
     before_start: Callable[[], None] | None = None
+    # For a file whose layout and comments do not matter, by path, what stands for its content in the digest.
+    meanings: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def digest(self) -> str:
-        return digest([[vars(file) for file in self.files], self.inputs])
+        return digest([{file.path: self.meanings.get(file.path, file.content) for file in self.files}, self.inputs])
 
     @property
     def entry(self) -> str:
@@ -80,13 +83,14 @@ def stage(service: Service, state: State, changes: Changes) -> None:
 
 
 def _write(service: Service, state: State, changes: Changes) -> bool:
-    stale = [file for file in service.files if file.differs()]
-    if stale and not changes.check_mode:
+    """Return whether a content changed; a mode alone is no reason to restart."""
+    rewritten = any(read_text(file.path) != file.content for file in service.files)
+    if rewritten and not changes.check_mode:
         # Restoring a hand-edited file brings the recorded digest back, so a cut here must not look converged.
         state.set(service.entry, None)
-    for file in stale:
+    for file in service.files:
         changes.put(file)
-    return bool(stale)
+    return rewritten
 
 
 def _restart_reason(service: Service, unit: systemd.Unit, state: State, replaced: Sequence[str]) -> str | None:

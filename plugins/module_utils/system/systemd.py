@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 
 from .commands import attempt, run, tail
 
-_PROPERTIES = "ActiveState,SubState,UnitFileState,MainPID,NRestarts,DropInPaths"
+_PROPERTIES = "ActiveState,SubState,UnitFileState,MainPID,NRestarts,DropInPaths,ExecMainStartTimestampMonotonic"
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Unit:
     pid: int
     crashes: int
     drop_ins: tuple[str, ...]
+    # When its main process started, in seconds since the epoch.
+    started: float
 
 
 def show(name: str) -> Unit:
@@ -33,6 +36,7 @@ def show(name: str) -> Unit:
         pid=int(values.get("MainPID") or 0),
         crashes=int(values.get("NRestarts") or 0),
         drop_ins=tuple(values.get("DropInPaths", "").split()),
+        started=time.time() - time.monotonic() + int(values.get("ExecMainStartTimestampMonotonic") or 0) / 1e6,
     )
 
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 from urllib.parse import urlencode, urlsplit
 
-from ...module_utils.binaries.download import Downloader, _Proxies, _Redirects
+from ...module_utils.binaries.download import Downloader, Proxies, Redirects
 from ...module_utils.errors import KubeError
 from ...module_utils.poller import NotYet
 from ..render.registries import Registries, basic_authorization, server_url
@@ -115,7 +115,7 @@ class Repository(Downloader):
         request = urllib.request.Request(url, headers={"Accept": _ACCEPT})
         if credential:
             request.add_unredirected_header("Authorization", credential)
-        proxies = [_Proxies(self._proxy)] if self._proxy else []
+        proxies = [Proxies(self._proxy)] if self._proxy else []
         opener = urllib.request.build_opener(
             _ManifestRedirects, urllib.request.HTTPSHandler(context=self._tls), *proxies
         )
@@ -141,7 +141,7 @@ class Repository(Downloader):
         raise KubeError(f"{realm} did not answer the login with a token.")
 
 
-class _ManifestRedirects(_Redirects):
+class _ManifestRedirects(Redirects):
     """registry.k8s.io redirects requests for manifests too, and the answer depends on what they accept."""
 
     def redirect_request(self, *arguments: Any, **options: Any) -> urllib.request.Request:

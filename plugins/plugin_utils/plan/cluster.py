@@ -31,7 +31,7 @@ class Cluster:
     uses_kubeconfig: bool = False
     # Why no new node can join, unless it brings a token that works.
     obstacle: str | None = None
-    # From cluster.describe: server, version, configuration, ca_hashes, machines.
+    # From cluster.describe: server, version, configuration, ca_hashes, nodes, table.
     live: dict[str, Any] = field(default_factory=dict)
     # The digests of the settings that api_host runs with, if this collection set it up.
     parts: dict[str, str] | None = None

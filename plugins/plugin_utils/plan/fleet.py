@@ -48,7 +48,7 @@ def problems(nodes: Nodes, cluster: Cluster, groups: Mapping[str, Sequence[str]]
     yield from _disagreements(nodes)
     if not enrols:
         return
-    owners = {machine: name for name, machine in cluster.live.get("machines", {}).items() if machine}
+    owners = {node["machine_id"]: name for name, node in cluster.live.get("nodes", {}).items() if node["machine_id"]}
     for host, node in nodes.items():
         if not node["is_member"] and owners.get(node["machine_id"], node["name"]) != node["name"]:
             yield f"{host} has the machine id of the Node {owners[node['machine_id']]}. Is it a clone, or renamed?"

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils import versions
 from ...module_utils.kubeadm.enrolment import INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE
-from ...module_utils.versions import dotted, parse_version
+from ...module_utils.versions import dotted
 from ..documents.values import lookup
 from ..render.stream import Stream
 from . import identity
@@ -42,14 +42,17 @@ def step(node: Resolved) -> str | None:
 
 def record(node: Resolved, stream: Stream) -> dict[str, Any]:
     """What the host stores about its enrolment."""
-    found = {"action": action(node), "name": node.spec.name}
+    found = {"action": action(node), "name": node.spec.name, "version": str(node.spec.version)}
     api = {"address": node.spec.ips[0], "port": node.spec.settings.api_port}
     return {**found, **api, "parts": stream.parts if node.spec.control_plane else {}}
 
 
-def needs_reconfiguring(node: Resolved, stream: Stream) -> bool:
+def changed_parts(node: Resolved, stream: Stream) -> list[str]:
+    """The parts of a live control plane whose settings are not the ones last applied."""
     stored = node.enrolment["record"]
-    return bool(node.is_member and node.spec.control_plane and stored and stored["parts"] != stream.parts)
+    if not (node.is_member and node.spec.control_plane and stored):
+        return []
+    return [part for part, wanted in stream.parts.items() if stored["parts"].get(part) != wanted]
 
 
 def foreign_state(node: Resolved) -> Iterator[str]:
@@ -59,15 +62,15 @@ def foreign_state(node: Resolved) -> Iterator[str]:
     if traces and not enrolment["record"]:
         yield (
             f"Something else has set this host up for Kubernetes: it has {', '.join(traces)}. That is not "
-            "overwritten. If it is dead, run `kubeadm reset` there; else leave the host out with --limit."
+            "overwritten. If it is dead, reset it. If it is a working node, the audit gives the variables to adopt it."
         )
 
 
 def versions_fit(node: Resolved) -> Iterator[str]:
     wanted, server = node.spec.version, node.known.version
-    installed = parse_version(node.enrolment["version"]) if node.is_member and node.enrolment["version"] else wanted
+    installed = node.installed_version or wanted
     if installed.series != wanted.series or (node.spec.control_plane and installed != wanted):
-        yield f"kube_version: {wanted} is not this node's {installed}. This playbook does not upgrade a cluster."
+        yield f"kube_version: {wanted} is not this node's {installed}. Use the playbook baremetal.kube.upgrade."
     elif server and wanted.series > server.series:
         yield f"kube_version: {wanted} is newer than the API server's {server}. Use {dotted(server.series)} or older."
     elif (
@@ -85,22 +88,23 @@ def member_problems(node: Resolved, stream: Stream) -> Iterator[str]:
     if "expired" in enrolment and not spec.issued:
         yield (
             f"The kubelet's certificate expired on {enrolment['expired']}, so this host is no longer a node. "
-            f"Run `kubectl delete node {spec.name}` and `kubeadm reset` on the host, then run again to rejoin."
+            "Reset it with the playbook baremetal.kube.reset, then run again to rejoin."
         )
     # Certificates that no longer work can be issued anew by another CA; those of a live node are not.
     is_bound = not spec.issued or enrolment.get("node")
     if is_bound and node.known.ca_hashes and not set(node.known.ca_hashes) & set(enrolment["ca_hashes"]):
         yield f"This host is a node of another cluster than the one at {node.known.server}: their CAs differ."
+    joined_as = stored["name"] if stored else enrolment.get("name", spec.name)
+    if joined_as != spec.name:
+        yield f"kube_node_name: this host joined as {joined_as}, and a Node cannot be renamed to {spec.name}."
     if not stored:
         return
-    if stored["name"] != spec.name:
-        yield f"kube_node_name: this host joined as {stored['name']}, and a Node cannot be renamed to {spec.name}."
     was_worker = stored["action"] in (JOIN, ISSUED)
     if was_worker == spec.control_plane:
         was = "worker" if was_worker else "control plane"
         yield f"This host joined as a {was}, and its groups now say otherwise. That takes a reset of the host."
     elif (stored["action"] == ISSUED) != spec.issued:
-        yield f"kube_kubelet_identity cannot change to {spec.settings.kubelet_identity} on a node. Reset the host first."
+        yield f"kube_kubelet_identity cannot change to {spec.settings.kubelet_identity} without a reset."
     elif spec.control_plane:
         yield from _live_changes(node, stream)
 
@@ -137,11 +141,11 @@ def newcomer_problems(node: Resolved, stream: Stream, api_host_in_play: bool) ->
         elif cluster.parts != stream.parts and not api_host_in_play:
             yield f"The cluster's settings have changed since {cluster.api_host} was last run. Run it too."
 
-    owner = cluster.live.get("machines", {}).get(spec.name) or (enrolment.get("node") or {}).get("machine_id")
+    owner = (cluster.live.get("nodes", {}).get(spec.name) or enrolment.get("node") or {}).get("machine_id")
     if owner and owner != node.host["machine_id"]:
         yield (
             f"The name {spec.name} belongs to the Node of machine {owner}, and this is machine "
-            f"{node.host['machine_id']}. Set kube_node_name, or if that machine is gone, delete its Node."
+            f"{node.host['machine_id']}. Set kube_node_name, or if it is gone, reset this host."
         )
 
 

@@ -39,6 +39,16 @@ class Resolved:
     def is_member(self) -> bool:
         return is_member(self.enrolment)
 
+    @property
+    def installed_version(self) -> Version | None:
+        return _installed_version(self.enrolment)
+
+
+def _installed_version(enrolment: Enrolment) -> Version | None:
+    """The version that a node was last enrolled or upgraded with."""
+    found = (enrolment["record"] or {}).get("version") or enrolment.get("running", {}).get("kubelet")
+    return parse_version(found) if found and is_member(enrolment) else None
+
 
 def given_endpoint(settings: Settings) -> str | None:
     if settings.api_endpoint:
@@ -70,8 +80,9 @@ def resolve(
             address, sources[f"ipv{family}"] = addresses.choose(settings, family, host["addresses"], recorded)
         chosen.append(address)
 
-    name = settings.node_name or record.get("name") or host["hostname"].strip().lower()
-    sources["name"] = "kube_node_name" if settings.node_name else "its Node" if record else "the host name"
+    joined_as = record.get("name") or (enrolment.get("name") if is_member(enrolment) else None)
+    name = settings.node_name or joined_as or host["hostname"].strip().lower()
+    sources["name"] = "kube_node_name" if settings.node_name else "its Node" if joined_as else "the host name"
     with findings.about("The host name cannot be the node's name; set kube_node_name"):
         names.node_name(name)
     if name.partition(".")[0] == "localhost":
@@ -107,8 +118,8 @@ def resolve(
 def _version(settings: Settings, enrolment: Enrolment, known: Known) -> tuple[Version, str]:
     if settings.version:
         return settings.version, "kube_version"
-    if enrolment["version"] and is_member(enrolment):
-        return parse_version(enrolment["version"]), "the installed kubelet"
+    if installed := _installed_version(enrolment):
+        return installed, "the node"
     return (known.version, "the API server") if known.version else (DEFAULT_VERSION, "the default")
 
 

@@ -71,7 +71,7 @@ _PROFILES: dict[str, dict[str, Any]] = {
         "volumePluginDir": f"{paths.KUBELET_DIR}/no-volume-plugins",
     },
 }
-_FIELD_OF_FLAG = {
+FIELD_OF_FLAG = {
     "address": "address",
     "cgroup-driver": "cgroupDriver",
     "cpu-manager-policy": "cpuManagerPolicy",
@@ -79,7 +79,7 @@ _FIELD_OF_FLAG = {
     "provider-id": "providerID",
     "resolv-conf": "resolvConf",
 }
-_OWNED_FLAGS = {
+OWNED_FLAGS = {
     "bootstrap-kubeconfig": "The collection sets it.",
     "config": "Use kube_kubelet_config.",
     "config-dir": "Use kube_kubelet_config.",
@@ -98,9 +98,12 @@ def extra_args(stream: Stream) -> dict[str, str]:
     version = stream.spec.version
     flags = extra_flags(stream.kubelet_arguments, version)
     flags.update(extra_flags(stream.spec.settings.kubelet_extra_args, version))
-    owned = [f"--{name} cannot be given. {_OWNED_FLAGS[name]}" for name in flags if name in _OWNED_FLAGS]
+    owned = [f"--{name} cannot be given. {OWNED_FLAGS[name]}" for name in flags if name in OWNED_FLAGS]
     if owned:
         raise KubeError(" ".join(owned))
+    if flags.get("eviction-hard"):
+        given = dict(entry.partition("<")[::2] for entry in flags["eviction-hard"].split(","))
+        flags["eviction-hard"] = ",".join(map("<".join, sorted({**_EVICTION_DEFAULTS, **given}.items())))
     return flags
 
 
@@ -124,7 +127,7 @@ def config(stream: Stream) -> dict[str, Any]:
     ]
     if any(layer.get("evictionHard") for layer in layers):
         layers.insert(0, {"evictionHard": _EVICTION_DEFAULTS})
-    layers.append({_FIELD_OF_FLAG[name]: text for name, text in extra_args(stream).items() if name in _FIELD_OF_FLAG})
+    layers.append({FIELD_OF_FLAG[name]: text for name, text in extra_args(stream).items() if name in FIELD_OF_FLAG})
     result: dict[str, Any] = {}
     for layer in layers:
         result = merge(result, layer)

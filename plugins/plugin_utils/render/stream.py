@@ -102,7 +102,7 @@ class Stream:
         sans = (cluster.get("apiServer") or {}).pop("certSANs", None)
         shared = [cluster.get("imageRepository"), cluster.get("featureGates")]
         parts = {
-            "cluster": self.cluster,
+            "cluster": {key: value for key, value in self.cluster.items() if key != "kubernetesVersion"},
             "certificate": sans,
             "kube-apiserver": [shared, cluster.get("apiServer"), lookup(cluster, "etcd", "external")],
             "kube-controller-manager": [shared, cluster.get("controllerManager")],

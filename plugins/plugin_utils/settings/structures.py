@@ -12,6 +12,7 @@ from ...module_utils.options import each
 from ...module_utils.system.files import read_text
 from ...module_utils.versions import Version
 from ...module_utils.x509 import certificates
+from ..libraries import library
 from . import parsers
 
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -156,3 +157,17 @@ sysctls = parsers.mapping_of(parsers.matching(r"[a-z0-9_]+([./][\w@:+-]+)+", "a 
 def patches(value: Any) -> list[Any]:
     """One patch or a list of them. Each is read where its format is known."""
     return value if isinstance(value, list) else [value]
+
+
+def queries(value: Any) -> list[str]:
+    """JMESPath expressions: a list, or text with one on each line, since they may hold commas."""
+    jmespath = library("jmespath")
+
+    def query(given: Any) -> str:
+        try:
+            jmespath.compile(parsers.text(given))
+        except jmespath.exceptions.JMESPathError as error:
+            raise KubeError(f"{given!r} is not a JMESPath expression: {str(error).splitlines()[0]}") from None
+        return parsers.text(given)
+
+    return each(query, value if isinstance(value, list) else filter(str.strip, str(value).splitlines()))

@@ -134,7 +134,25 @@ class Settings:
     cni_move_conflicts: bool = _variable(switch, False)
     cni_multicall_binary: str | None = _variable(parsers.node_path)
 
+    # Changes to live nodes
+    rollout_batch: str = _variable(matching(r"[1-9][0-9]{0,4}|([1-9][0-9]?|100)%", "a count or a percentage"), "25%")
+    rollout_max_failures: int = _variable(integer(0, 100_000), 0)
+    rollout_gates: list[str] = _variable(structures.queries, [])
+    drain_force: bool = _variable(switch, False)
+    certificate_renew_days: int = _variable(integer(0, 3650), 30)
+
+    # Reports, adoption and removal
+    report_path: str | None = _variable(parsers.controller_path)
+    audit_fail_on_drift: bool = _variable(switch, False)
+    adopt: bool = _variable(switch, False)
+    adoption_path: str | None = _variable(parsers.controller_path)
+    reset_hosts: list[str] = _variable(list_of(parsers.text), [])
+    reset_confirm: bool = _variable(switch, False)
+
     # Time limits, in seconds
+    drain_timeout: int = _variable(seconds, 300)
+    undo_timeout: int = _variable(seconds, 900)
+    lock_timeout: int = _variable(seconds, 1200)
     package_lock_timeout: int = _variable(seconds, 300)
     download_timeout: int = _variable(seconds, 600)
     service_timeout: int = _variable(seconds, 60)

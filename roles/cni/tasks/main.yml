@@ -14,6 +14,7 @@
         bin_dir: /opt/cni/bin
         multicall_binary: "{{ _kube_plan.node.cni.multicall_binary or omit }}"
         on_shadow: "{{ _kube_plan.node.cni.on_shadow }}"
+      register: _kube_conflist
 
     - name: Wait for the node to be Ready
       baremetal.kube.node_ready:

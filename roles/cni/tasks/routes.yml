@@ -9,6 +9,7 @@
 
 - name: Read the pod CIDRs of all nodes # noqa: run-once[task]
   baremetal.kube.cluster_routes:
+    leaving: "{{ _kube_leaving | default([]) }}"
   delegate_to: "{{ _kube_run.api_host }}"
   run_once: true
   when: _kube_plan.node.cni.mode == 'bridge' and (_kube_run.has_admin or _kube_routes_only | default(false))
@@ -21,3 +22,4 @@
     table: "{{ _kube_routes.table | default(omit) }}"
     masquerade: "{{ _kube_plan.node.cni.masquerade }}"
   when: _kube_on_bridge
+  register: _kube_network

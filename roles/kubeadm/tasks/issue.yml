@@ -19,4 +19,3 @@
   baremetal.kube.kubelet_service:
     flags: "{{ _kube_envfile.flags | default([]) }}"
     replaced: "{{ _kube_binaries.paths | default([]) }}"
-    restart_reason: it has new certificates

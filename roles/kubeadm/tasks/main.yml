@@ -2,6 +2,7 @@
 - name: Run keepalived for the virtual IP
   baremetal.kube.api_vip:
   when: _kube_plan.node.holds_vip
+  register: _kube_vip
 
 - name: Initialise the cluster
   baremetal.kube.kubeadm_node:
@@ -45,7 +46,7 @@
 
 - name: Issue the kubelet's certificates
   ansible.builtin.include_tasks: issue.yml
-  when: _kube_plan.node.step == 'issued'
+  when: _kube_plan.node.step == 'issued' and not (_kube_flow is defined and _kube_plan.node.is_member)
 
 - name: Join the cluster
   baremetal.kube.kubeadm_node:
@@ -58,21 +59,5 @@
   run_once: true
   when: _kube_plan.node.fetch_kubeconfig and _kube_run.cluster.api_host is not none
 
-- name: Set labels and taints, and verify the kubelets' settings # noqa: run-once[task]
-  baremetal.kube.node_sync:
-  delegate_to: "{{ _kube_run.api_host }}"
-  run_once: true
-  when: _kube_run.has_admin
-  register: _kube_sync
-
-- name: Set the labels that a node may set itself
-  baremetal.kube.node_sync:
-  when: not _kube_run.has_admin
-  register: _kube_own_sync
-
-- name: Fail the nodes that are not as asked
-  ansible.builtin.fail:
-    msg: "{{ _kube_problems[_kube_plan.node.name] }}"
-  when: _kube_plan.node.name in _kube_problems
-  vars:
-    _kube_problems: "{{ _kube_sync.problems if _kube_run.has_admin else _kube_own_sync.problems }}"
+- name: Bring the Nodes in line
+  ansible.builtin.import_tasks: sync.yml

@@ -3,14 +3,13 @@
   baremetal.kube.kubelet_envfile:
     path: "{{ _kube_plan.node.envfile.path }}"
     variable: "{{ _kube_plan.node.envfile.variable }}"
-    kubernetes_version: "{{ _kube_plan.node.version }}"
-    node_name: "{{ _kube_plan.node.name }}"
-    node_ips: "{{ _kube_plan.node.ips }}"
-    labels: "{{ _kube_plan.node.kubelet_labels }}"
+    kubernetes_version: "{{ _kube_plan.node.envfile.kubernetes_version }}"
+    node_name: "{{ _kube_plan.node.envfile.node_name }}"
+    node_ips: "{{ _kube_plan.node.envfile.node_ips }}"
+    labels: "{{ _kube_plan.node.envfile.labels }}"
+    resolv_conf: "{{ _kube_plan.node.envfile.resolv_conf }}"
     cloud_provider: "{{ _kube_plan.node.envfile.cloud_provider }}"
     extra_args: "{{ _kube_plan.node.envfile.extra_args }}"
-    # The resolver file, the taints and the runtime's socket are fields of the drop-in.
-    resolv_conf: omit
   register: _kube_envfile
 
 - name: Converge the kubelet's configuration and service

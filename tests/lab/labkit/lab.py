@@ -91,6 +91,10 @@ class Lab:
         _install_and_start(host)
         controller.write_hosts(Host.existing())
 
+    def remove(self, name):
+        self._host(name).delete()
+        controller.write_hosts(Host.existing())
+
     def wipe(self, name):
         host = self._host(name)
         host.delete()

@@ -1,0 +1,3 @@
+---
+- name: Reset the host
+  ansible.builtin.import_playbook: baremetal.kube.reset

@@ -1,0 +1,5 @@
+---
+# The whole cluster ends.
+ansible:
+  playbooks:
+    prepare: ../shared/bootstrap.yml

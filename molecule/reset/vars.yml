@@ -1,0 +1,5 @@
+---
+scenario_control_planes: 1
+scenario_workers: 0
+kube_reset_hosts: cp1
+kube_reset_confirm: true

@@ -1,0 +1,31 @@
+---
+- name: Compare the inventory, the files and the running processes
+  hosts: kube_control_plane:kube_workers
+  become: true
+  gather_facts: false
+  vars:
+    _kube_flow: audit
+  tasks:
+    - name: Probe the hosts and check all input
+      ansible.builtin.import_role:
+        name: baremetal.kube.plan
+        tasks_from: check
+
+    - name: Find out what a run would change
+      baremetal.kube.node_inspect:
+      register: _kube_drift
+
+    - name: Compare the Nodes and the kubelets' effective settings # noqa: run-once[task]
+      baremetal.kube.node_sync:
+      delegate_to: "{{ _kube_run.api_host }}"
+      run_once: true
+      when: _kube_run.has_admin and _kube_run.cluster.exists
+      register: _kube_audited
+
+- name: Report
+  hosts: kube_control_plane:kube_workers
+  gather_facts: false
+  tasks:
+    - name: Report the findings # noqa: run-once[task]
+      baremetal.kube.audit_report:
+      run_once: true

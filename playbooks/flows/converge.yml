@@ -1,0 +1,72 @@
+---
+# The three plays that bootstrap, join and upgrade share. They differ in their hosts and their checks.
+- name: Plan
+  hosts: "{{ _kube_hosts | default('!all') }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Probe the hosts and check all input
+      ansible.builtin.import_role:
+        name: baremetal.kube.plan
+        tasks_from: check
+
+    - name: Find out what would change on the live nodes
+      baremetal.kube.node_inspect:
+      register: _kube_drift
+
+    - name: Order the rollout # noqa: run-once[task]
+      baremetal.kube.rollout_schedule:
+      run_once: true
+      # The next play takes its hosts from this, before it has any host's variables.
+      delegate_to: localhost
+      delegate_facts: true
+
+    - name: Adopt the node
+      baremetal.kube.node_adopt:
+      when: _kube_plan.node.is_foreign
+
+    - name: Take a snapshot of etcd # noqa: run-once[task]
+      baremetal.kube.etcd_snapshot:
+        name: "{{ hostvars.localhost._kube_schedule.snapshot }}"
+      delegate_to: "{{ _kube_run.api_host }}"
+      run_once: true
+      when: hostvars.localhost._kube_schedule.snapshot is not none
+
+- name: Change the live nodes in batches
+  hosts: "{{ hostvars.localhost._kube_schedule.hosts | default('!all') }}"
+  serial: "{{ hostvars.localhost._kube_schedule.sizes | default(1) }}"
+  become: true
+  gather_facts: false
+  vars:
+    _kube_in_rollout: true
+  roles:
+    - baremetal.kube.rollout
+
+- name: Set up the new nodes and the cluster
+  hosts: "{{ _kube_hosts | default('!all') }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Prepare the new hosts
+      ansible.builtin.include_role:
+        name: baremetal.kube.rollout
+        tasks_from: apply
+      when: not _kube_plan.node.is_member
+
+    - name: Enrol the new hosts, and converge the cluster's settings
+      ansible.builtin.import_role:
+        name: baremetal.kube.kubeadm
+
+    - name: Converge the pod network
+      ansible.builtin.include_role:
+        name: baremetal.kube.cni
+      when: not hostvars.localhost._kube_schedule.network_is_settled
+
+    - name: Prepare for Cilium
+      ansible.builtin.include_role:
+        name: baremetal.kube.cilium_node
+      when: _kube_plan.node.cni.mode == 'cilium'
+
+    - name: Report the plan # noqa: run-once[task]
+      baremetal.kube.run_report:
+      run_once: true

@@ -1,0 +1,61 @@
+"""Checks that a reset is meant and safe, and publishes its order for the play that does it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.api import kubeconfig
+from ..module_utils.cluster import describe
+from ..plugin_utils.action import ControllerAction, Result
+from ..plugin_utils.documents.values import plain
+from ..plugin_utils.plan import removal
+from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, survey
+
+
+class ActionModule(ControllerAction):
+    def act(self) -> Result:
+        groups = self.variables["groups"]
+        control_planes = plain(groups.get(CONTROL_PLANES, []))
+        everyone = list(dict.fromkeys([*control_planes, *plain(groups.get(WORKERS, []))]))
+        named = self.settings.reset_hosts
+        self._require_intent(named, everyone)
+        if not self.args.get("probed"):
+            return {"changed": False, "ask": list(dict.fromkeys([*named, *control_planes]))}
+
+        probes: dict[str, Any] = {str(item["item"]): plain(item["enrolment"]) for item in self.args["probed"]}
+        others = [host for host in everyone if host not in named]
+        live = None
+        if self.settings.api_kubeconfig and others:
+            live = describe.administered(kubeconfig.load(self.settings.api_kubeconfig))
+        staying = {host: found for host, found in probes.items() if found and host in others}
+        cluster = survey([host for host in control_planes if host in others], [], staying, live)
+        targets = [removal.Target(host, host in control_planes, probes[host], self.hints_for(host)) for host in named]
+        steps = removal.plan(targets, others, cluster, self.findings)
+        self.findings.stop_if_any("This reset")
+        cluster.live = {}
+        reset = {
+            "hosts": [step["host"] for step in steps],
+            "steps": {step["host"]: step for step in steps},
+            "others": others or ["!all"],
+        }
+        api_host = cluster.api_host or self.host
+        return {
+            "changed": False,
+            "cluster": vars(cluster),
+            "api_host": api_host,
+            "ansible_facts": {"_kube_reset": reset},
+        }
+
+    def _require_intent(self, named: list[str], everyone: list[str]) -> None:
+        if not named:
+            self.findings.problem("kube_reset_hosts is empty. Name the hosts to reset; there is no default.")
+        for host in named:
+            if host not in everyone:
+                self.findings.problem(f"kube_reset_hosts: {host} is in neither {CONTROL_PLANES} nor {WORKERS}.")
+            elif host not in self.variables["ansible_play_hosts_all"]:
+                self.findings.problem(f"kube_reset_hosts: {host} is outside --limit.")
+        if not self.settings.reset_confirm and not self.check_mode:
+            self.findings.problem(
+                "kube_reset_confirm is not true. A reset deletes the hosts' pods and their etcd data."
+            )
+        self.findings.stop_if_any("This reset")

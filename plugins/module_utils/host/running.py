@@ -1,0 +1,84 @@
+"""What the running kubelet and containerd show of themselves, whoever installed them."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+from typing import Any
+
+from .. import paths
+from ..containerd import cri
+from ..errors import KubeError
+from ..redact import redact
+from ..system import environment, systemd
+from ..system.commands import attempt
+from ..system.files import read_text
+from ..x509 import certificates
+
+KUBEADM_FILES = tuple(
+    f"{paths.KUBELET_DIR}/{name}" for name in ("config.yaml", "kubeadm-flags.env", "instance-config.yaml")
+)
+_OPERATOR_ENV_FILES = ("/etc/default/kubelet", "/etc/sysconfig/kubelet")
+
+
+def observe() -> dict[str, Any]:
+    systemd_cgroup = None
+    with contextlib.suppress(KubeError):
+        systemd_cgroup = cri.uses_systemd_cgroup(cri.live_config())
+    return {
+        "systemd_cgroup": systemd_cgroup,
+        "edited_since_start": _edited_since_start(),
+        "operator_flags": _operator_flags(),
+    }
+
+
+def _edited_since_start() -> list[str]:
+    """Return the files of others that the kubelet reads at start, and that are newer than it."""
+    unit = systemd.show("kubelet")
+    drop_ins = [path for path in glob.glob(f"{paths.KUBELET_DROP_IN_DIR}/*.conf") if "-baremetal" not in path]
+    inputs = filter(os.path.exists, (*KUBEADM_FILES, *_OPERATOR_ENV_FILES, *drop_ins))
+    return [path for path in inputs if unit.active and os.stat(path).st_mtime > unit.started + 1]
+
+
+def _operator_flags() -> dict[str, list[str]]:
+    """Return the flags in the env files that the kubelet reads and that no run writes."""
+    values = {
+        path: environment.variables(read_text(path) or "").get("KUBELET_EXTRA_ARGS") for path in _OPERATOR_ENV_FILES
+    }
+    return {
+        path: [word.partition("=")[0] for word in environment.split(value)] for path, value in values.items() if value
+    }
+
+
+def certificate_ends() -> dict[str, str]:
+    """Return the day on which each of the node's certificates expires."""
+    patterns = (
+        f"{paths.PKI_DIR}/*.crt",
+        f"{paths.PKI_DIR}/etcd/*.crt",
+        f"{paths.KUBELET_DIR}/pki/kubelet-*-current.pem",
+        f"{os.path.dirname(os.path.realpath(paths.KUBELET_KUBECONFIG))}/serving.crt",
+    )
+    ends = {}
+    for path in (path for pattern in patterns for path in sorted(glob.glob(pattern))):
+        with contextlib.suppress(KubeError, IndexError):
+            ends[path] = f"{certificates(read_text(path) or '')[0].not_after:%Y-%m-%d}"
+    return ends
+
+
+def _version(program: str) -> str | None:
+    match = re.search(r"\d+\.\d+\.\d+", attempt([program, "--version"], timeout=10).stdout)
+    return match and match[0]
+
+
+def describe() -> dict[str, Any]:
+    """Enough to write the variables of a node that something else set up."""
+    kubelet, containerd = systemd.show("kubelet"), systemd.show("containerd")
+    return {
+        "kubelet": _version(f"/proc/{kubelet.pid}/exe"),
+        "containerd": _version(f"/proc/{containerd.pid}/exe"),
+        "runc": _version("runc"),
+        "command_line": [redact(word) for word in systemd.command_line(kubelet.pid)[1:]],
+        "config": redact(read_text(KUBEADM_FILES[0]) or ""),
+    }

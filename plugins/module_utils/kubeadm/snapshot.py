@@ -1,0 +1,41 @@
+"""Takes a snapshot of a stacked etcd, in the format that `etcdutl snapshot restore` reads."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import itertools
+import json
+import os
+from typing import Any
+
+from .. import paths
+from ..errors import KubeError
+from ..system.changes import Changes
+from ..system.files import replacing
+from . import quorum
+
+DIRECTORY = f"{paths.STATE_DIR}/etcd-snapshots"
+
+
+def take(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    """An earlier snapshot is never replaced: it may be the only one from before a failed upgrade."""
+    names = (f"{DIRECTORY}/{params['name']}-{number}.db" for number in itertools.count(1))
+    path = next(name for name in names if not os.path.exists(name))
+    changes.do(f"save a snapshot of etcd as {path}", lambda: _save(path), path)
+    return {"path": path}
+
+
+def _save(path: str) -> None:
+    digest, last = hashlib.sha256(), b""
+    with (
+        replacing(path, 0o600, 0o700) as target,
+        quorum.request(quorum.local_url(), "/v3/maintenance/snapshot", {}) as reply,
+    ):
+        for line in reply:
+            digest.update(last)
+            last = base64.b64decode(json.loads(line).get("result", {}).get("blob", ""))
+            target.write(last)
+        # etcd ends the stream with the checksum of all before it.
+        if last != digest.digest():
+            raise KubeError("The snapshot of etcd is incomplete, and was discarded.")

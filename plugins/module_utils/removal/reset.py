@@ -1,0 +1,70 @@
+"""Takes Kubernetes off a host. Its programs, containerd and the operating system's settings stay.
+
+`kubeadm reset` is not used, since it deletes what it could not unmount.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import Any
+
+from .. import paths
+from ..cni.handover import remove_bridge_network
+from ..cni.network import BRIDGE
+from ..containerd import cri
+from ..identity.credentials import TMPFS_DIR
+from ..kubeadm import vip
+from ..rollout import guard
+from ..system import systemd
+from ..system.changes import Changes, File
+from ..system.commands import run
+from ..system.state import ENROLMENT, exclusive
+from . import mounts, rules
+
+_DIRECTORIES = (paths.KUBELET_DIR, paths.KUBERNETES_DIR, "/var/lib/cni", TMPFS_DIR)
+_ETCD = "/var/lib/etcd"
+_LINKS = (BRIDGE, "kube-ipvs0")
+_UNITS = ("kubelet", vip.SERVICE)
+_FILES = (
+    f"{paths.UNIT_DIR}/kubelet.service.d/90-baremetal-kube.conf",
+    *(f"{paths.UNIT_DIR}/{unit}.service" for unit in _UNITS),
+    f"{paths.CONFIG_DIR}/keepalived.conf",
+)
+
+
+def converge(params: dict[str, Any], changes: Changes) -> None:
+    with exclusive(changes.check_mode) as state:
+        # On a host that never ran a stacked etcd, that directory is someone else's.
+        has_etcd = "etcd" in (state.get(ENROLMENT) or {}).get("parts", ()) or os.path.exists(
+            f"{paths.MANIFEST_DIR}/etcd.yaml"
+        )
+        candidates = (*[_ETCD] * has_etcd, *_DIRECTORIES)
+        directories = [path for path in candidates if os.path.isdir(path) and set(os.listdir(path)) - {"lost+found"}]
+        if guard.observe():
+            changes.do("disarm the undo timer", guard.remove)
+        for unit in map(systemd.show, _UNITS):
+            if unit.enabled or unit.pid:
+                changes.do(f"stop {unit.name}", functools.partial(systemd.systemctl, "disable", "--now", unit.name))
+        pods = cri.sandboxes() if systemd.show("containerd").active else []
+        if pods or directories:
+            changes.do("remove the pods, and unmount their volumes", lambda: _remove_pods(pods, directories))
+
+        remove_bridge_network(changes)
+        rules.remove(changes)
+        for link in (link for link in _LINKS if os.path.exists(f"/sys/class/net/{link}")):
+            changes.do(f"remove the interface {link}", functools.partial(run, ["ip", "link", "delete", link]))
+        for directory in directories:
+            changes.do(f"empty {directory}", functools.partial(mounts.empty, directory), directory)
+        for path in _FILES:
+            changes.put(File(path, None))
+        if changes.changed and not changes.check_mode:
+            systemd.systemctl("daemon-reload")
+            for entry in (ENROLMENT, *(f"service/{unit}" for unit in _UNITS)):
+                state.set(entry, None)
+
+
+def _remove_pods(pods: list[cri.Sandbox], directories: list[str]) -> None:
+    for pod in pods:
+        cri.remove_sandbox(pod.id)
+    mounts.release(directories)

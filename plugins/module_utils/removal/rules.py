@@ -1,0 +1,37 @@
+"""Removes the packet rules of kube-proxy, the kubelet and the CNI plugins, and no others."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+
+from ..system.changes import Changes
+from ..system.commands import attempt, run
+
+_TABLES = ("kube-proxy", "cni_hostport", "cni_plugins_masquerade")
+_CHAIN = r"(?:KUBE|CNI)-[\w-]+"
+
+
+def cleanup_script(saved: str) -> str:
+    """Turn the output of iptables-save into input for `iptables-restore --noflush`."""
+    script = []
+    for table, body in re.findall(r"(?ms)^\*(\w+)$(.*?)^COMMIT$", saved):
+        chains = re.findall(rf"(?m)^:({_CHAIN}) ", body)
+        jumps = re.findall(rf"(?m)^-A ((?!{_CHAIN} ).* -[jg] {_CHAIN})$", body)
+        if chains:
+            script += [f"*{table}", *(f"-D {rule}" for rule in jumps)]
+            script += [f"-{verb} {chain}" for verb in "FX" for chain in chains] + ["COMMIT"]
+    return "".join(f"{line}\n" for line in script)
+
+
+def remove(changes: Changes) -> None:
+    listing = attempt(["nft", "--json", "list", "tables"])
+    for item in [] if listing.returncode else json.loads(listing.stdout)["nftables"]:
+        if (table := item.get("table", {})).get("name") in _TABLES:
+            command = ["nft", "delete", "table", table["family"], table["name"]]
+            changes.do(" ".join(command), functools.partial(run, command))
+    for tool in ("iptables", "ip6tables"):
+        if script := cleanup_script(attempt([f"{tool}-save"]).stdout):
+            restore = functools.partial(run, [f"{tool}-restore", "--noflush", "--wait"], stdin=script)
+            changes.do(f"remove the cluster's {tool} chains", restore)

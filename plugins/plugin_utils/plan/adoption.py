@@ -1,0 +1,164 @@
+"""Describes a node that plain kubeadm made, and tells whether it already runs as the inventory asks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils import paths
+from ...module_utils.kubelet import effective
+from ...module_utils.system.state import digest
+from ..documents import toml_text, yaml_text
+from ..documents.values import lookup, same
+from ..findings import Findings
+from ..render import containerd_patches, kubelet
+from ..render.host import proxy_environment
+from ..render.kubeadm import CLUSTER, PROXY, of_kind
+from ..render.stream import Stream
+from .resolve import Resolved
+
+# The parts of a ClusterConfiguration that no variable stands for.
+_SECTIONS = ("apiServer", "controllerManager", "scheduler", "etcd", "dns", "featureGates")
+# What kubeadm or our own files pass to every kubelet.
+_STANDARD_FLAGS = (*kubelet.OWNED_FLAGS, "pod-infra-container-image")
+_KUBELET_DEFAULTS = {
+    "address": "0.0.0.0",
+    "resolvConf": "/etc/resolv.conf",
+    "cgroupDriver": "cgroupfs",
+    "failSwapOn": True,
+}
+
+
+def is_foreign(node: Resolved) -> bool:
+    return node.is_member and not node.enrolment["record"]
+
+
+def _flags(node: Resolved) -> dict[str, str]:
+    """Read both --name=value and --name value."""
+    flags: dict[str, str] = {}
+    name = ""
+    for word in node.enrolment["running"]["command_line"]:
+        if word.startswith("-"):
+            name, equals, value = word.lstrip("-").partition("=")
+            flags[name] = value if equals else "true"
+        else:
+            flags[name] = word
+    return flags
+
+
+def _kubelet_config(node: Resolved) -> dict[str, Any]:
+    by_flag = {
+        kubelet.FIELD_OF_FLAG[name]: text for name, text in _flags(node).items() if name in kubelet.FIELD_OF_FLAG
+    }
+    return {**_KUBELET_DEFAULTS, **(yaml_text.load(node.enrolment["running"]["config"]) or {}), **by_flag}
+
+
+def _pruned(value: Any) -> Any:
+    """Without the empty values, which kubeadm writes or leaves out as it likes."""
+    if not isinstance(value, dict):
+        return value
+    return {key: kept for key, item in value.items() if (kept := _pruned(item)) not in (None, "", {}, [], "0s")}
+
+
+def _live_proxy(node: Resolved) -> dict[str, Any]:
+    return dict(_pruned(yaml_text.load(node.cluster.live.get("proxy_configuration") or "") or {}))
+
+
+def variables(node: Resolved) -> dict[str, Any]:
+    """The inventory variables under which a run leaves this node as it is."""
+    running, live, config = node.enrolment["running"], node.known.configuration, _kubelet_config(node)
+    found = {
+        "kube_adopt": True,
+        "kube_version": running["kubelet"],
+        "kube_containerd_version": running["containerd"],
+        "kube_runc_version": running["runc"],
+        "kube_node_name": node.spec.name,
+        "kube_node_ips": (node.enrolment.get("node") or {}).get("ips"),
+        "kube_pod_subnets": lookup(live, "networking", "podSubnet"),
+        "kube_service_subnets": lookup(live, "networking", "serviceSubnet"),
+        "kube_image_repository": live.get("imageRepository"),
+        "kube_cni": "bridge" if node.host["has_our_conflist"] else "external",
+        "kube_swap": None if config["failSwapOn"] else "allow",
+        "kube_kubelet_config": {key: config[key] for key in ("address", "resolvConf", "cgroupDriver")},
+        "kube_kubelet_extra_args": {name: text for name, text in _flags(node).items() if name not in _STANDARD_FLAGS},
+    }
+    if node.spec.control_plane:
+        proxy = _live_proxy(node)
+        patches = [{"kind": CLUSTER, **_pruned({key: live.get(key) for key in _SECTIONS})}]
+        found |= {
+            "kube_cluster_name": live.get("clusterName"),
+            "kube_dns_domain": lookup(live, "networking", "dnsDomain"),
+            "kube_api_endpoint": live.get("controlPlaneEndpoint"),
+            "kube_proxy_mode": proxy.get("mode", "iptables") if proxy else "none",
+            "kube_kubeadm_patches": patches + [proxy] * bool(proxy),
+        }
+        if lookup(live, "etcd", "external"):
+            found["kube_etcd_external"] = {"endpoints": lookup(live, "etcd", "external", "endpoints")}
+    return {name: value for name, value in found.items() if value not in (None, {}, [])}
+
+
+def problems(node: Resolved, stream: Stream) -> Iterator[str]:
+    """What stands against adopting the node at all."""
+    running = node.enrolment.get("running")
+    if not running or not node.enrolment.get("node"):
+        yield f"kube_adopt: this host is not a working node: {node.enrolment.get('error', 'it has no Node')}"
+    elif not running["containerd"] or node.enrolment["systemd_cgroup"] is None:
+        yield f"kube_adopt: this node does not run on containerd at {paths.CONTAINERD_SOCKET}."
+    elif node.spec.control_plane:
+        live = {key: _pruned(node.known.configuration).get(key) for key in _SECTIONS}
+        wanted = {key: _pruned(stream.cluster).get(key) for key in _SECTIONS}
+        for found in (live, wanted):
+            # The certificate is renewed with the first change to its names.
+            found["apiServer"] = {k: v for k, v in (found["apiServer"] or {}).items() if k != "certSANs"}
+        differing = [key for key in _SECTIONS if _unordered(live[key]) != _unordered(wanted[key])]
+        proxy, live_proxy = _pruned(of_kind(stream.documents, PROXY)), _live_proxy(node)
+        if bool(proxy) != bool(live_proxy) or list(effective.differences(proxy, {"mode": "iptables", **live_proxy})):
+            differing.append("kube-proxy")
+        if differing:
+            yield (
+                f"kube_adopt: the inventory and the live cluster differ in {', '.join(differing)}. Adopt with the "
+                "variables that the audit writes, and change them afterwards."
+            )
+
+
+def _unordered(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unordered(item) for key, item in value.items()}
+    return sorted(map(digest, value)) if isinstance(value, list) else value
+
+
+def runs_as_wanted(node: Resolved, stream: Stream) -> bool:
+    spec, settings, running = node.spec, node.spec.settings, node.enrolment["running"]
+    wanted_versions = (spec.version, settings.containerd_version, settings.runc_version)
+    original = toml_text.load((node.host["containerd_files"][paths.CONTAINERD_CONFIG] or {"text": ""})["text"])
+    patched = containerd_patches.apply_patches(
+        original, settings.containerd_patches, settings.containerd_json_patches, Findings()
+    )
+    config = {key: value for key, value in kubelet.config(stream).items() if key != "containerRuntimeEndpoint"}
+    return (
+        (running["kubelet"], running["containerd"], running["runc"]) == tuple(map(str, wanted_versions))
+        and same(original, patched)
+        and not (settings.registries or settings.containerd_runtimes or proxy_environment(spec))
+        and node.enrolment["systemd_cgroup"] == (config["cgroupDriver"] == "systemd")
+        and not list(effective.differences(config, _kubelet_config(node)))
+        and kubelet.extra_args(stream).items() <= _flags(node).items()
+        and node.enrolment["node"]["ips"] == spec.ips
+        and not node.enrolment["edited_since_start"]
+    )
+
+
+def settings_digest(node: Resolved, stream: Stream) -> str:
+    """Changes with any setting that needs our units and drop-in."""
+    spec, settings = node.spec, node.spec.settings
+    versions = [spec.version, settings.containerd_version, settings.runc_version, settings.cni_plugins_version]
+    runtime = [settings.containerd_patches, settings.containerd_json_patches, settings.containerd_runtimes]
+    own = [kubelet.config(stream), kubelet.extra_args(stream), spec.ips, settings.cloud_provider]
+    return digest([versions, repr(runtime), sorted(settings.registries), proxy_environment(spec), own])
+
+
+def is_as_adopted(node: Resolved, stream: Stream) -> bool:
+    """Whether the node still runs on its own units and files, and may go on so."""
+    record: Mapping[str, Any] | None = node.enrolment["record"]
+    if is_foreign(node):
+        return bool(node.spec.settings.adopt and not list(problems(node, stream)) and runs_as_wanted(node, stream))
+    return bool(record and "running" in node.enrolment and record.get("adopted") == settings_digest(node, stream))

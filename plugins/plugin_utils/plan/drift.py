@@ -1,0 +1,72 @@
+"""Reads a node's inspection: what would change, whether that needs a drain, and which settings cause it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils import paths
+from ...module_utils.errors import KubeError
+from ...module_utils.system import environment
+from ..documents import toml_text, yaml_text
+from ..documents.values import same
+from .resolve import Resolved
+
+Steps = Mapping[str, Mapping[str, Any]]
+
+# These change a node in its turn of the rollout. The network's follow afterwards, on all nodes at once.
+ROLLOUT_STEPS = ("host", "binaries", "containerd", "images", "envfile", "kubelet")
+# The undo timer puts back what these changed. Packages and kernel settings stay.
+UNDONE_STEPS = ("binaries", "containerd", "envfile", "kubelet")
+
+
+def _settings_in(path: str, text: str) -> Any:
+    if path == paths.KUBELET_ENV_FILE:
+        words = environment.split(environment.variables(text).get(paths.KUBELET_ENV_VARIABLE, ""))
+        return dict(word.partition("=")[::2] for word in words)
+    if path == paths.CONTAINERD_CONFIG:
+        return toml_text.load(text)
+    if path.startswith(paths.KUBELET_DROP_IN_DIR):
+        return {key: value for key, value in (yaml_text.load(text) or {}).items() if key not in ("apiVersion", "kind")}
+    raise KubeError(path)
+
+
+def _changed_keys(before: Any, after: Any, prefix: str = "") -> Iterator[str]:
+    if isinstance(before or {}, dict) and isinstance(after or {}, dict) and (before or after):
+        before, after = before or {}, after or {}
+        for key in sorted({*before, *after}):
+            yield from _changed_keys(before.get(key), after.get(key), f"{prefix}.{key}" if prefix else key)
+    elif not same(before, after):
+        yield prefix
+
+
+def causes(steps: Steps) -> list[str]:
+    """Name the settings that differ, and for other changes the file or the action."""
+    found: list[str] = []
+    for step in steps.values():
+        named = []
+        for diff in (diff for diff in step["diff"] or [] if "after" in diff):
+            path, keys = diff["after_header"], []
+            with contextlib.suppress(KubeError, AttributeError):
+                keys = list(_changed_keys(_settings_in(path, diff["before"]), _settings_in(path, diff["after"])))
+            named += [key.rpartition("io.containerd.")[2] for key in keys] or [path]
+        consequences = ("its files changed", "its binary changed", "since it was last verified")
+        found += named + [action for action in step["actions"] if not (found + named and action.endswith(consequences))]
+    return list(dict.fromkeys(found))
+
+
+def drain_reason(node: Resolved, steps: Steps, systemd_cgroup: bool) -> str | None:
+    """Running pods survive most restarts. They do not survive these."""
+    installed, wanted = node.installed_version, node.spec.version
+    if installed and installed.series != wanted.series:
+        return f"the kubelet goes from {installed} to {wanted}"
+    runtime = node.enrolment["installed"]["containerd"] or node.enrolment.get("running", {}).get("containerd")
+    if runtime and runtime.split(".")[0] != str(node.spec.settings.containerd_version.major):
+        return f"containerd goes from {runtime} to {node.spec.settings.containerd_version}"
+    cleared = [path for path in steps.get("kubelet", {}).get("paths", []) if path.endswith("_manager_state")]
+    if cleared:
+        return f"the policy in {', '.join(map(os.path.basename, cleared))} changes"
+    driver = node.enrolment.get("systemd_cgroup")
+    return "the cgroup driver changes" if driver is not None and driver != systemd_cgroup else None

@@ -1,0 +1,100 @@
+"""The part of a node's plan that tasks may see."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils import paths
+from ...module_utils.system.http import host_port
+from ...module_utils.system.state import digest
+from ..bundle import needs
+from ..findings import Findings
+from ..render import kubelet
+from ..render.host import holds_vip
+from ..render.stream import Stream
+from . import adoption, membership, upgrading
+from .node import containerd_config
+from .resolve import Resolved, given_endpoint
+
+# The running kubelet masks the first in its report. The second has two spellings, and CRI is checked anyway.
+_UNVERIFIABLE = ("staticPodURLHeader", "containerRuntimeEndpoint")
+
+
+def _bundle_needs(node: Resolved, stream: Stream) -> dict[str, Any]:
+    files = {path: file["text"] for path, file in node.host["containerd_files"].items() if file}
+    return vars(needs.of(stream, containerd_config(node, stream, files, Findings()), node.known.configuration))
+
+
+def _serving(node: Resolved, config: dict[str, Any]) -> dict[str, Any] | None:
+    """What this kubelet may ask the cluster to sign, and whether it is about to."""
+    spec = node.spec
+    if not spec.settings.kubelet_serving_csr or not config.get("serverTLSBootstrap"):
+        return None
+    awaits = not {f"IP:{ip}" for ip in spec.ips} <= set(node.enrolment.get("serving_names", ()))
+    return {"names": spec.serving_names, "awaits": awaits}
+
+
+def summarise(node: Resolved, stream: Stream, flow: str | None) -> dict[str, Any]:
+    """What the roles' tasks and the checks across hosts read. It holds no secret."""
+    spec, settings = node.spec, node.spec.settings
+    config, is_foreign = kubelet.config(stream), adoption.is_foreign(node)
+    return {
+        "name": spec.name,
+        "ips": spec.ips,
+        "interface": spec.interface,
+        "version": str(spec.version),
+        "resolv_conf": spec.resolv_conf,
+        "sources": node.sources,
+        "machine_id": node.host["machine_id"],
+        "control_plane": spec.control_plane,
+        "is_member": node.is_member,
+        "is_foreign": is_foreign,
+        "as_adopted": adoption.is_as_adopted(node, stream),
+        "variables": adoption.variables(node)
+        if is_foreign and "running" in node.enrolment and flow == "audit"
+        else None,
+        "lost_its_node": node.is_member and node.enrolment.get("node", True) is None,
+        "upgrade": upgrading.is_due(node),
+        "renew_certificates": flow == "upgrade" and upgrading.renews_certificates(node),
+        "step": membership.step(node),
+        "has_token": bool(node.enrolment.get("token_works")),
+        "reconfigure": membership.changed_parts(node, stream),
+        "holds_vip": holds_vip(spec),
+        "endpoint_given": given_endpoint(settings) is not None,
+        "own_endpoint": host_port(spec.ips[0], settings.api_port),
+        "endpoint": spec.endpoint,
+        "shared": {
+            "kube_pod_subnets": spec.pod_subnets,
+            "kube_service_subnets": spec.service_subnets,
+            "kube_cni": settings.cni,
+        },
+        "control_plane_settings": digest(stream.parts)[:16] if spec.control_plane else None,
+        "labels": stream.labels,
+        "kubelet_labels": kubelet.kubelet_labels(stream),
+        "taints": [taint.as_api() for taint in stream.taints],
+        "runtime_handlers": sorted(settings.containerd_runtimes),
+        "serving": _serving(node, config),
+        "config": {key: value for key, value in config.items() if key not in _UNVERIFIABLE},
+        "envfile": {
+            "path": paths.KUBELET_ENV_FILE,
+            "variable": paths.KUBELET_ENV_VARIABLE,
+            "kubernetes_version": str(spec.version),
+            "node_name": spec.name,
+            "node_ips": spec.ips,
+            "labels": kubelet.kubelet_labels(stream),
+            # The resolver file, the taints and the runtime's socket are fields of the drop-ins.
+            "resolv_conf": "omit",
+            "cloud_provider": settings.cloud_provider or "",
+            "extra_args": kubelet.extra_args(stream),
+        },
+        "cni": {
+            "mode": settings.cni,
+            "mtu": settings.cni_mtu,
+            "multicall_binary": settings.cni_multicall_binary,
+            "on_shadow": "move" if settings.cni_move_conflicts else "fail",
+            "masquerade": spec.pod_subnets if settings.cni_masquerade else [],
+            "timeout": settings.ready_timeout,
+        },
+        "bundle": _bundle_needs(node, stream) if settings.bundle_path else None,
+        "fetch_kubeconfig": settings.admin_kubeconfig_path is not None,
+    }

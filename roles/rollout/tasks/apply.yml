@@ -1,0 +1,24 @@
+---
+- name: Prepare the operating system
+  ansible.builtin.import_role:
+    name: baremetal.kube.host
+
+# An adopted node keeps its own programs and units until a setting changes.
+- name: Converge the programs and services
+  when: not _kube_plan.node.as_adopted
+  block:
+    - name: Install the programs
+      ansible.builtin.import_role:
+        name: baremetal.kube.binaries
+
+    - name: Converge containerd
+      ansible.builtin.import_role:
+        name: baremetal.kube.containerd
+
+    - name: Run kubeadm's part of the upgrade
+      baremetal.kube.kubeadm_upgrade:
+      when: _kube_plan.node.upgrade or _kube_plan.node.renew_certificates
+
+    - name: Converge the kubelet
+      ansible.builtin.import_role:
+        name: baremetal.kube.kubelet

@@ -1,0 +1,305 @@
+"""Years of one cluster: plans, audits, bad changes, an upgrade and removals. The tests build on each other."""
+
+import json
+import os
+import random
+import subprocess
+
+import pytest
+from labkit import paths, programs, traffic
+from labkit.traffic import eventually, get, kubectl
+from support.site import Site
+
+WORKERS = ("w1", "w2", "w3")
+DROP_IN = "/etc/kubernetes/kubelet.conf.d/50-baremetal.conf"
+LAST_GOOD = "/var/lib/baremetal-kube/last-good"
+CLUSTER = {"kube_version": "1.33.4", "kube_pod_subnets": "198.18.0.0/16", "kube_service_subnets": "198.19.0.0/16"}
+BAD = {
+    "kubelet": ({"kube_kubelet_config": {"tlsMinVersion": "VersionTLS99"}}, "VersionTLS99"),
+    "containerd": ({"kube_containerd_patches": "{{ lab_containerd_patches + [{'root': '/proc/no'}] }}"}, "/proc/no"),
+}
+
+
+@pytest.fixture(scope="module")
+def site(lab):
+    site = Site(lab, control_planes=1, workers=3)
+    site.set("all", **CLUSTER)
+    site.play("bootstrap")
+    return site
+
+
+def is_ready(name):
+    return {"Ready": "True"}.items() <= {
+        c["type"]: c["status"] for c in get("node", name)["status"]["conditions"]
+    }.items()
+
+
+def assert_clean(site, *arguments):
+    run = site.play("audit", *arguments, kube_audit_fail_on_drift=True)
+    assert not run.changed
+    assert {row["state"] for row in run.report["nodes"].values()} == {"ok"}
+
+
+def web(replicas, least):
+    """A Service whose pods leave its endpoints before they stop, with a disruption budget."""
+    template = traffic.pod("web", None, terminationGracePeriodSeconds=3)
+    template["spec"]["containers"][0] |= {
+        "readinessProbe": {"tcpSocket": {"port": traffic.PORT}, "periodSeconds": 1},
+        "lifecycle": {"preStop": {"exec": {"command": ["sleep", "2"]}}},
+    }
+    named, selector = {"metadata": {"name": "web"}}, {"matchLabels": {"pod": "web"}}
+    template = {"metadata": {"labels": {"pod": "web"}}, "spec": template["spec"]}
+    traffic.apply(
+        {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            **named,
+            "spec": {"replicas": replicas, "selector": selector, "template": template},
+        },
+        {
+            "apiVersion": "policy/v1",
+            "kind": "PodDisruptionBudget",
+            **named,
+            "spec": {"minAvailable": least, "selector": selector},
+        },
+        {
+            "apiVersion": "v1",
+            "kind": "Service",
+            **named,
+            "spec": {"selector": {"pod": "web"}, "ports": [{"port": traffic.PORT}]},
+        },
+    )
+    kubectl("rollout", "status", "deployment/web", "--timeout=60s", "--request-timeout=70s")
+
+
+def test_the_plan_has_a_row_for_each_kind_of_change_and_the_run_does_just_that(site, tmp_path):
+    site.set("cp1", kube_node_labels={"rack": "a"})
+    site.set("w1", kube_kubelet_config={"maxPods": 50})
+    site.set("w2", kube_containerd_patches="{{ lab_containerd_patches + [{'oom_score': 5}] }}")
+    site.set("w3", kube_kubelet_config={"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"})
+    kubectl("cordon", "w3")
+    pids = site.pids()
+
+    check = site.play("bootstrap", "--check", kube_report_path=str(tmp_path / "plan.json"))
+    real = site.play("bootstrap")
+
+    plan = json.loads((tmp_path / "plan.json").read_text())
+    assert (plan["format"], plan["kind"]) == (1, "plan")
+    assert {host: (row["change"], row["because"][0]) for host, row in plan["nodes"].items()} == {
+        "cp1": ("files only", "--node-labels"),
+        "w1": ("restart kubelet", "maxPods"),
+        "w2": ("restart containerd", "oom_score"),
+        "w3": ("drain", "the policy in cpu_manager_state changes"),
+    }
+    assert "w1 restart kubelet maxPods" in check.text
+    check.assert_predicts(real)
+    assert {(host, unit) for host, row in plan["nodes"].items() for unit in row["restarts"]} == site.restarted_since(
+        pids
+    )
+    assert [r["host"] for r in real.records if r["task"] == "Disarm the undo timer"] == ["w1", "cp1", "w2", "w3"]
+    assert ("w3", "drain w3") in real.actions
+    assert get("node", "w3")["spec"]["unschedulable"], "the operator's cordon stays"
+    kubectl("uncordon", "w3")
+    assert {row["change"] for row in site.play("bootstrap", "--check").report["nodes"].values()} == {"no change"}
+
+
+def test_the_audit_finds_drift_and_is_clean_otherwise(site):
+    assert_clean(site)
+    site.sh("w1", f"sed -i 's/maxPods: 50/maxPods: 51/' {DROP_IN}; ip route flush proto 107")
+    site.sh("w2", "echo 'maxPods: 60' >> /var/lib/kubelet/config.yaml; sed -i 's,0/24,0/25,' /etc/cni/net.d/*")
+    site.sh("w3", "cp /usr/bin/true /tmp/runc; mv /tmp/runc /usr/local/bin/runc")
+    traffic.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "ghost"}})
+    site.lab.add("w4")
+    site.lab.stop("w4")
+    disks = {host: site.disk(host, "/") for host in WORKERS}
+
+    run = site.fail("audit", kube_audit_fail_on_drift="yes")
+
+    site.lab.remove("w4")
+    kubectl("delete", "node", "ghost")
+    assert {host: site.disk(host, "/") for host in WORKERS} == disks
+    kinds = {host: {finding["kind"] for finding in row["findings"]} for host, row in run.report["nodes"].items()}
+    assert kinds == {
+        "cp1": set(),
+        "w1": {"file", "routes"},
+        "w2": {"process", "conflist"},
+        "w3": {"binary"},
+        "w4": {"unreachable"},
+    }
+    assert run.report["nodes_without_host"] == ["ghost"]
+    assert run.report["nodes"]["cp1"]["certificates_end"]
+    site.play("bootstrap", kube_rollout_batch=2)
+    assert_clean(site)
+
+
+@pytest.mark.parametrize("service", BAD)
+def test_a_setting_that_stops_a_service_is_undone_on_the_canary_and_goes_no_further(site, service):
+    variables, cause = BAD[service]
+    files, pids = site.sh("w1", f"cat {DROP_IN} /etc/containerd/config.toml"), site.pids()
+    run = site.fail("bootstrap", **variables)
+    assert f"{service} exits soon after each start" in run.errors
+    assert cause in run.errors
+    assert {host for host, _ in run.changed} == {"w1"}
+    assert site.restarted_since(pids) == {("w1", service)}
+    assert site.sh("w1", f"cat {DROP_IN} /etc/containerd/config.toml") == files
+    assert is_ready("w1")
+
+
+@pytest.mark.parametrize("service", BAD)
+def test_a_node_restores_itself_when_the_controller_dies_after_the_restart(site, service):
+    files = site.sh("w1", f"cat {DROP_IN} /etc/containerd/config.toml")
+    restart = f'"start --no-block {service}"'
+    site.kill_at("w1", restart, "bootstrap", "--limit=w1", after=True, kube_undo_timeout=10, **BAD[service][0])
+    eventually(lambda: site.sh("w1", f"test $(systemctl show -P NRestarts {service}) -gt 0"), 10)
+    restored = f"Restored the last good state, and restarted: {service}"
+    eventually(lambda: site.sh("w1", f"journalctl --unit=baremetal-kube-undo | grep '{restored}'"), 30)
+    assert site.sh("w1", f"cat {DROP_IN} /etc/containerd/config.toml") == files
+    eventually(lambda: site.sh("w1", "ctr version; ss -ltn | grep :10248"))
+    assert is_ready("w1")
+
+
+def test_a_locked_node_is_left_alone_and_a_failing_gate_undoes_the_change(site):
+    held = {"format": 1, "owner": "elsewhere/1", "files": {}}
+    with site.file("w1", f"{LAST_GOOD}/manifest.json", json.dumps(held)):
+        assert "the run elsewhere/1 is changing it" in site.fail("bootstrap", "--limit=w1", kube_lock_timeout=1).errors
+    gate = {"kube_rollout_gates": ["metadata.labels.approved == 'yes'"], "kube_ready_timeout": 3}
+    run = site.fail("bootstrap", "--limit=w1", kube_kubelet_config={"maxPods": 52}, **gate)
+    assert "not true of the Node: metadata.labels.approved == 'yes'" in run.errors
+    assert "maxPods: 50" in site.sh("w1", f"cat {DROP_IN}")
+
+
+def test_a_disruption_budget_stops_a_drain_which_names_the_pod_and_uncordons(site):
+    web(replicas=2, least=2)
+    pod = get("pods", "--selector=pod=web")["items"][0]
+    host = pod["spec"]["nodeName"]
+    policy = {} if host == "w3" else {"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"}
+    pids = site.pids()
+    run = site.fail("bootstrap", f"--limit={host}", kube_kubelet_config=policy, kube_drain_timeout=2)
+    assert f"default/{pod['metadata']['name']} (a disruption budget holds it)" in run.errors
+    assert "unschedulable" not in get("node", host)["spec"]
+    assert site.pids() == pids
+
+
+# A rollout that drains and restarts both services has this many changing tasks.
+CHANGING_TASKS = 9
+KILL_POINTS = range(1, CHANGING_TASKS + 1)
+
+
+@pytest.mark.parametrize(
+    "point", KILL_POINTS if os.environ.get("KILL_ALL") else random.Random(7).sample(KILL_POINTS, 2)
+)
+def test_a_run_killed_after_any_changing_task_is_healed_by_the_next(site, point):
+    web(replicas=2, least=1)
+    is_static = "static" in site.sh("w3", "cat /var/lib/kubelet/cpu_manager_state")
+    site.set(
+        "w3",
+        kube_kubelet_config={} if is_static else {"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"},
+        kube_containerd_patches=f"{{{{ lab_containerd_patches + [{{'oom_score': {point}}}] }}}}",
+        kube_host_sysctls={"net.ipv4.tcp_keepalive_time": 100 + point},
+        kube_node_labels={"point": point},
+    )
+    assert site.kill_after(point, "bootstrap", "--limit=w3")
+    site.play("bootstrap", "--limit=w3")
+    assert is_ready("w3")
+    assert "unschedulable" not in get("node", "w3")["spec"]
+    assert_clean(site, "--limit=w3")
+
+
+def test_an_upgrade_is_checked_on_all_nodes_first(site):
+    with site.file("w2", "/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--cloud-config=/x\n"):
+        errors = site.refuse("upgrade", kube_version="1.35.0")
+    assert "1.35.0 skips a minor version after this node's 1.33.4. Upgrade to 1.34 first." in errors
+    assert "w2: /etc/default/kubelet: --cloud-config was removed in Kubernetes 1.34" in errors
+
+
+CLIENT = """
+import socket, sys, time
+for _ in range(9000):
+    try:
+        with socket.create_connection((sys.argv[1], 8000), 2) as connection:
+            print("ok" if connection.recv(99).startswith(b"web") else "failed", flush=True)
+    except OSError:
+        print("failed", flush=True)
+    time.sleep(0.1)
+"""
+
+
+def test_a_cut_upgrade_resumes_and_the_service_answers_throughout(site):
+    web(replicas=2, least=1)
+    kubectl("create", "configmap", "before-the-upgrade")
+    address = get("service", "web")["spec"]["clusterIP"]
+    site.lab.exec(
+        "cp1", "systemd-run", "--unit=client", "-pStandardOutput=file:/run/client", "python3", "-c", CLIENT, address
+    )
+    site.set("all", **CLUSTER | {"kube_version": "1.34.3"}, kube_rollout_batch=2)
+
+    assert {row["change"] for row in site.play("upgrade", "--check").report["nodes"].values()} == {"drain"}
+    site.kill_at("w1", '"stop kubelet"', "upgrade", seconds=600)
+    run = site.play("upgrade")
+
+    answers = site.sh("cp1", "systemctl stop client; cat /run/client").split()
+    print(f"{answers.count('failed')} of {len(answers)} requests failed during the upgrade")
+    assert len(answers) > 100
+    assert answers.count("failed") <= len(answers) // 100
+    assert "cp1" not in {host for host, task in run.changed if "upgrade" in task}
+    for node in get("nodes")["items"]:
+        assert node["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
+        assert "unschedulable" not in node["spec"]
+    assert json.loads(kubectl("get", "--raw=/version").stdout)["gitVersion"] == "v1.34.3"
+    assert '"maxPods":50' in kubectl("get", "--raw=/api/v1/nodes/w1/proxy/configz").stdout
+    assert_clean(site)
+
+
+def test_a_reset_needs_names_and_a_confirmation_and_never_deletes_through_a_mount(site):
+    errors = site.refuse("reset")
+    assert "kube_reset_hosts is empty" in errors
+    assert "kube_reset_confirm is not true" in errors
+    volume = "/var/lib/kubelet/pods/x/volumes/my data"
+    site.sh("w2", f"mkdir -p /srv/data '{volume}'; echo precious > /srv/data/file; mount --bind /srv/data '{volume}'")
+    site.lab.exec("w2", "systemd-run", "--unit=busy", f"--working-directory={volume}", "sleep", "600")
+    site.sh("w2", "nft 'add table inet own'; iptables -N MINE; iptables -A INPUT -j MINE")
+    confirmed = {"kube_reset_hosts": "w2", "kube_reset_confirm": "yes"}
+
+    assert f"nothing was deleted: {volume}" in site.fail("reset", **confirmed).errors
+    assert site.sh("w2", "systemctl stop busy; ls /var/lib/kubelet/config.yaml /etc/kubernetes/kubelet.conf")
+    cidr = get("node", "w2")["spec"]["podCIDR"]
+    site.play("reset", **confirmed)
+
+    assert site.sh("w2", "cat /srv/data/file") == "precious\n"
+    assert site.sh("w2", "find /var/lib/kubelet /etc/kubernetes /etc/cni/net.d /var/lib/cni -mindepth 1") == ""
+    left = site.sh("w2", "nft list ruleset; ip link; ip route")
+    assert "table inet own" in left
+    assert "MINE" in left
+    assert [word for word in ("kube", "KUBE", "cni0", "198.18.") if word in left] == []
+    assert cidr not in site.sh("w1", "ip route")
+    assert kubectl("get", "node", "w2", check=False).returncode
+
+
+def test_a_reinstalled_host_rejoins_under_its_old_name_with_a_new_pod_cidr(site):
+    old = get("node", "w3")["spec"]["podCIDR"]
+    site.lab.wipe("w3")
+    site.play("reset", kube_reset_hosts=["w3"], kube_reset_confirm=True)
+    site.play("bootstrap")
+    assert is_ready("w2")
+    assert is_ready("w3")
+    assert get("node", "w3")["spec"]["podCIDR"] != old
+
+
+def test_certificates_are_renewed_on_request(site):
+    serial = "openssl x509 -noout -serial -in /etc/kubernetes/pki/apiserver.crt"
+    before = site.sh("cp1", serial)
+    run = site.play("upgrade", "--limit=cp1", kube_certificate_renew_days=400)
+    assert ("cp1", "renew the control plane's certificates") in run.actions
+    served = site.sh("cp1", "openssl s_client -connect 127.0.0.1:6443 < /dev/null | openssl x509 -noout -serial")
+    assert before != site.sh("cp1", serial) == served
+
+
+def test_the_documented_steps_restore_the_snapshot(site):
+    kubectl("delete", "configmap", "before-the-upgrade")
+    with open(programs.etcd() / "etcdctl", "rb") as program:
+        install = [*site.lab.host_prefix("cp1"), "install", "/dev/stdin", "/usr/local/bin/etcdutl"]
+        subprocess.run(install, stdin=program, check=True)
+    page = (paths.CHECKOUT / "docs/upgrade.md").read_text()
+    steps = page.partition("## Restoring the snapshot")[2].split("```")[1].removeprefix("sh")
+    site.sh("cp1", steps)
+    eventually(lambda: kubectl("get", "configmap", "before-the-upgrade"), 120)
