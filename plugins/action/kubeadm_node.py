@@ -30,7 +30,7 @@ class ActionModule(Action):
 
     def _credentials(self) -> Credentials:
         node, settings = self.node, self.settings
-        if node.spec.first or node.is_member:
+        if node.spec.first or node.is_member or node.spec.issued:
             return Credentials(settings.join_token or new_token(), None)
         drawn = plain(self.registered("_kube_secrets"))
         key = drawn["certificate_key"] if node.spec.control_plane else None
