@@ -5,7 +5,7 @@ COLLECTION := .collections/ansible_collections/baremetal/kube
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.collections
 
-.PHONY: setup tools lint test demo
+.PHONY: setup tools lint test test-kills demo docs
 .NOTPARALLEL:
 
 setup: tools
@@ -28,6 +28,13 @@ test: setup lint
 	$(BIN)/pytest tests/unit tests/integration
 	$(LABCTL) down
 	trap : INT TERM; $(BIN)/pytest tests/cluster; status=$$?; $(LABCTL) down && exit $$status
+
+test-kills: setup
+	$(LABCTL) down
+	KILL_ALL=1 $(BIN)/pytest tests/cluster/test_day_two.py -k killed_after
+
+docs: tools
+	$(BIN)/python tests/tools/variables_page.py
 
 demo: setup
 	$(LABCTL) up
