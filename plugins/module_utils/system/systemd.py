@@ -50,9 +50,20 @@ def enable(name: str) -> None:
 
 
 def explain(name: str) -> str:
-    """Return a unit's state and its last log lines, for an error message."""
-    log = attempt(["journalctl", "--no-pager", "--quiet", "--output=cat", "--lines=12", f"--unit={name}"])
-    return f"{name} is {show(name).state}. Its last log lines:\n{tail(log.stdout) or '(none)'}"
+    """Return a unit's state and the log lines that tell why, for an error message."""
+    command = ["journalctl", "--no-pager", "--quiet", "--output=cat", "--lines=400", f"--unit={name}"]
+    return f"{name} is {show(name).state}. From its log:\n{last_words(attempt(command).stdout, name) or '(none)'}"
+
+
+def last_words(log: str, name: str) -> str:
+    """A service that keeps crashing is usually starting again, so take what it said before it last ended."""
+    before_exit = log.rpartition(f"{name}.service: Main process exited")[0]
+    own = [
+        line
+        for line in (before_exit or log).splitlines()
+        if "process" not in line or not line.startswith(f"{name}.service:")
+    ]
+    return tail("\n".join(own))
 
 
 def command_line(pid: int) -> list[str]:
