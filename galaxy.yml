@@ -12,6 +12,8 @@ tags:
   - infrastructure
   - kubernetes
   - linux
+# Galaxy requires this key. The project has no public repository yet.
+repository: https://example.org/baremetal/kube
 build_ignore:
   - "*.tar.gz"
   - .*
