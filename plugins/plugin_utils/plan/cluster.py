@@ -65,7 +65,7 @@ def survey(
     members = [host for host, found in enrolments.items() if is_member(found)]
     half_made = [host for host in control_planes if _is_half_initialised(enrolments.get(host))]
     joining = [host for host, found in enrolments.items() if found["record"] and host not in half_made]
-    if half_made and half_made[0] in in_play and not members:
+    if len(half_made) == 1 and half_made[0] in in_play and not members:
         return Cluster(init_host=half_made[0], api_host=half_made[0])
     if members or half_made or joining:
         causes = [f"{host} cannot be reached" for host in silent]

@@ -131,6 +131,8 @@ def newcomer_problems(node: Resolved, stream: Stream, api_host_in_play: bool) ->
     spec, settings, cluster, enrolment = node.spec, node.spec.settings, node.cluster, node.enrolment
     if not (spec.control_plane or spec.worker):
         yield f"This host is in neither {CONTROL_PLANES} nor {WORKERS}."
+    if spec.first and not (cluster.init_host and spec.control_plane):
+        yield "This host began a `kubeadm init` that could now make a second cluster. Reset it, and then join it."
     if settings.join_ca_hash and node.known.ca_hashes and not set(settings.join_ca_hash) & set(node.known.ca_hashes):
         yield f"kube_join_ca_hash: {settings.join_ca_hash[0]} is not the cluster's {node.known.ca_hashes[0]}."
     if not (cluster.has_admin or enrolment.get("token_works") or spec.issued):
