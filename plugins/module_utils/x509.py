@@ -11,8 +11,9 @@ from ipaddress import ip_address
 from .errors import KubeError
 
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----([^-]+)-----END CERTIFICATE-----")
-_REQUEST_PEM = re.compile(r"-----BEGIN CERTIFICATE REQUEST-----([^-]+)-----END CERTIFICATE REQUEST-----")
+_REQUEST_PEM = re.compile(r"-----BEGIN CERTIFICATE REQUEST-----([^-:]+)-----END CERTIFICATE REQUEST-----")
 _VERSION_TAG, _EXTENSIONS_TAG, _UTC_TIME, _DNS_TAG, _IP_TAG = 0xA0, 0xA3, 0x17, 0x82, 0x87
+_BOOLEAN = 0x01
 _ORGANIZATION = bytes.fromhex("060355040a")
 _ALTERNATIVE_NAMES = bytes.fromhex("0603551d11")
 _EXTENSIONS = bytes.fromhex("06092a864886f70d01090e")
@@ -76,7 +77,8 @@ class SigningRequest:
     """What a PEM certificate request asks for. The names read DNS:name, IP:address, or other:tag."""
 
     def __init__(self, pem: str) -> None:
-        match = _REQUEST_PEM.search(pem)
+        # One block and nothing else, or the signer might read another than we do.
+        match = _REQUEST_PEM.fullmatch(pem.strip())
         try:
             _, subject, _, attributes = _children(_children(base64.b64decode(match[1] if match else ""))[0])
             names = [_children(name) for part in _children(subject) for name in _children(part)]
@@ -90,7 +92,8 @@ class SigningRequest:
 
 def _alternative_names(groups: list[bytes]) -> list[str]:
     extensions = [_children(extension) for group in groups for extension in _children(group)]
-    lists = [_content(extension[-1]) for extension in extensions if extension[0] == _ALTERNATIVE_NAMES]
+    # The value follows the optional critical flag. Go ignores any field after it.
+    lists = [_content(item[2 if item[1][0] == _BOOLEAN else 1]) for item in extensions if item[0] == _ALTERNATIVE_NAMES]
     return [_general_name(name) for found in lists for name in _children(found)]
 
 
