@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from typing import Any
 
-from ..api.client import Client, Json
+from ..api.client import ApiError, Client, Json
 from ..cluster import describe
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
@@ -23,7 +23,13 @@ _SIGNERS = {
 
 def approve(client: Client, request: Json) -> None:
     condition = {"type": "Approved", "status": "True", "reason": "MatchesInventory", "message": "By baremetal.kube"}
-    client.replace(f"{PATH}/{request['metadata']['name']}/approval", {**request, "status": {"conditions": [condition]}})
+    path = f"{PATH}/{request['metadata']['name']}/approval"
+    try:
+        client.replace(path, {**request, "status": {"conditions": [condition]}})
+    except ApiError as error:
+        # Another approver, such as kube-controller-manager, has decided first.
+        if error.status != 409:
+            raise
 
 
 def sign(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
