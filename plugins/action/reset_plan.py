@@ -25,7 +25,7 @@ class ActionModule(ControllerAction):
         probes: dict[str, Any] = {str(item["item"]): plain(item["enrolment"]) for item in self.args["probed"]}
         others = [host for host in everyone if host not in named]
         live = None
-        if self.settings.api_kubeconfig and others:
+        if self.settings.api_kubeconfig and (others or not control_planes):
             live = describe.administered(kubeconfig.load(self.settings.api_kubeconfig))
         staying = {host: found for host, found in probes.items() if found and host in others}
         cluster = survey([host for host in control_planes if host in others], [], staying, live)
