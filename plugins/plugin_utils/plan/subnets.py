@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from ipaddress import ip_network
 from typing import Any
 
 from ...module_utils.options import entries
@@ -30,7 +31,7 @@ def decide(settings: Settings, live: Document, findings: Findings) -> tuple[list
         ("kube_pod_subnets", settings.pod_subnets, "podSubnet"),
         ("kube_service_subnets", settings.service_subnets, "serviceSubnet"),
     ):
-        in_use = entries(lookup(live, "networking", key))
+        in_use = [str(ip_network(cidr, strict=False)) for cidr in entries(lookup(live, "networking", key))]
         if given and in_use and given != in_use:
             findings.problem(
                 f"{variable}: {','.join(given)} is not the cluster's {','.join(in_use)}. "
