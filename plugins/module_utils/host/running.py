@@ -72,6 +72,13 @@ def _version(program: str) -> str | None:
     return match and match[0]
 
 
+def api_server() -> dict[str, Any] | None:
+    """Return where this host's API server listens, if it has one."""
+    manifest = read_text(f"{paths.MANIFEST_DIR}/kube-apiserver.yaml") or ""
+    address, port = re.search(r"--advertise-address=([\w.:]+)", manifest), re.search(r"--secure-port=(\d+)", manifest)
+    return {"address": address[1], "port": int(port[1])} if address and port else None
+
+
 def describe() -> dict[str, Any]:
     """Enough to write the variables of a node that something else set up."""
     kubelet, containerd = systemd.show("kubelet"), systemd.show("containerd")
@@ -79,6 +86,7 @@ def describe() -> dict[str, Any]:
         "kubelet": _version(f"/proc/{kubelet.pid}/exe"),
         "containerd": _version(f"/proc/{containerd.pid}/exe"),
         "runc": _version("runc"),
+        "api": api_server(),
         "command_line": [redact(word) for word in systemd.command_line(kubelet.pid)[1:]],
         "config": redact(read_text(KUBEADM_FILES[0]) or ""),
     }

@@ -13,12 +13,13 @@ from ..documents.values import lookup, same
 from ..findings import Findings
 from ..render import containerd_patches, kubelet
 from ..render.host import proxy_environment
-from ..render.kubeadm import CLUSTER, PROXY, of_kind
+from ..render.kubeadm import CLUSTER, PROXY, arguments_of, of_kind
 from ..render.stream import Stream
 from .resolve import Resolved
 
 # The parts of a ClusterConfiguration that no variable stands for.
 _SECTIONS = ("apiServer", "controllerManager", "scheduler", "etcd", "dns", "featureGates")
+_PKI_FIELDS = ("certificatesDir", "encryptionAlgorithm", "certificateValidityPeriod", "caCertificateValidityPeriod")
 # What kubeadm or our own files pass to every kubelet.
 _STANDARD_FLAGS = (*kubelet.OWNED_FLAGS, "pod-infra-container-image")
 _KUBELET_DEFAULTS = {
@@ -26,6 +27,7 @@ _KUBELET_DEFAULTS = {
     "resolvConf": "/etc/resolv.conf",
     "cgroupDriver": "cgroupfs",
     "failSwapOn": True,
+    "healthzBindAddress": "127.0.0.1",
 }
 
 
@@ -47,9 +49,11 @@ def _flags(node: Resolved) -> dict[str, str]:
 
 
 def _kubelet_config(node: Resolved) -> dict[str, Any]:
-    by_flag = {
+    by_flag: dict[str, Any] = {
         kubelet.FIELD_OF_FLAG[name]: text for name, text in _flags(node).items() if name in kubelet.FIELD_OF_FLAG
     }
+    if "fail-swap-on" in _flags(node):
+        by_flag["failSwapOn"] = _flags(node)["fail-swap-on"].lower() in ("true", "t", "1")
     return {**_KUBELET_DEFAULTS, **(yaml_text.load(node.enrolment["running"]["config"]) or {}), **by_flag}
 
 
@@ -67,6 +71,9 @@ def _live_proxy(node: Resolved) -> dict[str, Any]:
 def variables(node: Resolved) -> dict[str, Any]:
     """The inventory variables under which a run leaves this node as it is."""
     running, live, config = node.enrolment["running"], node.known.configuration, _kubelet_config(node)
+    # On IPv6 alone, we set addresses that kubeadm does not.
+    ipv6_only = node.spec.families == [6]
+    fields = ("address", "resolvConf", "cgroupDriver", *["healthzBindAddress"] * ipv6_only)
     found = {
         "kube_adopt": True,
         "kube_version": running["kubelet"],
@@ -79,16 +86,20 @@ def variables(node: Resolved) -> dict[str, Any]:
         "kube_image_repository": live.get("imageRepository"),
         "kube_cni": "bridge" if node.host["has_our_conflist"] else "external",
         "kube_swap": None if config["failSwapOn"] else "allow",
-        "kube_kubelet_config": {key: config[key] for key in ("address", "resolvConf", "cgroupDriver")},
+        "kube_kubelet_config": {key: config[key] for key in fields},
         "kube_kubelet_extra_args": {name: text for name, text in _flags(node).items() if name not in _STANDARD_FLAGS},
     }
     if node.spec.control_plane:
         proxy = _live_proxy(node)
-        patches = [{"kind": CLUSTER, **_pruned({key: live.get(key) for key in _SECTIONS})}]
+        patches = [{"kind": CLUSTER, **_pruned({key: live.get(key) for key in (*_SECTIONS, *_PKI_FIELDS)})}]
+        for key in ("controllerManager", "scheduler") if ipv6_only else ():
+            if "bind-address" not in arguments_of(lookup(live, key, "extraArgs")):
+                patches.append({"kind": CLUSTER, key: {"extraArgs": {"bind-address": None}}})
         found |= {
             "kube_cluster_name": live.get("clusterName"),
             "kube_dns_domain": lookup(live, "networking", "dnsDomain"),
             "kube_api_endpoint": live.get("controlPlaneEndpoint"),
+            "kube_api_port": lookup(running, "api", "port"),
             "kube_proxy_mode": proxy.get("mode", "iptables") if proxy else "none",
             "kube_kubeadm_patches": patches + [proxy] * bool(proxy),
         }
@@ -104,6 +115,13 @@ def problems(node: Resolved, stream: Stream) -> Iterator[str]:
         yield f"kube_adopt: this host is not a working node: {node.enrolment.get('error', 'it has no Node')}"
     elif not running["containerd"] or node.enrolment["systemd_cgroup"] is None:
         yield f"kube_adopt: this node does not run on containerd at {paths.CONTAINERD_SOCKET}."
+    elif node.spec.control_plane != bool(api := running.get("api")):
+        yield f"kube_adopt: this node runs as a {'control plane' if api else 'worker'}, and its groups say otherwise."
+    elif api and (api["address"], api["port"]) != (node.spec.ips[0], node.spec.settings.api_port):
+        yield (
+            f"kube_adopt: this control plane serves on {api['address']} port {api['port']}. Make kube_node_ips and "
+            "kube_api_port say so."
+        )
     elif node.spec.control_plane:
         live = {key: _pruned(node.known.configuration).get(key) for key in _SECTIONS}
         wanted = {key: _pruned(stream.cluster).get(key) for key in _SECTIONS}
