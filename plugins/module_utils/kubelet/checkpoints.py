@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 
 from .. import paths
@@ -12,12 +13,13 @@ from ..poller import NotYet
 from ..system.files import read_text
 
 
-def outdated(policies: Mapping[str, str], assume_drained: bool) -> list[str]:
+def outdated(policies: Mapping[str, str | None], assume_drained: bool) -> list[str]:
     """Return the checkpoints to clear for `policies`, such as {"cpu": "static"}. Refuse while pods run."""
     found = {
         manager: path
         for manager, policy in policies.items()
-        if _policy(path := f"{paths.KUBELET_DIR}/{manager}_manager_state") not in (None, policy.lower())
+        if _policy(path := f"{paths.KUBELET_DIR}/{manager}_manager_state")
+        not in (None, (policy or _inherited(manager)).lower())
     }
     if found and not assume_drained and (pods := _workloads()):
         raise KubeError(
@@ -25,6 +27,12 @@ def outdated(policies: Mapping[str, str], assume_drained: bool) -> list[str]:
             f"run here: {', '.join(pods)}. Run `kubectl drain`, then run again. The kubelet is as it was."
         )
     return list(found.values())
+
+
+def _inherited(manager: str) -> str:
+    """The policy that kubeadm took from the cluster, else the kubelet's default."""
+    match = re.search(rf"(?m)^{manager}ManagerPolicy: *\W?(\w+)", read_text(f"{paths.KUBELET_DIR}/config.yaml") or "")
+    return match[1] if match else "none"
 
 
 def _policy(path: str) -> str | None:

@@ -164,6 +164,6 @@ def registration_files(stream: Stream) -> list[File]:
     return [_drop_in("51-baremetal-registration", {"registerWithTaints": taints} if taints else None)]
 
 
-def manager_policies(settings: dict[str, Any]) -> dict[str, str]:
-    """Without a setting of ours, the policy is kubeadm's or the cluster's, which is the kubelet's default."""
-    return {manager: settings.get(f"{manager}ManagerPolicy") or "none" for manager in ("cpu", "memory")}
+def manager_policies(settings: dict[str, Any]) -> dict[str, str | None]:
+    """Without a setting of ours, the policy is the cluster's, which the node looks up."""
+    return {manager: settings.get(f"{manager}ManagerPolicy") for manager in ("cpu", "memory")}
