@@ -100,6 +100,8 @@ def _evict(client: Client, pod: Json) -> str | None:
     except ApiError as error:
         if error.status == 429:
             return "a disruption budget holds it"
+        if error.status == 403 and "being terminated" in str(error):
+            return "its namespace is being deleted"
         if error.status >= 500:
             return str(error)
         if error.status not in (404, 409):
