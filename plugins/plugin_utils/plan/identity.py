@@ -35,7 +35,7 @@ def reissue_reason(node: Resolved) -> str | None:
     if (found["directory"], found["server"]) != (spec.credentials_directory, f"https://{spec.endpoint}"):
         return "their directory or the endpoint changed"
     wanted, trusted = wanted_ca_hashes(node), certificates(found["ca"])
-    if wanted and not wanted & {certificate.pin for certificate in trusted}:
+    if not wanted <= {certificate.pin for certificate in trusted}:
         return "the CA changed"
     for use in (CLIENT, SERVING):
         certificate = Certificate(found[use])

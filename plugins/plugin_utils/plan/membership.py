@@ -75,7 +75,7 @@ def versions_fit(node: Resolved) -> Iterator[str]:
         yield f"kube_version: {wanted} is newer than the API server's {server}. Use {dotted(server.series)} or older."
     elif (
         server
-        and not node.is_member
+        and not (node.is_member or node.spec.issued)
         and (wanted != server if node.spec.control_plane else wanted.series != server.series)
     ):
         yield f"kube_version: kubeadm joins a cluster of {server} with that version, not with {wanted}."
