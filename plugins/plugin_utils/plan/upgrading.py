@@ -62,9 +62,7 @@ def fleet_problems(nodes: Mapping[str, Mapping[str, Any]], cluster: Cluster) -> 
         name: parse_version(found["version"]) for name, found in cluster.live["nodes"].items() if found["version"]
     }
     in_run = {node["name"] for node in nodes.values()}
-    outside = [
-        kubelets[name] for name, found in cluster.live["nodes"].items() if found["control_plane"] and name not in in_run
-    ]
+    outside = [kubelets[name] for name in kubelets.keys() - in_run if cluster.live["nodes"][name]["control_plane"]]
     oldest_api = min([*targets, *outside], default=None)
     for host, node in nodes.items():
         if oldest_api and not node["control_plane"] and parse_version(node["version"]).series > oldest_api.series:
