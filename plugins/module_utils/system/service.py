@@ -138,7 +138,8 @@ def verify(name: str, check: Callable[[systemd.Unit], None], timeout: float, set
         if not unit.active:
             raise NotYet(unit.state)
         check(unit)
-        if time.monotonic() - healthy_since.setdefault(unit.pid, time.monotonic()) < settle:
+        now = time.monotonic()
+        if now - healthy_since.setdefault(unit.pid, now) < settle:
             raise NotYet("it answers, but has only just started")
 
     try:
