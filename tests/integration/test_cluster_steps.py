@@ -1,0 +1,222 @@
+"""The cluster-wide steps against a real API server. The tests stand in for its controllers."""
+
+import base64
+import datetime
+
+import pytest
+from ansible_collections.baremetal.kube.plugins.module_utils.api.client import ApiError, Client
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster import describe, sync, tokens
+from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.identity import csr_api
+from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, NotYet, poll
+from ansible_collections.baremetal.kube.plugins.module_utils.rollout import drain
+from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
+from ansible_collections.baremetal.kube.plugins.module_utils.transport import pack
+from ansible_collections.baremetal.kube.plugins.module_utils.x509 import Certificate
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ed25519
+from cryptography.hazmat.primitives.serialization import Encoding
+from support import pki
+
+OURS, THEIRS = ({"key": key, "effect": "NoExecute"} for key in ("ours", "theirs"))
+
+
+class Node:
+    """A Node, and a namespace of the same name for its pods."""
+
+    def __init__(self, apiserver, name):
+        self.name, self.path = name, f"/api/v1/nodes/{name}"
+        self.admin, self.kubeconfig = apiserver.admin, apiserver.admin_kubeconfig
+        self.namespace = f"/api/v1/namespaces/{name}"
+        apiserver.create_node(name)
+        self.admin.create("/api/v1/namespaces", {"metadata": {"name": name}})
+        self.admin.create(f"{self.namespace}/serviceaccounts", {"metadata": {"name": "default"}})
+
+    def run(self, name, owner="ReplicaSet", phase="Running", **metadata):
+        owners = [{"apiVersion": "apps/v1", "kind": owner, "name": name, "uid": "1", "controller": True}]
+        metadata |= {"name": name, "labels": {"app": name}, "ownerReferences": owners if owner else []}
+        spec = {"nodeName": self.name, "terminationGracePeriodSeconds": 0, "containers": [{"name": "a", "image": "a"}]}
+        self.admin.create(f"{self.namespace}/pods", {"metadata": metadata, "spec": spec})
+        status = {"phase": phase, "conditions": [{"type": "Ready", "status": "True"}]}
+        self.admin.merge_patch(f"{self.namespace}/pods/{name}/status", {"status": status})
+
+    def drain(self, state="drained", check_mode=False, **options):
+        params = {"kubeconfig": self.kubeconfig, "node_name": self.name, "state": state, "drained": True}
+        changes = Changes(check_mode)
+        drain.converge({**params, "force": False, "wait": True, "timeout": 20, **options}, changes)
+        return changes.actions
+
+    def sync(self, labels, taints, kubeconfig=None):
+        wanted = {"name": self.name, "labels": labels, "taints": taints, "runtime_handlers": [], "serving": None}
+        params = {"audit": False, "exists": True, "timeout": 0, "nodes": pack([wanted]), "as_kubelet": bool(kubeconfig)}
+        changes = Changes(False)
+        return {
+            **sync.converge({**params, "kubeconfig": kubeconfig or self.kubeconfig}, changes),
+            **changes.report(False),
+        }
+
+    @property
+    def pods(self):
+        return [pod["metadata"]["name"] for pod in self.admin.get(f"{self.namespace}/pods")["items"]]
+
+    @property
+    def cordon(self):
+        found = self.admin.get(self.path)
+        return found["spec"].get("unschedulable") and ("ours" if describe.is_cordoned_by_run(found) else "theirs")
+
+
+@pytest.fixture
+def node(apiserver, node_name):
+    return Node(apiserver, node_name)
+
+
+def after_first(monkeypatch, method, other_writer):
+    """Let another client act just after the next call of one of the client's methods."""
+    real = getattr(Client, method)
+
+    def interrupted(*arguments, **options):
+        monkeypatch.setattr(Client, method, real)
+        reply = real(*arguments, **options)
+        other_writer(reply)
+        return reply
+
+    monkeypatch.setattr(Client, method, interrupted)
+
+
+def test_a_taint_set_between_our_read_and_our_write_survives(node, monkeypatch):
+    # No kubelet runs here to be asked for its settings.
+    monkeypatch.setattr(sync, "_verify_kubelets", lambda *_: {})
+    patch = {"metadata": {"labels": {"theirs": "1"}}, "spec": {"taints": [THEIRS]}}
+    after_first(monkeypatch, "get", lambda _: node.admin.merge_patch(node.path, patch))
+    assert node.sync({"ours": "1"}, [OURS])["problems"] == {}
+    found = node.admin.get(node.path)
+    assert found["metadata"]["labels"] == {"ours": "1", "theirs": "1"}
+    assert [taint["key"] for taint in found["spec"]["taints"]] == ["theirs", "ours"]
+    assert not node.sync({"ours": "1"}, [OURS])["changed"]
+
+
+def test_a_kubelet_sets_what_the_api_server_lets_it_and_names_the_rest(apiserver, node, tmp_path):
+    role, own = "node-role.kubernetes.io/edge", apiserver.node_kubeconfig(tmp_path / "kubelet.conf", node.name)
+    result = node.sync({"rack": "a", role: ""}, [OURS], own)
+    assert (result["problems"], result["undone"]) == ({}, [f"setting the label {role}", "changing the taints"])
+    assert node.admin.get(node.path)["metadata"]["labels"] == {"rack": "a"}
+
+
+def test_a_drain_evicts_what_can_move_and_its_cordon_is_lifted(node):
+    node.run("web")
+    node.run("finished", owner=None, phase="Succeeded")
+    node.run("agent", owner="DaemonSet")
+    node.run("static", owner=None, annotations={"kubernetes.io/config.mirror": "1"})
+    predicted = node.drain(check_mode=True) + node.drain("restored", check_mode=True)
+    assert (len(node.pods), node.cordon) == (4, None)
+
+    done = node.drain()
+    assert (node.pods, node.cordon) == (["agent", "static"], "ours")
+    # A run that follows a cut one finds the cordon, and knows whose it is.
+    node.drain()
+    assert done + node.drain("restored") == predicted
+    assert node.cordon is None
+
+
+def test_an_operators_cordon_stays(node):
+    node.admin.merge_patch(node.path, {"spec": {"unschedulable": True}})
+    node.drain()
+    assert (node.drain("restored"), node.cordon) == ([], "theirs")
+
+
+def test_a_pod_that_nothing_would_recreate_is_evicted_only_by_force(node):
+    node.run("web")
+    node.run("bare", owner=None)
+    with pytest.raises(KubeError, match=f"after a drain: {node.name}/bare. Move them"):
+        node.drain()
+    assert (node.pods, node.cordon) == (["bare", "web"], None)
+    node.drain(force=True)
+    assert node.pods == []
+
+
+@pytest.mark.parametrize("cordon", [None, "theirs"])
+def test_a_budget_stops_a_drain_which_names_the_pod_and_restores_the_cordon(node, cordon):
+    node.admin.merge_patch(node.path, {"spec": {"unschedulable": bool(cordon)}})
+    node.run("web")
+    budget = {"metadata": {"name": "web"}, "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}}}
+    node.admin.create(f"/apis/policy/v1/namespaces/{node.name}/poddisruptionbudgets", budget)
+    with pytest.raises(KubeError, match=rf"{node.name}/web \(a disruption budget holds it\)"):
+        node.drain(timeout=0)
+    assert (node.pods, node.cordon) == (["web"], cordon)
+
+
+def test_a_pod_whose_namespace_is_being_deleted_is_waited_for(node):
+    node.run("web")
+    node.admin.delete(node.namespace)
+
+    def admits_nothing():
+        try:
+            node.admin.create(f"{node.namespace}/configmaps", {"metadata": {"name": "a"}}, {"dryRun": "All"})
+        except ApiError:
+            return
+        raise NotYet("it still admits objects")
+
+    poll(admits_nothing, "the namespace to close", Deadline(20), 0.05)
+    with pytest.raises(KubeError, match=rf"{node.name}/web \(its namespace is being deleted\)"):
+        node.drain(timeout=0)
+
+
+@pytest.fixture(scope="module")
+def cluster_info(apiserver):
+    text = f"clusters:\n- cluster:\n    certificate-authority-data: {pki.encoded(apiserver.authority.certificate)}\n"
+    body = {"metadata": {"name": "cluster-info"}, "data": {"kubeconfig": text}}
+    apiserver.admin.create(describe.CLUSTER_INFO.rpartition("/")[0], body)
+    yield
+    apiserver.admin.delete(describe.CLUSTER_INFO)
+
+
+def issue(apiserver, token_id, check_mode=False):
+    params = {
+        "kubeconfig": apiserver.admin_kubeconfig,
+        "token": f"{token_id}.9fj3k1zp8w4ybn6d",
+        "ttl": 600,
+        "timeout": 0,
+    }
+    changes = Changes(check_mode)
+    return {**tokens.issue(params, changes), **changes.report(True)}
+
+
+@pytest.mark.usefixtures("cluster_info")
+def test_a_join_token_is_short_lived_pins_the_ca_and_is_not_made_in_check_mode(apiserver):
+    path = "/api/v1/namespaces/kube-system/secrets/bootstrap-token-aaaaa1"
+    assert issue(apiserver, "aaaaa1", check_mode=True)["changed"]
+    assert describe.find(apiserver.admin, path) is None
+
+    apiserver.admin.merge_patch(describe.CLUSTER_INFO, {"data": {"jws-kubeconfig-aaaaa1": "signed"}})
+    result, secret = issue(apiserver, "aaaaa1"), apiserver.admin.get(path)
+    assert result["ca_hashes"] == [Certificate(apiserver.authority.certificate).pin]
+    assert "9fj3k1zp8w4ybn6d" not in str(result)
+    end = datetime.datetime.fromisoformat(base64.b64decode(secret["data"]["expiration"]).decode())
+    assert 0 < (end - datetime.datetime.fromisoformat(secret["metadata"]["creationTimestamp"])).total_seconds() <= 600
+
+
+@pytest.mark.usefixtures("cluster_info")
+def test_a_token_that_nothing_signs_names_the_controller(apiserver):
+    with pytest.raises(KubeError, match="is kube-controller-manager running"):
+        issue(apiserver, "aaaaa2")
+
+
+@pytest.mark.usefixtures("cluster_info")
+def test_a_request_that_the_cluster_approves_before_us_is_signed_and_removed(apiserver, monkeypatch):
+    subject = x509.Name.from_rfc4514_string("CN=system:node:n1,O=system:nodes")
+    request = x509.CertificateSigningRequestBuilder(subject).sign(ed25519.Ed25519PrivateKey.generate(), None)
+    certificate = apiserver.authority.issue("system:node:n1").certificate
+
+    def approve_and_sign(created):
+        path, status = f"{csr_api.PATH}/{created['metadata']['name']}", {"certificate": pki.encoded(certificate)}
+        approved = {"conditions": [{"type": "Approved", "status": "True", "reason": "AutoApproved"}]}
+        apiserver.admin.merge_patch(f"{path}/approval", {"status": approved})
+        apiserver.admin.merge_patch(f"{path}/status", {"status": status})
+
+    after_first(monkeypatch, "create", approve_and_sign)
+    params = {"kubeconfig": apiserver.admin_kubeconfig, "ttl": 600, "timeout": 0}
+    result = csr_api.sign(
+        {**params, "requests": {"client": request.public_bytes(Encoding.PEM).decode()}}, Changes(False)
+    )
+    assert result["certificates"]["client"] == certificate
+    assert apiserver.admin.get(csr_api.PATH)["items"] == []

@@ -1,0 +1,145 @@
+"""What hosts and clusters would report, and the plan that is made of it. Nothing here is contacted."""
+
+import json
+from typing import NamedTuple
+
+from ansible_collections.baremetal.kube.plugins.module_utils import paths
+from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import membership
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import node as planning
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.resolve import Resolved, resolve
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.summary import summarise
+from ansible_collections.baremetal.kube.plugins.plugin_utils.render.stream import Stream
+from support import nodes
+
+ROLES = ("host", "binaries", "containerd", "kubelet", "kubeadm", "cni")
+MIB = 1 << 20
+ENDPOINT = "api.test:6443"
+
+
+def address(cidr, interface="eno1", stable=True):
+    ip, _, prefix = cidr.partition("/")
+    return {"ip": ip, "prefix": int(prefix), "interface": interface, "stable": stable}
+
+
+def host(**facts):
+    """A blank host that is fit to be a node."""
+    return {
+        "root": True,
+        "systemd": True,
+        "hostname": "n1",
+        "machine_id": "id-n1",
+        "machine": "x86_64",
+        "cpus": 2,
+        "memory": 2048 * MIB,
+        "cgroup_version": 2,
+        "clock_offset": 0,
+        "addresses": [address("10.0.0.5/24"), address("fd00::5/64")],
+        "routes": [],
+        "kernel_ra_interfaces": [],
+        "listeners": {},
+        "disks": {},
+        "binaries": [],
+        "swap": [],
+        "later_sysctls": [],
+        "firewall": None,
+        "dropping_chains": [],
+        "nameservers": {"/etc/resolv.conf": ["10.0.0.1"]},
+        "resolved": False,
+        "cni_before_ours": [],
+        "has_our_conflist": False,
+        "containerd_files": {paths.CONTAINERD_CONFIG: None, paths.CONTAINERD_ORIGINAL: None},
+        **facts,
+    }
+
+
+def blank(**found):
+    return {
+        "record": None,
+        "installed": {"kubeadm": None, "containerd": None},
+        "guard": None,
+        "traces": [],
+        "etcd_data": False,
+        "ca_hashes": [],
+        "stored_configuration": "",
+        **found,
+    }
+
+
+def node(**fields):
+    return {
+        "machine_id": "id-n1",
+        "version": "1.34.3",
+        "control_plane": False,
+        "ips": ["10.0.0.5"],
+        "pod_cidrs": [],
+        "ready": True,
+        "cordoned_by_run": False,
+        **fields,
+    }
+
+
+def record(action="join", phase="done", version="1.34.3", **fields):
+    place = {"name": "n1", "address": "10.0.0.5", "port": 6443, "parts": {}}
+    return {"action": action, "phase": phase, "version": version, **place, **fields}
+
+
+def member(action="join", version="1.34.3", **found):
+    joined = {"record": record(action, version=version), "traces": [paths.KUBELET_KUBECONFIG], "name": "n1"}
+    return blank(**{**joined, "ca_hashes": [nodes.CA_HASH], "node": node(version=version), **found})
+
+
+def live(version="1.34.3", configuration=None, **fields):
+    document = {
+        "kind": "ClusterConfiguration",
+        "controlPlaneEndpoint": ENDPOINT,
+        "networking": {"podSubnet": "10.244.0.0/16", "serviceSubnet": "10.96.0.0/16", "dnsDomain": "cluster.local"},
+        "etcd": {"local": {"dataDir": "/var/lib/etcd"}},
+        **(configuration or {}),
+    }
+    return {
+        "server": f"https://{ENDPOINT}",
+        "version": f"v{version}",
+        "configuration": json.dumps(document),
+        "ca_hashes": [nodes.CA_HASH],
+        "nodes": {},
+        **fields,
+    }
+
+
+def cluster(version="1.34.3", configuration=None, **fields):
+    """A healthy cluster whose control plane is cp1."""
+    return Cluster(exists=True, api_host="cp1", live=live(version, configuration, **fields), parts={"cluster": "0"})
+
+
+def new_cluster():
+    return Cluster(init_host="n1", api_host="n1")
+
+
+class Planned(NamedTuple):
+    node: Resolved
+    stream: Stream
+    problems: list[str]
+
+    def summary(self, flow="bootstrap"):
+        return summarise(self.node, self.stream, flow)
+
+    def enrolled(self, **more):
+        """The record that this plan leaves on its host."""
+        return {**membership.record(self.node, self.stream), "phase": "done", **more}
+
+
+def plan(facts=None, enrolment=None, within=None, control_plane=False, flow="bootstrap", size=3, **variables):
+    """Resolve and check the host n1, by default a blank worker beside a healthy cluster."""
+    findings, groups = Findings(), [CONTROL_PLANES if control_plane else WORKERS]
+    probe = {"host": host(**facts or {}), "enrolment": enrolment or blank()}
+    resolved = resolve("n1", groups, nodes.settings(**variables), probe, within or cluster(), findings)
+    stream = Stream(resolved.spec, findings)
+    planning.check(resolved, stream, planning.Run(ROLES, ["n1", "cp1"], size, flow), findings)
+    return Planned(resolved, stream, findings.problems)
+
+
+def first(**options):
+    """Plan the control plane that makes a new cluster."""
+    return plan(within=new_cluster(), control_plane=True, **options)

@@ -1,0 +1,377 @@
+"""The decisions of the steps on a node. Their files are temporary ones, and their programs are stand-ins."""
+
+import json
+import os
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.baremetal.kube.plugins.module_utils import paths
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster import describe, metadata, peers
+from ansible_collections.baremetal.kube.plugins.module_utils.cni import leftovers, masquerade, routes
+from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri
+from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.host import kernel, packages, running, swap
+from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import checkpoints, effective
+from ansible_collections.baremetal.kube.plugins.module_utils.poller import NotYet
+from ansible_collections.baremetal.kube.plugins.module_utils.system import service, systemd
+from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes, File
+from ansible_collections.baremetal.kube.plugins.module_utils.system.state import State
+from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.patch import merge
+from ansible_collections.baremetal.kube.plugins.plugin_utils.render import kubelet
+from support import nodes
+from support.tables import assert_only, rows
+
+
+def taint(key, value=None, effect="NoSchedule"):
+    return {"key": key, "effect": effect, **({"value": value} if value else {})}
+
+
+def synced(node, labels, taints, as_kubelet=False):
+    return merge(node, metadata.plan(node, labels, taints, as_kubelet).patch)
+
+
+THEIRS = {"metadata": {"labels": {"theirs": "1"}, "resourceVersion": "7"}, "spec": {"taints": [taint("theirs")]}}
+MANAGED = synced(THEIRS, {"rack": "a"}, [taint("gpu", "a")])
+METADATA = {
+    "the same": ({"rack": "a"}, [taint("gpu", "a")]),
+    "other values": ({"rack": "b"}, [taint("gpu", "b")]),
+    "an empty label and another effect": ({"rack": ""}, [taint("gpu", "a", "NoExecute")]),
+    "their key with another effect": ({}, [taint("theirs", effect="NoExecute")]),
+    "none": ({}, []),
+}
+
+
+@rows(("labels", "taints"), METADATA)
+def test_labels_and_taints_converge_and_those_of_others_stay(labels, taints):
+    found = synced(MANAGED, labels, taints)
+    assert (found["metadata"]["labels"], found["spec"]["taints"]) == (
+        {"theirs": "1", **labels},
+        [taint("theirs"), *taints],
+    )
+    assert metadata.plan(found, labels, taints, False).patch == {}
+
+
+def test_a_node_that_is_asked_nothing_is_not_written():
+    assert metadata.plan(THEIRS, {}, [], False).patch == {}
+
+
+def test_the_time_on_a_taint_is_no_difference():
+    stamped = merge(MANAGED, {"spec": {"taints": [{**taint("gpu", "a"), "timeAdded": "2020-01-01T00:00:00Z"}]}})
+    assert metadata.plan(stamped, {"rack": "a"}, [taint("gpu", "a")], False).patch == {}
+
+
+def test_what_a_kubelet_may_not_remove_is_named_and_left_for_an_administrator():
+    role = "node-role.kubernetes.io/edge"
+    before = synced(THEIRS, {role: "", "rack": "a"}, [taint("gpu")])
+    assert metadata.plan(before, {}, [], True).undone == [f"removing the label {role}", "changing the taints"]
+    between = synced(before, {}, [], as_kubelet=True)
+    assert (set(between["metadata"]["labels"]), between["spec"]) == ({"theirs", role}, before["spec"])
+    after = synced(between, {}, [])
+    assert (after["metadata"]["labels"], after["spec"]) == ({"theirs": "1"}, THEIRS["spec"])
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"format": 2}', '{"format": 1}'])
+def test_an_annotation_that_cannot_be_read_is_refused(text):
+    with pytest.raises(KubeError, match="damaged or from a newer release"):
+        metadata.plan({"metadata": {"annotations": {metadata.ANNOTATION: text}}}, {}, [], False)
+
+
+EFFECTIVE = {
+    "more than was asked": ({"a": {"b": 1}}, {"a": {"b": 1, "c": 2}, "d": 3}, None),
+    "another value": ({"a": {"b": 1}}, {"a": {"b": 2}}, "a.b should be 1 and is 2"),
+    "an unknown key": ({"a": 1}, {}, "not known to this kubelet"),
+    "false and zero are left out": ({"a": False, "b": 0, "c": {"d": False}}, {}, None),
+    "false against true": ({"a": False}, {"a": True}, "should be false"),
+    "zero against a port": ({"readOnlyPort": 0}, {"readOnlyPort": 10255}, "should be 0"),
+    "a duration's spelling": ({"a": "90s", "b": "1.5h"}, {"a": "1m30s", "b": "1h30m0s"}, None),
+    "a duration in nanoseconds": ({"a": "5s"}, {"a": 5_000_000_000}, None),
+    "another duration": ({"a": "5s"}, {"a": "5m0s"}, 'should be "5s"'),
+    "zero asks for the default": ({"a": "0s"}, {"a": "1m0s"}, None),
+    "millicores": ({"cpu": "200m"}, {"cpu": "100m"}, 'should be "200m"'),
+    "the order of a list": ({"a": [1, 2]}, {"a": [2, 1]}, "should be [1, 2]"),
+    "a longer list": ({"a": [1]}, {"a": [1, 2]}, "should be [1]"),
+    "defaults inside a list": ({"a": [{"b": 1}]}, {"a": [{"b": 1, "c": 2}]}, None),
+}
+
+
+@rows(("wanted", "found", "difference"), EFFECTIVE)
+def test_the_running_kubelet_is_compared_by_meaning(wanted, found, difference):
+    assert_only(effective.differences(wanted, found), difference)
+
+
+FSTAB = {
+    "a swap file": ("/swapfile none swap sw 0 0\n", True),
+    "tabs and no line end": ("  UUID=1\tnone\tswap\tdefaults", True),
+    "no options": ("/dev/sda2 none swap\r\n", True),
+    "one that boot skips": ("/swapfile none swap sw,noauto 0 0\n", False),
+    "a comment": ("#/swapfile none swap sw 0 0\n", False),
+    "a disk named swap": ("LABEL=swap /swap ext4 defaults 0 2\n", False),
+    "an empty line": ("\n", False),
+}
+
+
+@rows(("line", "is_swap"), FSTAB)
+def test_only_swap_is_commented_out_of_fstab_and_only_once(line, is_swap):
+    root = "/dev/sda1 / ext4 defaults 0 1\n"
+    found = swap.without_swap(root + line)
+    assert found == root + "# baremetal.kube: " * is_swap + line
+    assert swap.without_swap(found) == found
+
+
+SWAP_UNITS = {
+    "a unit outside fstab": ("late.swap enabled enabled\nswap.target static -", ["late.swap"]),
+    "a generated one": ("dev-zram0.swap generated -", ["dev-zram0.swap"]),
+    "one behind a masked target": ("dev-zram0.swap generated -\nswap.target masked enabled", []),
+    "a service": ("zramswap.service enabled enabled\nold.swap disabled enabled", ["zramswap.service"]),
+}
+
+
+def printing(text):
+    return lambda argv, *_, **__: subprocess.CompletedProcess(argv, 0, text, "")
+
+
+@rows(("listing", "expected"), SWAP_UNITS)
+def test_swap_that_would_return_at_boot_is_named(monkeypatch, tmp_path, listing, expected):
+    monkeypatch.setattr(swap, "_FSTAB", str(tmp_path / "fstab"))
+    monkeypatch.setattr(swap, "attempt", printing(listing))
+    assert swap.at_boot() == expected
+
+
+OFF = "net.ipv4.ip_forward = 0\n"
+SYSCTL_FILES = {
+    "an earlier file": ({"etc/99-sysctl.conf": OFF}, None),
+    "a later one": ({"lib/zz.conf": OFF}, "lib/zz.conf sets net.ipv4.ip_forward to 0"),
+    "one hidden by its namesake": ({"lib/zz.conf": OFF, "etc/zz.conf": ""}, None),
+    "one put right by the last": ({"etc/zy.conf": OFF, "lib/zz.conf": "net.ipv4.ip_forward=1"}, None),
+    "comments": ({"etc/zz.conf": f"# {OFF} ; {OFF}"}, None),
+    "slashes and a dash": ({"etc/zz.conf": "-net/ipv4/ip_forward=0"}, "zz.conf sets"),
+    "the other name": ({"etc/zz.conf": "net.ipv4.conf.all.forwarding=0"}, "zz.conf sets"),
+    "a file that is not loaded": ({"etc/zz.conf.bak": OFF}, None),
+}
+
+
+@rows(("files", "problem"), SYSCTL_FILES)
+def test_a_sysctl_that_the_next_boot_would_undo_is_named(monkeypatch, tmp_path, files, problem):
+    monkeypatch.setattr(kernel, "_SYSCTL_DIRS", (tmp_path / "etc", tmp_path / "lib"))
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert_only(kernel.overridden({"net.ipv4.ip_forward": "1"}, kernel.later_sysctls()), problem)
+
+
+@pytest.mark.parametrize("key", ["net.ipv6.conf.eno1/7.accept_ra", "net/ipv6/conf/eno1.7/accept_ra"])
+def test_a_dot_in_an_interfaces_name_survives(key):
+    assert kernel.sysctl_path(key) == "net/ipv6/conf/eno1.7/accept_ra"
+
+
+@pytest.fixture
+def host_with(monkeypatch):
+    """Give a host these programs, and return the commands that it is then told to run."""
+
+    def install(*programs):
+        commands = []
+        monkeypatch.setattr(packages, "_TRUST_STORES", [__file__])
+        monkeypatch.setattr(packages, "which", lambda name: name in programs)
+        monkeypatch.setattr(packages, "attempt", lambda argv, *_, **__: commands.append(argv) or printing("")(argv))
+        return commands
+
+    return install
+
+
+PACKAGES = {
+    "dnf": ("dnf", ["conntrack-tools", "iptables-nft", "keepalived", "kmod", "nftables"]),
+    "apt": ("apt-get", ["conntrack", "iptables", "keepalived", "kmod", "nftables"]),
+}
+
+
+@rows(("tool", "expected"), PACKAGES)
+def test_missing_programs_are_installed_by_their_packages_names_in_one_call(host_with, tool, expected):
+    commands = host_with(tool, "openssl")
+    packages.converge(["conntrack", "iptables", "modprobe", "nft", "openssl", "keepalived"], [], 1, {}, Changes(False))
+    assert [[word for word in command if word[0] != "-"] for command in commands] == [[tool, "install", *expected]]
+
+
+def test_with_nothing_missing_no_package_manager_runs(host_with):
+    commands, changes = host_with("apt-get", "nft"), Changes(False)
+    packages.converge(["nft"], [], 1, {}, changes)
+    assert (commands, changes.changed) == ([], False)
+
+
+def test_a_host_with_another_package_manager_is_told_what_to_install(host_with):
+    host_with()
+    with pytest.raises(KubeError, match=r"neither apt nor dnf\. Install nftables"):
+        packages.converge(["nft"], [], 1, {}, Changes(False))
+
+
+def runtime_with(monkeypatch, *sandboxes, answers=True):
+    def listed():
+        if not answers:
+            raise NotYet("CRI does not answer")
+        return list(sandboxes)
+
+    monkeypatch.setattr(cri, "sandboxes", listed)
+
+
+def sandbox(name, ready=True, static=False, of_daemon_set=False):
+    return cri.Sandbox(name, f"default/{name}", name, ready, static, of_daemon_set)
+
+
+@pytest.fixture
+def kubelet_directory(monkeypatch, tmp_path):
+    monkeypatch.setattr(paths, "KUBELET_DIR", str(tmp_path))
+    return tmp_path
+
+
+# The checkpoint's policy, kubeadm's config.yaml, our setting, and whether the checkpoint has to go.
+POLICIES = {
+    "the default": ("none", "", None, False),
+    "a new policy": ("none", "", "static", True),
+    "the same policy": ("static", "", "static", False),
+    "our setting is taken away": ("static", "# cpuManagerPolicy: static\n", None, True),
+    "the cluster's own policy": ("static", "cpuManagerPolicy: static\ncpuManagerReconcilePeriod: 0s\n", None, False),
+    "our setting against the cluster's": ("static", "cpuManagerPolicy: static\n", "none", True),
+}
+
+
+@rows(("stored", "config", "setting", "cleared"), POLICIES)
+def test_only_a_checkpoint_of_another_policy_is_cleared(kubelet_directory, stored, config, setting, cleared):
+    checkpoint = kubelet_directory / "cpu_manager_state"
+    checkpoint.write_text(json.dumps({"policyName": stored}))
+    (kubelet_directory / "memory_manager_state").write_text('{"policyName": "None"}')
+    (kubelet_directory / "config.yaml").write_text(config)
+    policies = kubelet.manager_policies(kubelet.config(nodes.stream(kubelet_config={"cpuManagerPolicy": setting})))
+    assert checkpoints.outdated(policies, assume_drained=True) == [str(checkpoint)] * cleared
+
+
+def test_a_policy_changes_only_where_no_workload_is_known_to_run(monkeypatch, kubelet_directory):
+    (kubelet_directory / "cpu_manager_state").write_text('{"policyName": "none"}')
+    staying = [sandbox("etcd", static=True), sandbox("agent", of_daemon_set=True), sandbox("done", ready=False)]
+    runtime_with(monkeypatch, *staying)
+    assert len(checkpoints.outdated({"cpu": "static"}, False)) == 1
+    runtime_with(monkeypatch, *staying, sandbox("web"))
+    with pytest.raises(KubeError, match=r"run here: default/web\. "):
+        checkpoints.outdated({"cpu": "static"}, False)
+    runtime_with(monkeypatch, answers=False)
+    with pytest.raises(KubeError, match="unknown whether pods run here"):
+        checkpoints.outdated({"cpu": "static"}, False)
+
+
+@rows(("answers", "released"), {"the runtime answers": (True, ["10.8.0.4"]), "it does not": (False, [])})
+def test_only_a_lease_that_is_provably_dead_is_released(monkeypatch, tmp_path, answers, released):
+    files = {"10.8.0.2": "live", "10.8.0.3": "stopped", "10.8.0.4": "dead", "10.8.0.40": "unlisted", "lock": ""}
+    (tmp_path / "net").mkdir()
+    for name, holder in {**files, "last_reserved_ip.0": "10.8.0.4"}.items():
+        (tmp_path / "net" / name).write_text(f"{holder}\r\neth0")
+        os.utime(tmp_path / "net" / name, (0, 0))
+    monkeypatch.setattr(paths, "CNI_LEASE_DIR", str(tmp_path))
+    monkeypatch.setattr(leftovers, "attempt", printing("2: eth0    inet 10.8.0.40/24 scope global eth0"))
+    runtime_with(monkeypatch, sandbox("live"), sandbox("stopped", ready=False), answers=answers)
+    changes = Changes(False)
+    leftovers.release_leases("net", changes)
+    assert sorted({*files, "last_reserved_ip.0"} - set(os.listdir(tmp_path / "net"))) == released
+    assert bool(changes.warnings) is not answers
+
+
+def peer(name, cidrs, ips):
+    addresses = [{"type": "ExternalIP", "address": "10.9.9.9"}, *({"type": "InternalIP", "address": ip} for ip in ips)]
+    return {"metadata": {"name": name}, "spec": {"podCIDRs": cidrs}, "status": {"addresses": addresses}}
+
+
+PEERS = [
+    peer("a", ["10.8.0.0/24"], ["10.0.0.1"]),
+    peer("b", ["10.8.1.0/24", "fd00:8:1::/64"], ["fd00::2", "10.0.0.2"]),
+    peer("c", ["fd00:8:2::/64"], ["10.0.0.3"]),
+]
+
+
+def test_each_other_nodes_pods_are_routed_through_its_address_of_their_family():
+    table = describe.route_table(PEERS)
+    assert routes.parse(routes.render(table, "a")) == {"10.8.1.0/24": "10.0.0.2", "fd00:8:1::/64": "fd00::2"}
+    assert table["version"] == describe.route_table(PEERS[::-1])["version"]
+    unroutable, behind = peers.warnings(table, ["a", "c"])
+    assert "No route to fd00:8:2::/64" in unroutable
+    assert "lack current pod routes: b." in behind
+
+
+def test_a_peer_behind_a_router_is_refused(monkeypatch):
+    own = [
+        {"to": "10.0.0.0/24", "via": None, "interface": "eno1"},
+        {"to": "fd00::/64", "via": "fe80::1", "interface": "x"},
+    ]
+    monkeypatch.setattr(routes.network, "routes", lambda: own)
+    with pytest.raises(KubeError, match=r"no link to b \(fd00::2\)\. "):
+        routes.require_neighbours(describe.route_table(PEERS)["routes"], "a")
+
+
+def test_masquerade_is_in_force_only_for_the_same_subnets(monkeypatch):
+    subnets = ["10.8.0.0/16", "fd00:8::/56"]
+    monkeypatch.setattr(masquerade, "attempt", printing(masquerade.render(subnets)))
+    assert [masquerade.in_force(asked) for asked in (subnets, subnets[:1], [])] == [True, False, False]
+
+
+MANIFESTS = {
+    "kubeadm's": (
+        "    - --advertise-address=fd00::5\n    - --secure-port=443\n",
+        {"address": "fd00::5", "port": 443},
+    ),
+    "a worker has none": (None, None),
+}
+
+
+@rows(("text", "expected"), MANIFESTS)
+def test_where_a_plain_api_server_listens(monkeypatch, tmp_path, text, expected):
+    monkeypatch.setattr(paths, "MANIFEST_DIR", str(tmp_path))
+    if text:
+        (tmp_path / "kube-apiserver.yaml").write_text(text)
+    assert running.api_server() == expected
+
+
+@pytest.fixture
+def daemon(monkeypatch, tmp_path):
+    """A service that reads one file at its start, and cannot start on the text "bad"."""
+    path = tmp_path / "daemon.conf"
+    found = SimpleNamespace(path=path, runs_on=None, commands=[], cut=False)
+
+    def systemctl(verb, *_):
+        if found.cut:
+            raise KeyboardInterrupt
+        found.commands.append(verb)
+        if verb in ("start", "stop"):
+            found.runs_on = path.read_text() if verb == "start" and path.read_text() != "bad" else None
+
+    def converge(text, check_mode=False):
+        found.commands.clear()
+        changes, wanted = Changes(check_mode), service.Service("daemon", [File(str(path), text)], lambda unit: None, 0)
+        service.converge(wanted, State(str(tmp_path)), changes)
+        return changes.restarts
+
+    monkeypatch.setattr(systemd, "systemctl", systemctl)
+    monkeypatch.setattr(systemd, "explain", lambda name: "its log")
+    monkeypatch.setattr(systemd, "show", lambda name: systemd.Unit(name, "x", bool(found.runs_on), True, 1, 0, (), 0))
+    found.converge = converge
+    converge("one")
+    return found
+
+
+@rows("text", {"of a new setting": "two", "of a file that was edited by hand": "one"})
+def test_a_run_cut_after_the_write_restarts_once_the_next_time(daemon, text):
+    daemon.path.write_text("edited")
+    daemon.cut = True
+    with pytest.raises(KeyboardInterrupt):
+        daemon.converge(text)
+    daemon.cut = False
+    assert (daemon.converge(text, check_mode=True), daemon.commands) == (["daemon"], [])
+    assert (daemon.converge(text), daemon.commands) == (["daemon"], ["daemon-reload", "stop", "start"])
+    assert (daemon.converge(text), daemon.runs_on) == ([], text)
+
+
+def test_a_service_that_a_bad_setting_stopped_is_repaired(daemon):
+    with pytest.raises(KubeError, match="its log"):
+        daemon.converge("bad")
+    assert (daemon.converge("one"), daemon.runs_on) == (["daemon"], "one")
+
+
+def test_a_mode_is_put_right_without_a_restart(daemon):
+    daemon.path.chmod(0o666)
+    assert (daemon.converge("one"), daemon.path.stat().st_mode & 0o777) == ([], 0o644)

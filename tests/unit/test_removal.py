@@ -1,0 +1,197 @@
+"""How hosts leave a cluster, what etcd can do without, and what a reset may delete."""
+
+import pytest
+from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import quorum
+from ansible_collections.baremetal.kube.plugins.module_utils.removal import member as etcd
+from ansible_collections.baremetal.kube.plugins.module_utils.removal import mounts, rules
+from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import removal
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import Cluster
+from support import probes
+from support.probes import blank, member, node, record
+from support.tables import assert_only, rows
+
+NODES = {
+    "cp2": node(control_plane=True, ips=["10.0.0.2"]),
+    "cp3": node(control_plane=True, ips=["10.0.0.3"], ready=False),
+    "w1": node(ips=["10.0.0.11"]),
+    "w2.test": node(ips=["10.0.0.12"], ready=False),
+}
+STAYING = probes.cluster(nodes=NODES)
+BY_KUBECONFIG = Cluster(exists=True, uses_kubeconfig=True, live=STAYING.live)
+
+
+def alive(name, action="join", in_control_planes=None, **found):
+    grouped = action != "join" if in_control_planes is None else in_control_planes
+    return removal.Target(name, grouped, member(record=record(action, name=name), **found), [name])
+
+
+def dead(name, *hints):
+    return removal.Target(name, name[0] == "c", None, [name, *hints])
+
+
+def planned(*targets, others=("cp1",), staying=STAYING):
+    findings = Findings()
+    return removal.plan(targets, others, staying, findings), findings.problems
+
+
+REMOVED = {
+    "a worker": (alive("w1"), {"name": "w1", "in_cluster": True, "leaves_etcd": False, "is_running": True}),
+    "a control plane": (alive("cp2", "init"), {"leaves_etcd": True, "reachable": True}),
+    "a dead one": (dead("cp3"), {"leaves_etcd": True, "reachable": False, "is_running": False}),
+    "a dead host is found by its address": (dead("w2", "10.0.0.12"), {"name": "w2.test"}),
+    "so is a reinstalled one": (removal.Target("w2", False, blank(), ["w2", "10.0.0.12"]), {"name": "w2.test"}),
+    "even while its Node is Ready": (removal.Target("w1", False, blank(), ["w1", "10.0.0.11"]), {"is_running": False}),
+    "a control plane now among the workers": (alive("cp2", "init", False), {"leaves_etcd": True}),
+    "one whose Node is gone too": (alive("cp9", "join-control-plane", False), {"leaves_etcd": True}),
+    "a dead one among the workers": (removal.Target("cp3", False, None, ["cp3"]), {"leaves_etcd": True}),
+}
+REFUSED = {
+    "a host that only seems dead": (dead("w1"), STAYING, "its Node w1 is Ready"),
+    "an address that a live node has taken": (dead("w9", "10.0.0.11"), STAYING, "its Node w1 is Ready"),
+    "a blank host with a live node's name": (removal.Target("w1", False, blank(), ["w1"]), STAYING, "w1 is Ready"),
+    "a node of another cluster with that name": (alive("w1", ca_hashes=["sha256:other"]), STAYING, "w1 is Ready"),
+    "the last control plane": (alive("cp2", "init"), Cluster(), "cp1 would be left behind"),
+    "a control plane with only a kubeconfig": (alive("cp2", "init"), BY_KUBECONFIG, "only another one"),
+    "the holder of the endpoint": (
+        alive("cp2", "init"),
+        probes.cluster(nodes=NODES, server="https://10.0.0.2:6443"),
+        "has the cluster's endpoint",
+    ),
+}
+
+
+@rows(("target", "expected"), REMOVED)
+def test_removed(target, expected):
+    (step,), problems = planned(target)
+    assert (problems, {key: step[key] for key in expected}) == ([], expected)
+
+
+@rows(("target", "staying", "problem"), REFUSED)
+def test_refused(target, staying, problem):
+    assert_only(planned(target, staying=staying)[1], problem)
+
+
+def test_workers_go_first_and_a_dead_control_plane_before_a_live_one():
+    steps, _ = planned(alive("cp2", "init"), dead("cp3"), alive("w1"))
+    assert [step["host"] for step in steps] == ["w1", "cp3", "cp2"]
+
+
+def test_a_cluster_that_ends_is_not_asked():
+    steps, problems = planned(alive("cp2", "init"), alive("w1"), others=(), staying=Cluster())
+    assert (problems, {(step["in_cluster"], step["leaves_etcd"]) for step in steps}) == ([], {(False, False)})
+
+
+def test_all_workers_of_an_inventory_still_leave_the_cluster_that_a_kubeconfig_reaches():
+    (step,), problems = planned(alive("w1"), others=(), staying=BY_KUBECONFIG)
+    assert (problems, step["in_cluster"]) == ([], True)
+
+
+def members(health):
+    return [{"name": f"cp{number}", "healthy": mark == "+"} for number, mark in enumerate(health, 1)]
+
+
+# Each member's health, and whether the first may restart, and may go.
+QUORUMS = {
+    "the only one": ("+", True, False),
+    "one of two": ("++", True, True),
+    "the healthy one of two": ("+-", False, False),
+    "the dead one of two": ("-+", True, False),
+    "one of three": ("+++", True, True),
+    "beside a dead one of three": ("++-", False, False),
+    "the dead one of three": ("-++", True, True),
+    "one of two dead of three": ("--+", True, False),
+    "beside a dead one of four": ("+++-", False, True),
+    "beside a dead one of five": ("++++-", True, True),
+    "beside two dead of five": ("+++--", False, False),
+}
+
+
+@rows(("health", "may_restart", "may_go"), QUORUMS)
+def test_etcd_keeps_its_quorum(health, may_restart, may_go):
+    assert quorum.loses_quorum(members(health), "cp1") is not may_restart
+    assert etcd.breaks_quorum(members(health), "cp1") is not may_go
+
+
+SAVED = """\
+# Generated by iptables-save
+*raw
+:PREROUTING ACCEPT [0:0]
+COMMIT
+*filter
+:INPUT DROP [0:0]
+:KUBE-FIREWALL - [0:0]
+:MY-KUBE-RULES - [0:0]
+-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT
+-A INPUT -m comment --comment "not -j KUBE-FIREWALL" -j MY-KUBE-RULES
+-A INPUT -j KUBE-FIREWALL
+-A MY-KUBE-RULES -g KUBE-FIREWALL
+-A KUBE-FIREWALL -j DROP
+COMMIT
+*nat
+:CNI-DN-1a - [0:0]
+:KUBE-SERVICES - [0:0]
+:DOCKER - [0:0]
+-A OUTPUT -m comment --comment "kubernetes service portals" -j KUBE-SERVICES
+-A OUTPUT -j DOCKER
+-A KUBE-SERVICES -j CNI-DN-1a
+COMMIT
+"""
+
+
+def test_only_the_clusters_chains_and_the_jumps_to_them_are_removed():
+    assert rules.cleanup_script(SAVED).splitlines() == [
+        "*filter",
+        "-D INPUT -j KUBE-FIREWALL",
+        "-D MY-KUBE-RULES -g KUBE-FIREWALL",
+        "-F KUBE-FIREWALL",
+        "-X KUBE-FIREWALL",
+        "COMMIT",
+        "*nat",
+        '-D OUTPUT -m comment --comment "kubernetes service portals" -j KUBE-SERVICES',
+        "-F CNI-DN-1a",
+        "-F KUBE-SERVICES",
+        "-X CNI-DN-1a",
+        "-X KUBE-SERVICES",
+        "COMMIT",
+    ]
+
+
+def test_a_firewall_without_such_chains_is_not_touched():
+    assert rules.cleanup_script("*filter\n:INPUT DROP [0:0]\n-A INPUT -p tcp -j ACCEPT\nCOMMIT\n") == ""
+
+
+@pytest.fixture
+def mounted(monkeypatch):
+    def mount(*points):
+        text = "".join(f"36 35 98:0 / {str(point).replace(' ', chr(92) + '040')} rw - ext4 x rw\n" for point in points)
+        monkeypatch.setattr(mounts, "read_text", lambda path: text)
+
+    return mount
+
+
+def test_nothing_is_deleted_while_a_volume_is_mounted(tmp_path, mounted):
+    (tmp_path / "my volume").mkdir()
+    (tmp_path / "config").touch()
+    mounted(tmp_path / "my volume")
+    with pytest.raises(KubeError, match=f"nothing was deleted: {tmp_path}/my volume"):
+        mounts.empty(str(tmp_path))
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_directory_on_its_own_disk_is_emptied_and_no_link_is_followed(tmp_path, mounted):
+    own, beside = tmp_path / "kubelet", tmp_path / "kubelet-data"
+    for directory in (own / "pods", own / "lost+found", beside / "kept"):
+        directory.mkdir(parents=True)
+    (own / "link").symlink_to(beside)
+    (own / "pods" / "link").symlink_to(beside)
+    mounted(own, beside)
+    mounts.empty(str(own))
+    assert [path.name for directory in (own, beside) for path in directory.iterdir()] == ["lost+found", "kept"]
+
+
+def test_mounts_are_found_behind_a_link_and_the_innermost_comes_first(tmp_path, mounted):
+    (tmp_path / "kubelet").symlink_to(tmp_path / "disk")
+    mounted(tmp_path / "disk/a", tmp_path / "disk/a/b")
+    assert mounts.below([str(tmp_path / "kubelet")]) == [f"{tmp_path}/disk/a/b", f"{tmp_path}/disk/a"]
