@@ -6,10 +6,18 @@
   vars:
     _kube_flow: audit
   tasks:
-    - name: Probe the hosts and check all input
+    - name: Probe the host
+      baremetal.kube.node_probe:
+      register: _kube_probe
+
+    - name: Leave a host that does not answer to the report
+      ansible.builtin.meta: end_host
+      when: _kube_probe.found is not defined
+
+    - name: Plan from the probes
       ansible.builtin.import_role:
         name: baremetal.kube.plan
-        tasks_from: check
+        tasks_from: resolve
 
     - name: Find out what a run would change
       baremetal.kube.node_inspect:

@@ -1,5 +1,6 @@
 ---
 # The three plays that bootstrap, join and upgrade share. They differ in their hosts and their checks.
+# The plan has checked every variable, so the roles need not validate them again.
 - name: Plan
   hosts: "{{ _kube_hosts | default('!all') }}"
   become: true
@@ -56,15 +57,18 @@
     - name: Enrol the new hosts, and converge the cluster's settings
       ansible.builtin.import_role:
         name: baremetal.kube.kubeadm
+        rolespec_validate: false
 
     - name: Converge the pod network
       ansible.builtin.include_role:
         name: baremetal.kube.cni
+        rolespec_validate: false
       when: not hostvars.localhost._kube_schedule.network_is_settled
 
     - name: Prepare for Cilium
       ansible.builtin.include_role:
         name: baremetal.kube.cilium_node
+        rolespec_validate: false
       when: _kube_plan.node.cni.mode == 'cilium'
 
     - name: Report the plan # noqa: run-once[task]

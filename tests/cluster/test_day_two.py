@@ -13,7 +13,12 @@ from support.site import Site
 WORKERS = ("w1", "w2", "w3")
 DROP_IN = "/etc/kubernetes/kubelet.conf.d/50-baremetal.conf"
 LAST_GOOD = "/var/lib/baremetal-kube/last-good"
-CLUSTER = {"kube_version": "1.33.4", "kube_pod_subnets": "198.18.0.0/16", "kube_service_subnets": "198.19.0.0/16"}
+CLUSTER = {
+    "kube_version": "1.33.4",
+    "kube_kubelet_extra_args": {"registry-qps": 7},
+    "kube_pod_subnets": "198.18.0.0/16",
+    "kube_service_subnets": "198.19.0.0/16",
+}
 BAD = {
     "kubelet": ({"kube_kubelet_config": {"tlsMinVersion": "VersionTLS99"}}, "VersionTLS99"),
     "containerd": ({"kube_containerd_patches": "{{ lab_containerd_patches + [{'root': '/proc/no'}] }}"}, "/proc/no"),
@@ -246,7 +251,7 @@ def test_a_cut_upgrade_resumes_and_the_service_answers_throughout(site):
         assert node["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
         assert "unschedulable" not in node["spec"]
     assert json.loads(kubectl("get", "--raw=/version").stdout)["gitVersion"] == "v1.34.3"
-    assert '"maxPods":50' in kubectl("get", "--raw=/api/v1/nodes/w1/proxy/configz").stdout
+    assert '"registryPullQPS":7' in kubectl("get", "--raw=/api/v1/nodes/w1/proxy/configz").stdout
     assert_clean(site)
 
 
@@ -296,10 +301,10 @@ def test_certificates_are_renewed_on_request(site):
 
 def test_the_documented_steps_restore_the_snapshot(site):
     kubectl("delete", "configmap", "before-the-upgrade")
-    with open(programs.etcd() / "etcdctl", "rb") as program:
+    with open(programs.etcd() / "etcdutl", "rb") as program:
         install = [*site.lab.host_prefix("cp1"), "install", "/dev/stdin", "/usr/local/bin/etcdutl"]
         subprocess.run(install, stdin=program, check=True)
     page = (paths.CHECKOUT / "docs/upgrade.md").read_text()
     steps = page.partition("## Restoring the snapshot")[2].split("```")[1].removeprefix("sh")
-    site.sh("cp1", steps)
+    site.sh("cp1", steps, timeout=120)
     eventually(lambda: kubectl("get", "configmap", "before-the-upgrade"), 120)

@@ -19,6 +19,7 @@ _SECRET_SHAPES = (
 )
 # What logging in and running any module leaves behind.
 _NOISE = ("/root/.ansible", "/tmp", "/var/log", "/var/tmp")
+_STALLED = "test -s /run/stalled; cat /run/stalled"
 _STOCK_UNIT = """\
 [Service]
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
@@ -118,10 +119,13 @@ class Site:
         env = {"ANSIBLE_CALLBACK_PLUGINS": str(_CALLBACKS), "RECORD_PATH": str(self._record), "ANSIBLE_NOCOLOR": "1"}
         return ["ansible-playbook", name, "--diff", *arguments, *extra], env
 
+    def _recorded(self, output):
+        return Run(output, list(map(json.loads, self._record.read_text().splitlines())))
+
     def _run(self, playbook, arguments, variables, succeeds):
         command, env = self._command(playbook, arguments, variables)
         done = self.lab.run(*command, env=env, check=False, input="")
-        run = Run(done.stdout + done.stderr, list(map(json.loads, self._record.read_text().splitlines())))
+        run = self._recorded(done.stdout + done.stderr)
         assert (done.returncode == 0) == succeeds, run.errors.strip() + "\n" + run.output[-3000:]
         assert "DEPRECATION WARNING" not in run.output
         return run
@@ -206,9 +210,11 @@ class Site:
             self.lab.popen(*command, env=env, start_new_session=True, **quiet) as controller,
         ):
             try:
-                stalled = eventually(lambda: self.sh(host, "test -s /run/stalled; cat /run/stalled"), seconds)
+                stalled = eventually(lambda: controller.poll() is not None or self.sh(host, _STALLED), seconds)
+                assert controller.poll() is None, f"The run ended first: {self._recorded('').errors}"
             finally:
-                os.killpg(controller.pid, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(controller.pid, signal.SIGKILL)
             self.sh(host, f"rm /run/stalled; kill -9 {stalled}", check=False)
 
     @contextlib.contextmanager

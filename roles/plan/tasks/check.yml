@@ -3,34 +3,5 @@
   baremetal.kube.node_probe:
   register: _kube_probe
 
-- name: Leave a host that does not answer to the audit's report
-  ansible.builtin.meta: end_host
-  when: _kube_probe.found is not defined
-
-- name: Ask the control planes that are outside this run # noqa: run-once[task]
-  baremetal.kube.node_probe:
-    enrolment_only: true
-  delegate_to: "{{ item }}"
-  loop: "{{ groups.kube_control_plane | default([]) | reject('in', ansible_play_batch) | list }}"
-  run_once: true
-  register: _kube_outsiders
-
-- name: Find the cluster # noqa: run-once[task]
-  baremetal.kube.cluster_survey:
-  run_once: true
-  register: _kube_survey
-
-- name: Plan the node
-  baremetal.kube.node_plan:
-  register: _kube_plan
-
-- name: Stop if any host has a problem # noqa: run-once[task]
-  baremetal.kube.preflight:
-  run_once: true
-  register: _kube_run
-
-- name: Verify the bundle # noqa: run-once[task]
-  baremetal.kube.bundle_check:
-  run_once: true
-  when: ansible_play_batch | map('extract', hostvars, ['_kube_plan', 'node', 'bundle']) | select | list | length > 0
-  register: _kube_bundle
+- name: Plan from the probes
+  ansible.builtin.import_tasks: resolve.yml

@@ -2,6 +2,7 @@
 - name: Prepare the operating system
   ansible.builtin.import_role:
     name: baremetal.kube.host
+    rolespec_validate: false
 
 # An adopted node keeps its own programs and units until a setting changes.
 - name: Converge the programs and services
@@ -10,10 +11,12 @@
     - name: Install the programs
       ansible.builtin.import_role:
         name: baremetal.kube.binaries
+        rolespec_validate: false
 
     - name: Converge containerd
       ansible.builtin.import_role:
         name: baremetal.kube.containerd
+        rolespec_validate: false
 
     - name: Run kubeadm's part of the upgrade
       baremetal.kube.kubeadm_upgrade:
@@ -22,3 +25,4 @@
     - name: Converge the kubelet
       ansible.builtin.import_role:
         name: baremetal.kube.kubelet
+        rolespec_validate: false

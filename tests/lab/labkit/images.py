@@ -11,6 +11,9 @@ from labkit.shell import call
 # The defaults of containerd 1.6 and 1.7. kubeadm's own are added to them.
 PAUSE_TAGS = ("3.6", "3.8")
 
+# Before an upgrade, kubeadm runs it with -v as a Job, and wants that to end well.
+PAUSE = '#!/bin/sh\n[ "$1" = -v ] || exec sleep 2147483647\n'
+
 # This CoreDNS is older than kubeadm's Corefile, and rejects the `disable` lines in it.
 COREDNS_START = """\
 #!/bin/sh
@@ -49,8 +52,9 @@ def _build(target):
         for name in programs.IMAGE_PROGRAMS:
             base = [busybox, network_tools if name == "kube-proxy" else libc]
             store.image(f"{name}:{tags[name]}", [*base, program_layer(programs.kubernetes(version), name)])
+    pause = [busybox, store.layer({"pause": PAUSE})]
     for tag in pause_tags:
-        store.image(f"pause:{tag}", [busybox], Entrypoint=["sleep", "2147483647"], User="65535:65535")
+        store.image(f"pause:{tag}", pause, Entrypoint=["/pause"], User="65535:65535")
 
 
 def _kubeadm_tags(version):
