@@ -133,6 +133,12 @@ def test_a_ca_that_cannot_sign_is_refused(pem, key, message):
         signing.Authority(pem, key)
 
 
+def test_a_key_in_another_form_is_refused_and_not_shown():
+    with pytest.raises(KubeError, match="neither a PEM private key") as refusal:
+        nodes.settings(signing_ca_key="c2VjcmV0" * 50)
+    assert "c2VjcmV0" not in str(refusal.value)
+
+
 def der_of(pem):
     return base64.b64decode("".join(pem.splitlines()[1:-1]))
 

@@ -85,7 +85,9 @@ def ca_certificates(value: Any) -> str:
 def private_key(value: Any) -> str:
     """PEM text, or the path of a PEM file on the controller. The value is never shown."""
     given = str(value).strip()
-    text = given if "\n" in given or "-----" in given else read_text(os.path.expanduser(given)) or ""
+    # An error about a file that cannot be opened would show its name, which may be a key in another form.
+    is_file = given.isprintable() and os.path.isfile(os.path.expanduser(given))
+    text = read_text(os.path.expanduser(given)) or "" if is_file else given
     if "PRIVATE KEY-----" not in text:
         raise KubeError("The value is neither a PEM private key nor the path of one on the controller.")
     return text
