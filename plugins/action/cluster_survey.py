@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from ..module_utils.api import kubeconfig
@@ -28,5 +29,6 @@ class ActionModule(ControllerAction):
             except KubeError as error:
                 problems.append(self.redact(f"kube_api_kubeconfig: {error}"))
         cluster = survey(plain(self.variables["groups"].get(CONTROL_PLANES, [])), in_play, enrolments, live)
-        # Before `kubeadm init`, the kubeconfig cannot work yet.
-        return {"changed": False, "cluster": vars(cluster), "problems": [] if cluster.init_host else problems}
+        # Before `kubeadm init` there may be no such file yet. If there is, it speaks of a cluster.
+        is_expected = cluster.init_host and not os.path.exists(self.settings.api_kubeconfig or "")
+        return {"changed": False, "cluster": vars(cluster), "problems": [] if is_expected else problems}

@@ -8,7 +8,7 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils.transport import pack
 from ..plugin_utils.action import Action, Result
-from ..plugin_utils.plan.cluster import CONTROL_PLANES
+from ..plugin_utils.plan.cluster import CONTROL_PLANES, outsiders
 from ..plugin_utils.plan.resolve import given_endpoint
 from ..plugin_utils.render.host import listening_ports
 
@@ -42,4 +42,8 @@ class ActionModule(Action):
             # The host read its clock at some moment of the call.
             host["clock_offset"] = host["time"] - min(max(host["time"], before), after)
             result["found"] = {"host": host, "enrolment": result.pop("enrolment")}
+            groups, in_play = self.variables["groups"], self.variables["ansible_play_batch"]
+            result["also_ask"] = outsiders(
+                groups, in_play, control_plane and not result["found"]["enrolment"]["record"]
+            )
         return result

@@ -26,6 +26,8 @@ class NodeSpec:
     first: bool = False
     # The live cluster's, for a node that is not told.
     dns_domain: str | None = None
+    # False in a live cluster with no podSubnet, whose CNI has its own addresses.
+    allocates_pod_cidrs: bool = True
     architecture: str = "amd64"
     interface: str = ""
     # The subnets of `ips` on that interface.

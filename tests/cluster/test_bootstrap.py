@@ -228,3 +228,9 @@ def test_a_dead_control_plane_is_never_replaced_by_a_second_cluster(cluster):
     errors = cluster.refuse("bootstrap", "--limit=cp2")
     assert "cp1 cannot be reached" in errors
     assert "A second cluster is never initialised" in errors
+
+
+def test_a_rebuilt_control_plane_does_not_start_a_second_cluster_beside_its_workers(cluster):
+    cluster.lab.remove("cp2")
+    cluster.lab.wipe("cp1")
+    assert "w1 belongs to a cluster, but no control plane of it answers" in cluster.refuse("bootstrap", "--limit=cp1")

@@ -97,6 +97,7 @@ def test_the_plan_has_a_row_for_each_kind_of_change_and_the_run_does_just_that(s
         "w3": ("drain", "the policy in cpu_manager_state changes"),
     }
     assert "w1 restart kubelet maxPods" in check.text
+    assert '"kube_report"' in check.output.partition("CUSTOM STATS")[2]
     check.assert_predicts(real)
     assert {(host, unit) for host, row in plan["nodes"].items() for unit in row["restarts"]} == site.restarted_since(
         pids
@@ -263,6 +264,9 @@ def test_a_reset_needs_names_and_a_confirmation_and_never_deletes_through_a_moun
     site.sh("w2", f"mkdir -p /srv/data '{volume}'; echo precious > /srv/data/file; mount --bind /srv/data '{volume}'")
     site.lab.exec("w2", "systemd-run", "--unit=busy", f"--working-directory={volume}", "sleep", "600")
     site.sh("w2", "nft 'add table inet own'; iptables -N MINE; iptables -A INPUT -j MINE")
+    site.sh(
+        "w2", "iptables -A MINE -s 192.0.2.0/24 -j ACCEPT; iptables -A MINE -i lo -j ACCEPT; iptables -P INPUT DROP"
+    )
     confirmed = {"kube_reset_hosts": "w2", "kube_reset_confirm": "yes"}
 
     assert f"nothing was deleted: {volume}" in site.fail("reset", **confirmed).errors
@@ -274,7 +278,8 @@ def test_a_reset_needs_names_and_a_confirmation_and_never_deletes_through_a_moun
     assert site.sh("w2", "find /var/lib/kubelet /etc/kubernetes /etc/cni/net.d /var/lib/cni -mindepth 1") == ""
     left = site.sh("w2", "nft list ruleset; ip link; ip route")
     assert "table inet own" in left
-    assert "MINE" in left
+    assert "policy drop" in left
+    site.lab.run("ansible", "w2", "--module-name=command", "--args=iptables -P INPUT ACCEPT", input="")
     assert [word for word in ("kube", "KUBE", "cni0", "198.18.") if word in left] == []
     assert cidr not in site.sh("w1", "ip route")
     assert kubectl("get", "node", "w2", check=False).returncode

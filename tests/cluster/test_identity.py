@@ -90,9 +90,10 @@ def test_an_expired_certificate_and_an_emptied_tmpfs_are_healed_with_a_ca_on_the
         (tmp_path / name).write_text(site.sh("cp1", f"cat /etc/kubernetes/pki/{name}"))
     config = json.loads(site.sh("w1", "cat /etc/kubernetes/kubelet.conf"))
     user = config["users"][0]["user"]
-    resign = ["openssl", "x509", "-CA", tmp_path / "ca.crt", "-CAkey", tmp_path / "ca.key", "-days", "-1"]
-    expired = site.lab.run(*resign, input=base64.b64decode(user["client-certificate-data"]).decode()).stdout
-    user["client-certificate-data"] = base64.b64encode(expired.encode()).decode()
+    (tmp_path / "client.key").write_bytes(base64.b64decode(user["client-key-data"]))
+    request = "openssl req -new -key client.key -subj /O=system:nodes/CN=system:node:w1"
+    expired = site.lab.run("sh", "-c", f"{request} | openssl x509 -req -CA ca.crt -CAkey ca.key -days -1", cwd=tmp_path)
+    user["client-certificate-data"] = base64.b64encode(expired.stdout.encode()).decode()
     site.write("w1", f"{DISK}/kubeconfig", json.dumps(config), "600")
     site.lab.reboot("w2")
     assert site.sh("w2", "systemctl is-active kubelet", check=False).strip() == "inactive"

@@ -116,7 +116,12 @@ class Site:
         self._record.write_text("")
         name = playbook if isinstance(playbook, Path) else f"baremetal.kube.{playbook}"
         extra = ["--extra-vars", json.dumps(variables)] if variables else []
-        env = {"ANSIBLE_CALLBACK_PLUGINS": str(_CALLBACKS), "RECORD_PATH": str(self._record), "ANSIBLE_NOCOLOR": "1"}
+        env = {
+            "ANSIBLE_CALLBACK_PLUGINS": str(_CALLBACKS),
+            "RECORD_PATH": str(self._record),
+            "ANSIBLE_NOCOLOR": "1",
+            "ANSIBLE_SHOW_CUSTOM_STATS": "1",
+        }
         return ["ansible-playbook", name, "--diff", *arguments, *extra], env
 
     def _recorded(self, output):

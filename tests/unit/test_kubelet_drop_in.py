@@ -35,7 +35,10 @@ WRITTEN = {
         patch(evictionHard={"memory.available": "1Gi"}),
         {"evictionHard": {**DISK, "memory.available": "1Gi"}},
     ),
-    "null turns a threshold off": (config(evictionHard={"memory.available": None}), {"evictionHard": DISK}),
+    "null turns a threshold off": (
+        config(evictionHard={"memory.available": None}),
+        {"evictionHard": DISK | {"memory.available": "0%"}},
+    ),
     "the variable wins over a patch": (
         patch(maxPods=1, podsPerCore=2) | config(maxPods=3),
         {"maxPods": 3, "podsPerCore": 2},

@@ -158,6 +158,12 @@ def test_only_the_clusters_chains_and_the_jumps_to_them_are_removed():
     ]
 
 
+def test_the_cni_plugins_chains_stay_where_something_else_uses_them():
+    script = rules.cleanup_script(SAVED, with_cni=False)
+    assert "-X KUBE-SERVICES" in script
+    assert "CNI-" not in script
+
+
 def test_a_firewall_without_such_chains_is_not_touched():
     assert rules.cleanup_script("*filter\n:INPUT DROP [0:0]\n-A INPUT -p tcp -j ACCEPT\nCOMMIT\n") == ""
 

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import functools
+import glob
 import os
 from typing import Any
 
@@ -51,7 +52,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
             changes.do("remove the pods, and unmount their volumes", lambda: _remove_pods(pods, directories))
 
         remove_bridge_network(changes)
-        rules.remove(changes)
+        rules.remove(changes, with_cni=set(glob.glob(f"{paths.CNI_CONF_DIR}/*")) <= {paths.CNI_CONFLIST})
         for link in (link for link in _LINKS if os.path.exists(f"/sys/class/net/{link}")):
             changes.do(f"remove the interface {link}", functools.partial(run, ["ip", "link", "delete", link]))
         for directory in directories:

@@ -9,29 +9,29 @@ import re
 from ..system.changes import Changes
 from ..system.commands import attempt, run
 
-_TABLES = ("kube-proxy", "cni_hostport", "cni_plugins_masquerade")
-_CHAIN = r"(?:KUBE|CNI)-[\w-]+"
+_CNI_TABLES = ("cni_hostport", "cni_plugins_masquerade")
 
 
-def cleanup_script(saved: str) -> str:
+def cleanup_script(saved: str, with_cni: bool = True) -> str:
     """Turn the output of iptables-save into input for `iptables-restore --noflush`."""
-    script = []
+    script, name = [], rf"(?:KUBE{'|CNI' * with_cni})-[\w-]+"
     for table, body in re.findall(r"(?ms)^\*(\w+)$(.*?)^COMMIT$", saved):
-        chains = re.findall(rf"(?m)^:({_CHAIN}) ", body)
-        jumps = re.findall(rf"(?m)^-A ((?!{_CHAIN} ).* -[jg] {_CHAIN})$", body)
+        chains = re.findall(rf"(?m)^:({name}) ", body)
+        jumps = re.findall(rf"(?m)^-A ((?!{name} ).* -[jg] {name})$", body)
         if chains:
             script += [f"*{table}", *(f"-D {rule}" for rule in jumps)]
             script += [f"-{verb} {chain}" for verb in "FX" for chain in chains] + ["COMMIT"]
     return "".join(f"{line}\n" for line in script)
 
 
-def remove(changes: Changes) -> None:
+def remove(changes: Changes, with_cni: bool) -> None:
+    """The CNI plugins' rules are shared by all that use them, such as podman."""
     listing = attempt(["nft", "--json", "list", "tables"])
     for item in [] if listing.returncode else json.loads(listing.stdout)["nftables"]:
-        if (table := item.get("table", {})).get("name") in _TABLES:
+        if (table := item.get("table", {})).get("name") in ("kube-proxy", *_CNI_TABLES * with_cni):
             command = ["nft", "delete", "table", table["family"], table["name"]]
             changes.do(" ".join(command), functools.partial(run, command))
     for tool in ("iptables", "ip6tables"):
-        if script := cleanup_script(attempt([f"{tool}-save"]).stdout):
+        if script := cleanup_script(attempt([f"{tool}-save"]).stdout, with_cni):
             restore = functools.partial(run, [f"{tool}-restore", "--noflush", "--wait"], stdin=script)
             changes.do(f"remove the cluster's {tool} chains", restore)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...module_utils import paths
 from ...module_utils.kubelet import effective
+from ...module_utils.redact import MASK, redact
 from ...module_utils.system.state import digest
 from ..documents import toml_text, yaml_text
 from ..documents.values import lookup, same
@@ -122,9 +123,10 @@ def problems(node: Resolved, stream: Stream) -> Iterator[str]:
             f"kube_adopt: this control plane serves on {api['address']} port {api['port']}. Make kube_node_ips and "
             "kube_api_port say so."
         )
+    elif MASK in repr([stream.cluster, node.spec.settings.kubelet_extra_args]):
+        yield f"kube_adopt: the variables hold {MASK} where the audit masked a secret. Put the secret back."
     elif node.spec.control_plane:
-        live = {key: _pruned(node.known.configuration).get(key) for key in _SECTIONS}
-        wanted = {key: _pruned(stream.cluster).get(key) for key in _SECTIONS}
+        live, wanted = (_masked_sections(found) for found in (node.known.configuration, stream.cluster))
         for found in (live, wanted):
             # The certificate is renewed with the first change to its names.
             found["apiServer"] = {k: v for k, v in (found["apiServer"] or {}).items() if k != "certSANs"}
@@ -137,6 +139,12 @@ def problems(node: Resolved, stream: Stream) -> Iterator[str]:
                 f"kube_adopt: the inventory and the live cluster differ in {', '.join(differing)}. Adopt with the "
                 "variables that the audit writes, and change them afterwards."
             )
+
+
+def _masked_sections(configuration: Mapping[str, Any]) -> dict[str, Any]:
+    """The live configuration is only known with its secrets masked."""
+    masked = _pruned(yaml_text.load(redact(yaml_text.dump_all([dict(configuration)]))))
+    return {key: masked.get(key) for key in _SECTIONS}
 
 
 def _unordered(value: Any) -> Any:

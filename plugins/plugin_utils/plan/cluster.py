@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from ...module_utils.errors import KubeError
@@ -14,6 +15,7 @@ from ..findings import Findings
 from ..render.kubeadm import CLUSTER, Document, of_kind
 
 CONTROL_PLANES, WORKERS = "kube_control_plane", "kube_workers"
+_WITNESSES = 3
 
 Enrolment = Mapping[str, Any]
 
@@ -46,6 +48,14 @@ class Cluster:
 def is_member(enrolment: Enrolment) -> bool:
     record = enrolment["record"]
     return record["phase"] == DONE if record else bool(enrolment["traces"])
+
+
+def outsiders(groups: Mapping[str, Sequence[str]], in_play: Sequence[str], may_initialise: bool) -> list[str]:
+    """The hosts outside the run to ask. Before an init, a few workers tell whether a cluster has lost its head."""
+    present = set(in_play)
+    workers = (host for host in groups.get(WORKERS, ()) if host not in present)
+    control_planes = [host for host in groups.get(CONTROL_PLANES, ()) if host not in present]
+    return list(dict.fromkeys(map(str, [*control_planes, *islice(workers, _WITNESSES * may_initialise)])))
 
 
 def survey(

@@ -112,6 +112,8 @@ def firewall(node: Resolved) -> Iterator[str]:
 
 def cni_configs(node: Resolved) -> Iterator[str]:
     settings = node.spec.settings
+    if settings.cni == "bridge" and not node.spec.allocates_pod_cidrs:
+        yield "kube_cni: bridge needs pod CIDRs, and this cluster was made with no podSubnet. Set kube_cni: external."
     if settings.cni == "bridge" and not settings.cni_move_conflicts:
         for path in node.host["cni_before_ours"][:1]:
             yield (

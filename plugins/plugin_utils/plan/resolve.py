@@ -106,6 +106,7 @@ def resolve(
         endpoint=_endpoint(settings, known, cluster, CONTROL_PLANES in groups, findings),
         first=record["action"] == INIT if record else cluster.init_host == host_name,
         dns_domain=lookup(known.configuration, "networking", "dnsDomain"),
+        allocates_pod_cidrs=not known.configuration or bool(lookup(known.configuration, "networking", "podSubnet")),
         architecture=ARCHITECTURES.get(host["machine"], "amd64"),
         interface=chosen[0]["interface"],
         networks=[addresses.network_of(address) for address in chosen],

@@ -16,8 +16,10 @@ from . import adoption, membership, upgrading
 from .node import containerd_config
 from .resolve import Resolved, given_endpoint
 
-# The running kubelet masks the first in its report. The second has two spellings, and CRI is checked anyway.
-_UNVERIFIABLE = ("staticPodURLHeader", "containerRuntimeEndpoint")
+# The running kubelet masks the first in its report, and may spell the others in another way.
+_UNVERIFIABLE = ("staticPodURLHeader", "containerRuntimeEndpoint", "reservedMemory")
+# An agent lifts these once the node is set up. Setting them again would evict its pods.
+_STARTUP_TAINTS = ("node.cilium.io/agent-not-ready", "node.cloudprovider.kubernetes.io/uninitialized")
 
 
 def _bundle_needs(node: Resolved, stream: Stream) -> dict[str, Any]:
@@ -71,7 +73,7 @@ def summarise(node: Resolved, stream: Stream, flow: str | None) -> dict[str, Any
         "control_plane_settings": digest(stream.parts)[:16] if spec.control_plane else None,
         "labels": stream.labels,
         "kubelet_labels": kubelet.kubelet_labels(stream),
-        "taints": [taint.as_api() for taint in stream.taints],
+        "taints": [taint.as_api() for taint in stream.taints if taint.key not in _STARTUP_TAINTS],
         "runtime_handlers": sorted(settings.containerd_runtimes),
         "serving": _serving(node, config),
         "config": {key: value for key, value in config.items() if key not in _UNVERIFIABLE},

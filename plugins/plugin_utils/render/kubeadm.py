@@ -95,7 +95,7 @@ def _cluster(spec: NodeSpec) -> Document:
         "controlPlaneEndpoint": spec.endpoint,
         "imageRepository": settings.image_repository,
         "networking": {
-            "podSubnet": ",".join(spec.pod_subnets),
+            **({"podSubnet": ",".join(spec.pod_subnets)} if spec.allocates_pod_cidrs else {}),
             "serviceSubnet": ",".join(spec.service_subnets),
             "dnsDomain": settings.dns_domain,
         },

@@ -131,6 +131,9 @@ def config(stream: Stream) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for layer in layers:
         result = merge(result, layer)
+    # A drop-in merges over the kubelet's defaults, so a threshold that is left out would stay on.
+    for signal in _EVICTION_DEFAULTS if "evictionHard" in result else ():
+        result["evictionHard"].setdefault(signal, "0%")
     return dict(sorted(result.items()))
 
 

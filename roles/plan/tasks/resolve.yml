@@ -1,9 +1,9 @@
 ---
-- name: Ask the control planes that are outside this run # noqa: run-once[task]
+- name: Ask the hosts outside this run that may know the cluster # noqa: run-once[task]
   baremetal.kube.node_probe:
     enrolment_only: true
   delegate_to: "{{ item }}"
-  loop: "{{ groups.kube_control_plane | default([]) | reject('in', ansible_play_batch) | list }}"
+  loop: "{{ _kube_probe.also_ask }}"
   run_once: true
   register: _kube_outsiders
 

@@ -1,0 +1,66 @@
+"""A control plane with the operator's own etcd and load balancer, IPv6 first. The tests build on each other."""
+
+import subprocess
+
+import pytest
+from labkit import programs
+from labkit.traffic import eventually, get
+from support import pki
+from support.site import Site
+
+
+def start_etcd(site, host):
+    authority, url = pki.Authority("etcd"), f"https://{site.lab.address(host)}:2379"
+    for name in ("cp1", host):
+        pair = authority.issue(name, hosts=[site.lab.address(name)])
+        for file, text in {"ca.crt": authority.certificate, "own.crt": pair.certificate, "own.key": pair.key}.items():
+            site.write(name, f"/etc/etcd/{file}", text, "600")
+    with open(programs.etcd() / "etcd", "rb") as program:
+        install = [*site.lab.host_prefix(host), "install", "/dev/stdin", "/usr/bin/etcd"]
+        subprocess.run(install, stdin=program, check=True)
+    tls = "--cert-file=/etc/etcd/own.crt --key-file=/etc/etcd/own.key --trusted-ca-file=/etc/etcd/ca.crt"
+    urls = f"--listen-client-urls={url} --advertise-client-urls={url}"
+    site.sh(host, f"systemd-run etcd --data-dir=/var/lib/own-etcd --client-cert-auth {tls} {urls}")
+    files = {"ca_file": "/etc/etcd/ca.crt", "cert_file": "/etc/etcd/own.crt", "key_file": "/etc/etcd/own.key"}
+    return {"endpoints": url, **files}
+
+
+@pytest.fixture(scope="module")
+def site(lab):
+    site = Site(lab, control_planes=1, workers=1)
+    site.hide("w1")
+    backend = f"{lab.address('cp1')}:6443"
+    site.sh("w1", f"systemd-run systemd-socket-activate --listen=8443 /lib/systemd/systemd-socket-proxyd {backend}")
+    site.set(
+        "all",
+        kube_etcd_external=start_etcd(site, "w1"),
+        kube_api_endpoint=f"{lab.address('w1')}:8443",
+        kube_kubeadm_patches="{{ lab_kubeadm_patches[1:] + more | default([]) }}",
+        kube_service_subnets="2001:db8:200::/112, 198.19.0.0/16",
+        kube_proxy_mode="iptables",
+        kube_cni="external",
+    )
+    return site
+
+
+def test_the_cluster_comes_up_on_them(site):
+    site.play("bootstrap")
+    assert f"https://{site.lab.address('w1')}:8443" in site.lab.kubeconfig.read_text()
+    addresses = [item["address"] for item in get("node", "cp1")["status"]["addresses"] if item["type"] == "InternalIP"]
+    assert addresses == [site.lab.address("cp1", 6), site.lab.address("cp1", 4)]
+    assert "etcd.yaml" not in site.sh("cp1", "ls /etc/kubernetes/manifests")
+    assert site.sh("w1", "grep -rl /registry/minions/cp1 /var/lib/own-etcd")
+    service = "import socket; socket.create_connection(('2001:db8:200::1', 443), 1)"
+    eventually(lambda: site.sh("cp1", "ip6tables-save | grep KUBE-SVC"))
+    eventually(lambda: site.lab.exec("cp1", "python3", "-c", service))
+
+
+def test_a_change_reaches_the_running_api_server_and_kube_proxy(site):
+    changes = {
+        "kube_runtime_config": {"coordination.k8s.io/v1beta1": True},
+        "more": [{"kind": "KubeProxyConfiguration", "metricsBindAddress": "127.0.0.1:10999"}],
+    }
+    assert site.predicted("bootstrap", **changes).restarts == {("cp1", "kube-apiserver")}
+    assert "--runtime-config=coordination.k8s.io/v1beta1=true" in site.sh("cp1", "pgrep -af ^kube-apiserver")
+    eventually(lambda: site.sh("cp1", "ss -ltnp | grep ':10999 .*kube-proxy'"))
+    assert site.play("bootstrap", **changes).changed == set()
