@@ -5,7 +5,7 @@ COLLECTION := .collections/ansible_collections/baremetal/kube
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.collections
 
-.PHONY: setup tools lint test test-kills demo docs
+.PHONY: setup tools lint test test-all test-kills demo docs
 .NOTPARALLEL:
 
 setup: tools
@@ -24,10 +24,11 @@ lint: tools
 	$(BIN)/ansible-lint --offline
 
 # The cluster tests start a lab of their own, so one that the demo left is taken down first.
-test: setup lint
+test: SELECTION = -m "not extended"
+test test-all: setup lint
 	$(BIN)/pytest tests/unit tests/integration
 	$(LABCTL) down
-	trap : INT TERM; $(BIN)/pytest tests/cluster; status=$$?; $(LABCTL) down && exit $$status
+	trap : INT TERM; $(BIN)/pytest tests/cluster $(SELECTION); status=$$?; $(LABCTL) down && exit $$status
 
 test-kills: setup
 	$(LABCTL) down

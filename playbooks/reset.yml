@@ -22,10 +22,15 @@
       baremetal.kube.reset_plan:
         probed: "{{ _kube_asked.results }}"
       run_once: true
-      # The next play takes its hosts from the fact that this sets.
+      register: _kube_run
+
+    # A play picks its hosts before it has any host's variables.
+    - name: Hand the order to the next plays # noqa: run-once[task]
+      ansible.builtin.set_fact:
+        _kube_reset: "{{ _kube_run.reset }}"
+      run_once: true
       delegate_to: localhost
       delegate_facts: true
-      register: _kube_run
 
 - name: Remove the hosts, one at a time
   hosts: "{{ hostvars.localhost._kube_reset.hosts | default('!all') }}"

@@ -18,7 +18,13 @@
     - name: Order the rollout # noqa: run-once[task]
       baremetal.kube.rollout_schedule:
       run_once: true
-      # The next play takes its hosts from this, before it has any host's variables.
+      register: _kube_schedule
+
+    # A play picks its hosts before it has any host's variables.
+    - name: Hand the order to the next play # noqa: run-once[task]
+      ansible.builtin.set_fact:
+        _kube_turns: "{{ _kube_schedule.turns }}"
+      run_once: true
       delegate_to: localhost
       delegate_facts: true
 
@@ -28,14 +34,14 @@
 
     - name: Take a snapshot of etcd # noqa: run-once[task]
       baremetal.kube.etcd_snapshot:
-        name: "{{ hostvars.localhost._kube_schedule.snapshot }}"
+        name: "{{ _kube_schedule.snapshot }}"
       delegate_to: "{{ _kube_run.api_host }}"
       run_once: true
-      when: hostvars.localhost._kube_schedule.snapshot is not none
+      when: _kube_schedule.snapshot is not none
 
 - name: Change the live nodes in batches
-  hosts: "{{ hostvars.localhost._kube_schedule.hosts | default('!all') }}"
-  serial: "{{ hostvars.localhost._kube_schedule.sizes | default(1) }}"
+  hosts: "{{ hostvars.localhost._kube_turns.hosts | default('!all') }}"
+  serial: "{{ hostvars.localhost._kube_turns.sizes | default(1) }}"
   become: true
   gather_facts: false
   vars:
@@ -63,7 +69,7 @@
       ansible.builtin.include_role:
         name: baremetal.kube.cni
         rolespec_validate: false
-      when: not hostvars.localhost._kube_schedule.network_is_settled
+      when: not _kube_schedule.network_is_settled
 
     - name: Prepare for Cilium
       ansible.builtin.include_role:

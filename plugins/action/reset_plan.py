@@ -1,4 +1,4 @@
-"""Checks that a reset is meant and safe, and publishes its order for the play that does it."""
+"""Checks that a reset is meant and safe, and orders its hosts."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class ActionModule(ControllerAction):
             "changed": False,
             "cluster": vars(cluster),
             "api_host": api_host,
-            "ansible_facts": {"_kube_reset": reset},
+            "reset": reset,
         }
 
     def _require_intent(self, named: list[str], everyone: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Orders the live nodes that change, and publishes the order for the play that changes them."""
+"""Orders the live nodes that change."""
 
 from __future__ import annotations
 
@@ -24,10 +24,12 @@ class ActionModule(ControllerAction):
         size = rollout.batch_size(self.settings.rollout_batch, len(self.variables["groups"].get(WORKERS, ())))
         batches = rollout.batches(nodes, [host for host in nodes if drifts[host]["has_turn"]], size)
         upgrades = [node for node in nodes.values() if node["control_plane"] and node["upgrade"]]
-        schedule = {
+        turns = {
             # Ansible takes no empty list of hosts, but it takes a pattern that matches none.
             "hosts": [host for batch in batches for host in batch] or ["!all"],
             "sizes": [len(batch) for batch in batches] or [1],
+        }
+        schedule = {
             "snapshot": f"before-v{upgrades[0]['version']}" if upgrades and not self.settings.etcd_external else None,
             "network_is_settled": all(drift["network_is_settled"] for drift in drifts.values()),
         }
@@ -36,4 +38,4 @@ class ActionModule(ControllerAction):
         if table and schedule["network_is_settled"]:
             for warning in peers.warnings(plain(table), [node["name"] for node in nodes.values()]):
                 self.warn(warning)
-        return {"changed": False, "ansible_facts": {"_kube_schedule": schedule}}
+        return {"changed": False, "turns": turns, **schedule}

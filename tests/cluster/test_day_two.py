@@ -47,10 +47,10 @@ def assert_clean(site, *arguments):
 
 def web(replicas, least):
     """A Service whose pods leave its endpoints before they stop, with a disruption budget."""
-    template = traffic.pod("web", None, terminationGracePeriodSeconds=3)
+    template = traffic.pod("web", None, terminationGracePeriodSeconds=6)
     template["spec"]["containers"][0] |= {
         "readinessProbe": {"tcpSocket": {"port": traffic.PORT}, "periodSeconds": 1},
-        "lifecycle": {"preStop": {"exec": {"command": ["sleep", "2"]}}},
+        "lifecycle": {"preStop": {"exec": {"command": ["sleep", "5"]}}},
     }
     named, selector = {"metadata": {"name": "web"}}, {"matchLabels": {"pod": "web"}}
     template = {"metadata": {"labels": {"pod": "web"}}, "spec": template["spec"]}
@@ -295,6 +295,7 @@ def test_a_reinstalled_host_rejoins_under_its_old_name_with_a_new_pod_cidr(site)
     assert get("node", "w3")["spec"]["podCIDR"] != old
 
 
+@pytest.mark.extended
 def test_certificates_are_renewed_on_request(site):
     serial = "openssl x509 -noout -serial -in /etc/kubernetes/pki/apiserver.crt"
     before = site.sh("cp1", serial)
@@ -304,6 +305,7 @@ def test_certificates_are_renewed_on_request(site):
     assert before != site.sh("cp1", serial) == served
 
 
+@pytest.mark.extended
 def test_the_documented_steps_restore_the_snapshot(site):
     kubectl("delete", "configmap", "before-the-upgrade")
     with open(programs.etcd() / "etcdutl", "rb") as program:

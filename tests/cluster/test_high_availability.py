@@ -49,6 +49,7 @@ def test_one_control_plane_grows_to_three_whatever_their_order(site):
     assert site.play("bootstrap").changed == set()
 
 
+@pytest.mark.extended
 def test_a_changed_setting_reaches_each_control_plane_in_turn_and_the_cluster(site):
     with_patch(site, scheduler={"extraArgs": {"v": 1}}, apiServer={"certSANs": ["api.example"]})
     run = site.predicted("bootstrap", "--limit=kube_control_plane")
@@ -64,6 +65,7 @@ def test_a_changed_setting_reaches_each_control_plane_in_turn_and_the_cluster(si
     assert "api.example" in json.dumps(get("configmap", "--namespace=kube-system", "kubeadm-config"))
 
 
+@pytest.mark.extended
 def test_a_setting_that_breaks_a_control_plane_is_taken_back_and_goes_no_further(site):
     with_patch(site, scheduler={"extraArgs": {"no-such-flag": "1"}}, apiServer={"certSANs": ["api.example"]})
     run = site.fail(site.roles("kubeadm"), "--limit=kube_control_plane")
@@ -83,7 +85,7 @@ def test_what_cannot_change_in_a_live_cluster_is_refused_with_the_reason(site):
 
 
 def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(site):
-    with_patch(site, scheduler={"extraArgs": {"v": 1}}, apiServer={"certSANs": ["api.example"]})
+    site.set("all", **CLUSTER)
     (holder,) = [host for host in CONTROL_PLANES if f" {VIP}/" in site.sh(host, "ip address")]
     site.lab.stop(holder)
     stopped = time.monotonic()

@@ -39,6 +39,8 @@ def site(lab):
         kube_service_subnets="2001:db8:200::/112, 198.19.0.0/16",
         kube_proxy_mode="iptables",
         kube_cni="external",
+        # The lab has an older etcd than kubeadm asks for.
+        kube_kubeadm_ignore_preflight_errors="ExternalEtcdVersion",
     )
     return site
 

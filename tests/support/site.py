@@ -132,7 +132,8 @@ class Site:
         done = self.lab.run(*command, env=env, check=False, input="")
         run = self._recorded(done.stdout + done.stderr)
         assert (done.returncode == 0) == succeeds, run.errors.strip() + "\n" + run.output[-3000:]
-        assert "DEPRECATION WARNING" not in run.output
+        # ansible-core 2.16 warns of its own task for a role's argument spec.
+        assert re.findall(r"DEPRECATION WARNING..(?! Using a mapping for `action`).{0,300}", run.text) == []
         return run
 
     def play(self, playbook, *arguments, **variables):
