@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from labkit.traffic import eventually, get, kubectl
 from support.site import Site
 
@@ -9,6 +10,7 @@ HOSTS = ("cp1", "w1")
 PROCESSES = "pgrep --list-name '^(kube|etcd|containerd$)'"
 
 
+@pytest.mark.extended
 def test_a_plain_cluster_is_adopted_with_no_restart_and_converted_by_its_first_change(lab):
     site = Site(lab, control_planes=1, workers=1)
     site.install_like_packages(*HOSTS)

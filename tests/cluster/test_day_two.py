@@ -23,6 +23,7 @@ BAD = {
     "kubelet": ({"kube_kubelet_config": {"tlsMinVersion": "VersionTLS99"}}, "VersionTLS99"),
     "containerd": ({"kube_containerd_patches": "{{ lab_containerd_patches + [{'root': '/proc/no'}] }}"}, "/proc/no"),
 }
+SERVICES = ["kubelet", pytest.param("containerd", marks=pytest.mark.extended)]
 
 
 @pytest.fixture(scope="module")
@@ -47,10 +48,10 @@ def assert_clean(site, *arguments):
 
 def web(replicas, least):
     """A Service whose pods leave its endpoints before they stop, with a disruption budget."""
-    template = traffic.pod("web", None, terminationGracePeriodSeconds=6)
+    template = traffic.pod("web", None, terminationGracePeriodSeconds=3)
     template["spec"]["containers"][0] |= {
         "readinessProbe": {"tcpSocket": {"port": traffic.PORT}, "periodSeconds": 1},
-        "lifecycle": {"preStop": {"exec": {"command": ["sleep", "5"]}}},
+        "lifecycle": {"preStop": {"exec": {"command": ["sleep", "2"]}}},
     }
     named, selector = {"metadata": {"name": "web"}}, {"matchLabels": {"pod": "web"}}
     template = {"metadata": {"labels": {"pod": "web"}}, "spec": template["spec"]}
@@ -151,7 +152,7 @@ def test_a_setting_that_stops_a_service_is_undone_on_the_canary_and_goes_no_furt
     assert is_ready("w1")
 
 
-@pytest.mark.parametrize("service", BAD)
+@pytest.mark.parametrize("service", SERVICES)
 def test_a_node_restores_itself_when_the_controller_dies_after_the_restart(site, service):
     files = site.sh("w1", f"cat {DROP_IN} /etc/containerd/config.toml")
     restart = f'"start --no-block {service}"'
@@ -230,6 +231,7 @@ for _ in range(9000):
 """
 
 
+@pytest.mark.extended
 def test_a_cut_upgrade_resumes_and_the_service_answers_throughout(site):
     web(replicas=2, least=1)
     kubectl("create", "configmap", "before-the-upgrade")
@@ -285,6 +287,7 @@ def test_a_reset_needs_names_and_a_confirmation_and_never_deletes_through_a_moun
     assert kubectl("get", "node", "w2", check=False).returncode
 
 
+@pytest.mark.extended
 def test_a_reinstalled_host_rejoins_under_its_old_name_with_a_new_pod_cidr(site):
     old = get("node", "w3")["spec"]["podCIDR"]
     site.lab.wipe("w3")

@@ -110,3 +110,7 @@ def test_a_dead_control_plane_is_removed_and_a_live_one_is_not_while_that_would_
     eventually(lambda: kubectl("wait", "--for=condition=Ready=Unknown", f"node/{dead}", "--timeout=15s"))
     assert (dead, f"remove {dead} from etcd") in site.play("reset", kube_reset_hosts=dead).actions
     assert dead not in [node["metadata"]["name"] for node in get("nodes")["items"]]
+
+    site.hide(dead)
+    assert (live, f"remove {live} from etcd") in site.play("reset", kube_reset_hosts=live).actions
+    eventually(lambda: kubectl("create", "configmap", "written-by-the-last-member"))

@@ -8,6 +8,8 @@ from labkit.traffic import eventually, get
 from support import pki
 from support.site import Site
 
+pytestmark = pytest.mark.extended
+
 
 def start_etcd(site, host):
     authority, url = pki.Authority("etcd"), f"https://{site.lab.address(host)}:2379"
