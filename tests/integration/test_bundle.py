@@ -30,7 +30,7 @@ ETCD_PATCH = [{"kind": "ClusterConfiguration", "etcd": {"local": {"imageTag": "3
 CONTROL_PLANE_IMAGES = [f"kube-{name}:v1.34.3" for name in ("apiserver", "controller-manager", "scheduler")]
 WORKER_IMAGES = ["pause:3.10.1", "kube-proxy:v1.34.3", "coredns:v1.12.1"]
 IMAGES = [*WORKER_IMAGES, *CONTROL_PLANE_IMAGES, "etcd:3.5.16-0"]
-PLAN_TASKS = COLLECTIONS.parent / "roles/plan/tasks/main.yml"
+PLAN_TASKS = COLLECTIONS.parent / "roles/plan/tasks/resolve.yml"
 BOTH_FORMS = pytest.mark.parametrize("name", ["bundle", "bundle.tar"])
 
 
