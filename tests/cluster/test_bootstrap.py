@@ -195,6 +195,7 @@ def test_dead_leases_are_released_and_live_ones_kept(cluster):
     assert live in cluster.sh("w2", f"ls {LEASES}").split()
 
 
+@pytest.mark.extended
 def test_a_node_that_registers_again_gets_its_bridge_repaired_unless_pods_use_it(cluster):
     old = get("node", "w1")["spec"]["podCIDR"]
     cluster.sh("w1", "ip link add stand-in type veth peer name stand-in-pod; ip link set stand-in master cni0")

@@ -193,7 +193,7 @@ KILL_POINTS = range(1, CHANGING_TASKS + 1)
 
 
 @pytest.mark.parametrize(
-    "point", KILL_POINTS if os.environ.get("KILL_ALL") else random.Random(7).sample(KILL_POINTS, 2)
+    "point", KILL_POINTS if os.environ.get("KILL_ALL") else random.Random(7).sample(KILL_POINTS, 1)
 )
 def test_a_run_killed_after_any_changing_task_is_healed_by_the_next(site, point):
     web(replicas=2, least=1)
