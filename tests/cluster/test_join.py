@@ -95,7 +95,7 @@ def test_a_kubeconfig_finishes_what_was_left_undone(site):
 
 @pytest.fixture
 def private_registry(site, tmp_path):
-    authority = pki.Authority("registry")
+    authority = pki.Authority("registry-ca")
     address = site.lab.address("fabric")
     pair = str(authority.issue("registry", hosts=[address]).write(tmp_path / "registry.pem"))
     (tmp_path / "htpasswd").write_text(f"puller:{PASSWORD_HASH}\n")
