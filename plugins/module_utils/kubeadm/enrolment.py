@@ -13,6 +13,7 @@ from ..cluster import describe
 from ..errors import KubeError
 from ..host import running
 from ..identity import credentials
+from ..poller import Deadline, NotYet, poll
 from ..redact import redact
 from ..rollout import guard
 from ..system.files import read_text
@@ -29,6 +30,8 @@ _TRACES = (
     f"{paths.MANIFEST_DIR}/kube-apiserver.yaml",
     f"{paths.MANIFEST_DIR}/etcd.yaml",
 )
+# A new token opens the API at once, but a new cluster takes a moment to sign for it.
+_SIGNING_TIME = 20
 _ETCD_DATA = "/var/lib/etcd/member"
 
 
@@ -97,11 +100,15 @@ def _as_newcomer(name: str, endpoint: str, join: Mapping[str, Any]) -> dict[str,
         f"kube_join_token: {endpoint} rejects the token with id {join['token'][:6]}; it is wrong or has "
         "expired. Create one with `kubeadm token create`, or give kube_api_kubeconfig."
     )
-    try:
-        config = describe.with_token(endpoint, join["token"], join["ca_hashes"])
+
+    def signed() -> None:
         if not describe.has_signature(describe.anonymous(endpoint), join["token"]):
-            raise KubeError(rejected)
-        return {**_look(config, name), "token_works": True}
+            raise NotYet("cluster-info is not signed with it; it may have been deleted just now")
+
+    try:
+        found = _look(describe.with_token(endpoint, join["token"], join["ca_hashes"]), name)
+        poll(signed, "the cluster to sign for kube_join_token", Deadline(_SIGNING_TIME), interval=0.5)
+        return {**found, "token_works": True}
     except ApiError as error:
         return {"error": rejected if error.status == 401 else str(error), "endpoint_answers": True}
     except Unreachable as error:
