@@ -5,7 +5,7 @@ COLLECTION := .collections/ansible_collections/baremetal/kube
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.collections
 
-.PHONY: setup tools lint test test-all test-kills demo docs
+.PHONY: setup tools lint test test-all test-kills test-vm bench demo docs
 .NOTPARALLEL:
 
 setup: tools
@@ -33,6 +33,14 @@ test test-all: setup lint
 test-kills: setup
 	$(LABCTL) down
 	KILL_ALL=1 $(BIN)/pytest tests/cluster/test_day_two.py -k killed_after
+
+test-vm: setup
+	$(LABCTL) down
+	trap : INT TERM; $(BIN)/pytest tests/vm; status=$$?; $(LABCTL) down && exit $$status
+
+bench: setup
+	$(LABCTL) down
+	trap : INT TERM; $(BIN)/python tests/bench $(ONLY); status=$$?; $(LABCTL) down && exit $$status
 
 docs: tools
 	$(BIN)/python tests/tools/variables_page.py
