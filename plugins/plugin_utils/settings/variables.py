@@ -141,6 +141,9 @@ class Settings:
     drain_force: bool = _variable(switch, False)
     certificate_renew_days: int = _variable(integer(0, 3650), 30)
 
+    # AWX
+    inventory_is_slice: bool | None = _variable(switch)
+
     # Reports, adoption and removal
     report_path: str | None = _variable(parsers.controller_path)
     audit_fail_on_drift: bool = _variable(switch, False)

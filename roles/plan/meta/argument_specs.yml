@@ -38,6 +38,11 @@ argument_specs:
         description: >-
           A kubeconfig on the controller, for the cluster-wide steps. Unset, they run on a reachable control plane.
         type: str
+      kube_inventory_is_slice:
+        description: >-
+          Whether this run sees only a part of the inventory, as a sliced AWX job does. Unset, it is true in such a
+          job.
+        type: bool
       kube_node_name:
         description: The name of the Node. Unset, it is the host name in lower case.
         type: str
