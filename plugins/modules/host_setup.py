@@ -23,6 +23,10 @@ options:
     type: list
     elements: str
     default: []
+  os_family:
+    description: Whose package manager to use. Without it, the host's own.
+    type: str
+    choices: [debian, el]
   lock_timeout:
     description: Seconds to wait for the package manager's lock.
     type: int
@@ -59,6 +63,7 @@ from ..module_utils.transport import PACKED
 ARGUMENT_SPEC = {
     "programs": {"type": "list", "elements": "str", "default": []},
     "packages": {"type": "list", "elements": "str", "default": []},
+    "os_family": {"type": "str", "choices": ["debian", "el"]},
     "lock_timeout": {"type": "int", "required": True},
     "proxy": PACKED,
     "kernel_modules": {"type": "list", "elements": "str", "default": []},

@@ -28,6 +28,7 @@ def host(**facts):
     return {
         "root": True,
         "systemd": True,
+        "distribution": {"name": "Debian 13", "family": "debian", "supported": True},
         "hostname": "n1",
         "machine_id": "id-n1",
         "machine": "x86_64",

@@ -14,7 +14,7 @@ from ..redact import redact
 from ..system import network, resolver
 from ..system.commands import which
 from ..system.files import read_text
-from . import firewall, kernel, swap
+from . import distribution, firewall, kernel, swap
 
 RESOLVER_FILES = (
     "/etc/resolv.conf",
@@ -34,6 +34,7 @@ def gather(ports: list[int], resolv_conf: str | None) -> dict[str, Any]:
         "time": started,
         "root": os.geteuid() == 0,
         "systemd": os.path.isdir("/run/systemd/system"),
+        "distribution": distribution.observe(),
         "hostname": socket.gethostname(),
         "machine_id": (read_text("/etc/machine-id") or "").strip(),
         "machine": os.uname().machine,

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from ..errors import KubeError
 from ..system.changes import Changes, File
-from ..system.commands import run
+from ..system.commands import attempt, run
 from ..system.files import read_text
 
 HEADER = "# Managed by baremetal.kube.\n"
@@ -30,6 +30,18 @@ def _loaded(module: str) -> bool:
     name = module.replace("-", "_")
     built_in = read_text(f"/lib/modules/{os.uname().release}/modules.builtin") or ""
     return os.path.isdir(f"/sys/module/{name}") or f"/{name}.ko" in built_in.replace("-", "_")
+
+
+def available(module: str) -> bool:
+    """Whether the running kernel has the module. Without modprobe that is unknown, and taken for granted."""
+    return _loaded(module) or attempt(["modprobe", "--dry-run", module]).returncode != 1
+
+
+def extra_modules_package(release: str) -> str:
+    """Return EL's package with the rarer modules of a kernel, such as 6.12.0-55.el10.aarch64+64k."""
+    version, _, flavour = release.partition("+")
+    kernel = "kernel-uek" if "uek" in version else "-".join(filter(None, ["kernel", flavour]))
+    return f"{kernel}-modules-extra-{version}"
 
 
 def converge_modules(modules: Sequence[str], changes: Changes) -> None:

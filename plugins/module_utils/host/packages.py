@@ -10,6 +10,7 @@ from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 from ..system.commands import attempt, tail, which
+from . import distribution, kernel
 
 # The package of a program, where the names differ: (apt, dnf).
 _PROVIDERS = {
@@ -19,7 +20,12 @@ _PROVIDERS = {
     "modprobe": ("kmod", "kmod"),
     "nft": ("nftables", "nftables"),
 }
-_TRUST_STORES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+_MANAGERS = {"debian": ("apt", "apt-get"), "el": ("dnf", "dnf")}
+_TRUST_STORES = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+)
 _LOCKED = ("Could not get lock", "Unable to acquire", "Unable to lock")
 _APT_INSTALL = ("apt-get", "install", "--yes", "--quiet", "--no-install-recommends", "--no-remove")
 # needrestart would otherwise restart unrelated services after an install.
@@ -27,20 +33,25 @@ _APT_ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": 
 _INSTALL_TIMEOUT = 900
 
 
-def manager() -> str | None:
-    return "apt" if which("apt-get") else "dnf" if which("dnf") else None
+def manager(given_family: str | None) -> str | None:
+    """Return "apt" or "dnf". Each family can install the other's tool, so the host's own comes first."""
+    families = [given_family] if given_family else [distribution.observe()["family"], *_MANAGERS]
+    tools = [_MANAGERS[family] for family in families if family]
+    return next((tool for tool, program in tools if which(program)), None)
 
 
 def package_of(program: str, package_manager: str | None) -> str:
     return _PROVIDERS.get(program, (program, program))[package_manager == "dnf"]
 
 
-def missing(programs: Sequence[str], names: Sequence[str]) -> list[str]:
-    """Return the packages to install so that the programs and the named packages are there."""
-    tool = manager()
+def missing(programs: Sequence[str], names: Sequence[str], modules: Sequence[str], tool: str | None) -> list[str]:
+    """Return the packages to install so that the programs, the named packages and the kernel modules are there."""
     needed = {package_of(program, tool) for program in programs if not which(program)}
     if not any(map(os.path.exists, _TRUST_STORES)):
         needed.add("ca-certificates")
+    if tool == "dnf" and not all(map(kernel.available, modules)):
+        # EL 10 keeps br_netfilter there. Without the release, dnf would take the package of the newest kernel.
+        needed.add(kernel.extra_modules_package(os.uname().release))
     return sorted(needed | {name for name in names if not _installed(name, tool)})
 
 
@@ -56,17 +67,21 @@ def converge(
     lock_timeout: float,
     env: Mapping[str, str],
     changes: Changes,
+    modules: Sequence[str] = (),
+    family: str | None = None,
 ) -> None:
-    wanted = missing(programs, names)
+    tool = manager(family)
+    wanted = missing(programs, names, modules, tool)
     if not wanted:
         return
-    if not manager():
-        raise KubeError(f"This host has neither apt nor dnf. Install {', '.join(wanted)}, then run again.")
-    changes.do(f"install packages: {', '.join(wanted)}", lambda: _install(wanted, lock_timeout, env))
+    if not tool:
+        lack = f"no {_MANAGERS[family][0]}, though kube_os_family is {family}" if family else "neither apt nor dnf"
+        raise KubeError(f"This host has {lack}. Install {', '.join(wanted)}, then run again.")
+    changes.do(f"install packages: {', '.join(wanted)}", lambda: _install(tool, wanted, lock_timeout, env))
 
 
-def _install(names: Sequence[str], lock_timeout: float, env: Mapping[str, str]) -> None:
-    if manager() == "dnf":
+def _install(tool: str, names: Sequence[str], lock_timeout: float, env: Mapping[str, str]) -> None:
+    if tool == "dnf":
         # dnf waits for its lock by itself.
         done = attempt(["dnf", "install", "--assumeyes", *names], lock_timeout + _INSTALL_TIMEOUT, env=env)
     else:

@@ -13,8 +13,11 @@ from . import firewall, kernel, packages, swap
 def converge(params: dict[str, Any], changes: Changes) -> None:
     with exclusive(changes.check_mode):
         proxy = unpack(params["proxy"])
-        packages.converge(params["programs"], params["packages"], params["lock_timeout"], proxy, changes)
-        kernel.converge_modules(params["kernel_modules"], changes)
+        modules, family = params["kernel_modules"], params.get("os_family")
+        packages.converge(
+            params["programs"], params["packages"], params["lock_timeout"], proxy, changes, modules, family
+        )
+        kernel.converge_modules(modules, changes)
         kernel.converge_sysctls(dict(params["sysctls"]), changes)
         if params["disable_swap"]:
             swap.disable(changes)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...module_utils import paths
-from ...module_utils.host import kernel
+from ...module_utils.host import distribution, kernel
 from ..render import host as host_needs
 from . import subnets
 from .resolve import Resolved
@@ -26,6 +26,18 @@ def basics(node: Resolved) -> Iterator[str]:
         yield "The collection needs root. Set `become: true`, or connect as root."
     if not node.host["systemd"]:
         yield "This host does not run systemd, which the collection needs."
+
+
+def unknown_distribution(node: Resolved) -> str | None:
+    """Return a warning. Such a host is not refused, since little depends on the distribution."""
+    found = node.host["distribution"]
+    if found["supported"] or node.spec.settings.os_family:
+        return None
+    guess = f"It is treated as {found['family']}" if found["family"] else "Packages come from apt or dnf, if it has one"
+    return (
+        f"This host runs {found['name']}, and the collection is written for {distribution.SUPPORTED}. {guess}. "
+        f"To choose, and to end this warning, set kube_os_family to {' or '.join(distribution.FAMILIES)}."
+    )
 
 
 def disk(node: Resolved) -> Iterator[str]:

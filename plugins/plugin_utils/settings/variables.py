@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils import names
+from ...module_utils.host.distribution import FAMILIES
 from ...module_utils.versions import Version, parse_version
 from . import kubelet_fields, parsers, structures
 from .parsers import Parser, choice, integer, list_of, mapping_of, matching, seconds, switch
@@ -64,6 +65,7 @@ class Settings:
     node_provider_id: str | None = _variable(parsers.text)
 
     # The operating system
+    os_family: str | None = _variable(choice(*FAMILIES))
     host_packages: list[str] = _variable(list_of(_word), [])
     host_kernel_modules: list[str] = _variable(list_of(_word), [])
     host_sysctls: dict[str, str] = _variable(structures.sysctls, {})

@@ -7,6 +7,11 @@ argument_specs:
       firewalld or ufw.
     author: The baremetal.kube maintainers
     options:
+      kube_os_family:
+        description: >-
+          Treat the host as C(debian), with apt, or as C(el), with dnf. It ends the warning about an unknown
+          distribution. By default C(/etc/os-release) decides.
+        type: str
       kube_host_packages:
         description: Further packages to install.
         type: list
