@@ -27,6 +27,7 @@ def host(action: Action) -> Options:
     return {
         "programs": host_needs.programs(spec),
         "packages": settings.host_packages,
+        "os_family": settings.os_family,
         "lock_timeout": settings.package_lock_timeout,
         "proxy": pack(host_needs.proxy_environment(spec)),
         "kernel_modules": host_needs.kernel_modules(spec),

@@ -49,6 +49,8 @@ def check(node: Resolved, stream: Stream, run: Run, findings: Findings) -> None:
     ):
         if warning := versions.newer_than_table(table, version):
             findings.warn(f"{variable}: {warning}")
+    if "host" in run.roles and (warning := host_checks.unknown_distribution(node)):
+        findings.warn(warning)
     if "kubeadm" in run.roles and not node.is_member and "error" in node.enrolment and node.cluster.live:
         findings.warn(f"A new join token is used in place of the given one. {node.enrolment['error']}")
     if "cni" in run.roles and settings.cni == "external" and node.host["has_our_conflist"]:

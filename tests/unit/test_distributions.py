@@ -1,0 +1,133 @@
+"""What differs between distributions. The hosts' programs are stand-ins."""
+
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.host import distribution, kernel, packages
+from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
+from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import node as planning
+from support import probes
+from support.tables import assert_only, rows
+
+
+def release(name, version, like=""):
+    return f'# A comment\nID="{name}"\nID_LIKE="{like}"\nVERSION_ID="{version}"\n'
+
+
+ROCKY = release("rocky", "10.0", "rhel centos fedora")
+MINT = release("linuxmint", "22", "ubuntu debian")
+SUSE = release("opensuse-leap", "15.6", "suse opensuse") + "PRETTY_NAME='openSUSE Leap 15.6'\n"
+RELEASES = {
+    "Debian 12": ('ID=debian\nVERSION_ID="12"\n', "debian", True),
+    "Debian 13": (release("debian", "13"), "debian", True),
+    "Ubuntu 22.04": (release("ubuntu", "22.04", "debian"), "debian", True),
+    "Ubuntu 24.04": (release("ubuntu", "24.04", "debian"), "debian", True),
+    "RHEL 9": (release("rhel", "9.6", "fedora"), "el", True),
+    "AlmaLinux 9": (release("almalinux", "9.4", "rhel centos fedora"), "el", True),
+    "Oracle Linux 9": (release("ol", "9.5", "fedora"), "el", True),
+    "CentOS Stream 10": (release("centos", "10", "rhel fedora"), "el", True),
+    "Rocky Linux 10": (ROCKY, "el", True),
+    "Debian testing, with no version": ("ID=debian\n", "debian", False),
+    "an Ubuntu between two others": (release("ubuntu", "24.10", "debian"), "debian", False),
+    "EL 8": (release("rhel", "8.10", "fedora"), "el", False),
+    "a version that only begins alike": (release("rhel", "90"), "el", False),
+    "Fedora": (release("fedora", "42"), "el", False),
+    "a child of Ubuntu": (MINT, "debian", False),
+    "another family": (SUSE, None, False),
+    "no file": ("", None, False),
+}
+
+
+@rows(("text", "family", "supported"), RELEASES)
+def test_a_distribution_is_recognised(text, family, supported):
+    found = distribution.describe(text)
+    assert (found["family"], found["supported"]) == (family, supported)
+
+
+WARNINGS = {
+    "a supported one": (ROCKY, {}, None),
+    "a relative": (MINT, {}, "It is treated as debian. To choose, and to end this warning, set kube_os_family"),
+    "a stranger": (SUSE, {}, "runs openSUSE Leap 15.6, and the collection is written for Debian 12 and 13, Ubuntu"),
+    "a nameless one": ("", {}, "runs a Linux that does not name itself"),
+    "the override": (MINT, {"os_family": "debian"}, None),
+}
+
+
+@rows(("text", "variables", "warning"), WARNINGS)
+def test_an_unknown_distribution_is_warned_of_and_never_refused(text, variables, warning):
+    planned, findings = probes.plan({"distribution": distribution.describe(text)}, **variables), Findings()
+    planning.check(planned.node, planned.stream, planning.Run(probes.ROLES, ["n1", "cp1"], 3, "bootstrap"), findings)
+    assert findings.problems == []
+    assert_only(findings.warnings, warning)
+
+
+@pytest.fixture
+def installs(monkeypatch, tmp_path):
+    """Return the tool and the packages of each install on a host with this os-release and these programs."""
+
+    def converge(text, programs, wanted=("conntrack",), modprobe_status=0, **options):
+        commands = []
+
+        def record(argv, *_, **__):
+            commands.append([word for word in argv if not word.startswith("-") and word != "install"])
+            return subprocess.CompletedProcess(argv, 0, "", "")
+
+        (tmp_path / "os-release").write_text(text)
+        monkeypatch.setattr(distribution, "_OS_RELEASE", (tmp_path / "absent", tmp_path / "os-release"))
+        monkeypatch.setattr(packages, "_TRUST_STORES", [__file__])
+        monkeypatch.setattr(packages, "which", lambda name: name in programs)
+        monkeypatch.setattr(packages, "attempt", record)
+        monkeypatch.setattr(kernel, "attempt", lambda argv: subprocess.CompletedProcess(argv, modprobe_status))
+        monkeypatch.setattr(packages.os, "uname", lambda: SimpleNamespace(release="6.12.0-55.el10.x86_64"))
+        packages.converge(wanted, [], 1, {}, Changes(False), **options)
+        return commands
+
+    return converge
+
+
+BOTH, APT, DNF = ("apt-get", "dnf"), ["apt-get", "conntrack"], ["dnf", "conntrack-tools"]
+MANAGERS = {
+    "EL that has apt too": (ROCKY, BOTH, None, DNF),
+    "Ubuntu's child that has dnf too": (MINT, BOTH, None, APT),
+    "a stranger with dnf": (SUSE, ["dnf"], None, DNF),
+    "a relative that lacks its family's tool": (ROCKY, ["apt-get"], None, APT),
+    "the override": (MINT, BOTH, "el", DNF),
+}
+
+
+@rows(("text", "programs", "family", "expected"), MANAGERS)
+def test_the_package_manager_is_the_distributions_own(installs, text, programs, family, expected):
+    assert installs(text, programs, family=family) == [expected]
+
+
+def test_an_override_that_does_not_fit_the_host_is_named(installs):
+    with pytest.raises(KubeError, match=r"no dnf, though kube_os_family is el\. Install conntrack"):
+        installs(MINT, ["apt-get"], family="el")
+
+
+MODULES = {
+    "EL lacks it": (ROCKY, 1, [["dnf", "kernel-modules-extra-6.12.0-55.el10.x86_64"]]),
+    "EL has it": (ROCKY, 0, []),
+    "there is no modprobe to ask": (ROCKY, 127, []),
+    "Debian has no such package": (MINT, 1, []),
+}
+
+
+@rows(("text", "status", "expected"), MODULES)
+def test_a_missing_module_comes_from_the_running_kernels_extra_package(installs, text, status, expected):
+    assert installs(text, BOTH, wanted=(), modprobe_status=status, modules=["not_loaded"]) == expected
+
+
+KERNELS = {
+    "64k pages": ("6.12.0-55.el10.aarch64+64k", "kernel-64k-modules-extra-6.12.0-55.el10.aarch64"),
+    "real time": ("5.14.0-570.el9.x86_64+rt", "kernel-rt-modules-extra-5.14.0-570.el9.x86_64"),
+    "Oracle's": ("5.15.0-302.el9uek.x86_64", "kernel-uek-modules-extra-5.15.0-302.el9uek.x86_64"),
+}
+
+
+@rows(("running", "package"), KERNELS)
+def test_each_flavour_of_kernel_has_its_own_package(running, package):
+    assert kernel.extra_modules_package(running) == package
