@@ -11,14 +11,11 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.timeout
 options:
   files:
     description: The configuration and the unit, packed.
     type: str
-    required: true
-  timeout:
-    description: Seconds to wait for keepalived to start.
-    type: int
     required: true
 """
 

@@ -11,11 +11,8 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes.read_only
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.kubeconfig
 options:
-  kubeconfig:
-    description: The credential to use.
-    type: path
-    required: true
   nodes:
     description: The names of the nodes in this run.
     type: list

@@ -11,6 +11,8 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.timeout
+  - baremetal.kube.options.replaced
 options:
   files:
     description: The files that containerd reads at start, packed.
@@ -32,15 +34,6 @@ options:
   systemd_cgroup:
     description: Whether the default runtime must use the systemd cgroup driver.
     type: bool
-    required: true
-  replaced:
-    description: Binaries that an earlier task replaced, or in check mode would have.
-    type: list
-    elements: str
-    default: []
-  timeout:
-    description: Seconds to wait for CRI to answer.
-    type: int
     required: true
 """
 

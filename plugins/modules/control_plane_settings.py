@@ -12,6 +12,8 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.timeout
+  - baremetal.kube.options.stored_configuration
 options:
   parts:
     description: A digest of the wanted settings of each part.
@@ -24,14 +26,6 @@ options:
   stream:
     description: The whole configuration, for C(kubeadm config validate), packed.
     type: str
-    required: true
-  files:
-    description: The copy of the configuration that stays on the host, packed.
-    type: str
-    required: true
-  timeout:
-    description: Seconds to wait for each part to be healthy.
-    type: int
     required: true
 """
 

@@ -11,11 +11,8 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.node_name
 options:
-  node_name:
-    description: The node's name.
-    type: str
-    required: true
   check_only:
     description: Whether to only check the quorum.
     type: bool

@@ -11,6 +11,8 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.timeout
+  - baremetal.kube.options.stored_configuration
 options:
   version:
     description: The version to reach.
@@ -19,14 +21,6 @@ options:
   renew_certificates:
     description: Whether to renew the certificates even without an upgrade.
     type: bool
-    required: true
-  files:
-    description: The copy of the configuration that stays on the host, packed.
-    type: str
-    required: true
-  timeout:
-    description: Seconds to wait for each component.
-    type: int
     required: true
 """
 

@@ -11,6 +11,7 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.record
 options:
   directory:
     description: The directory of the credentials.
@@ -22,10 +23,6 @@ options:
     required: true
   certificates:
     description: The PEM certificates by use, and the CA's.
-    type: dict
-    required: true
-  record:
-    description: What the host stores about its enrolment.
     type: dict
     required: true
   reason:

@@ -11,14 +11,11 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.node_name
 options:
   directory:
     description: The directory of the credentials.
     type: path
-    required: true
-  node_name:
-    description: This node's name.
-    type: str
     required: true
   serving_names:
     description: The names of the serving certificate.

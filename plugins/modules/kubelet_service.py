@@ -12,6 +12,8 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.timeout
+  - baremetal.kube.options.replaced
 options:
   files:
     description: The files that the kubelet reads at start, packed.
@@ -26,11 +28,6 @@ options:
     type: list
     elements: str
     required: true
-  replaced:
-    description: Binaries that an earlier task replaced, or in check mode would have.
-    type: list
-    elements: str
-    default: []
   enrolled:
     description: Whether the host is a node. If not, kubeadm starts the kubelet later.
     type: bool
@@ -45,10 +42,6 @@ options:
   manager_policies:
     description: The policies of the CPU and memory managers.
     type: dict
-    required: true
-  timeout:
-    description: Seconds to wait for the kubelet to be healthy.
-    type: int
     required: true
 """
 

@@ -11,21 +11,15 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.kubeconfig
+  - baremetal.kube.options.timeout
 options:
-  kubeconfig:
-    description: The credential to use.
-    type: path
-    required: true
   requests:
     description: The PEM requests by use.
     type: dict
     required: true
   ttl:
     description: The certificates' life in seconds.
-    type: int
-    required: true
-  timeout:
-    description: Seconds to wait for each signature.
     type: int
     required: true
 """

@@ -11,11 +11,7 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
-options:
-  record:
-    description: What the host stores about its enrolment.
-    type: dict
-    required: true
+  - baremetal.kube.options.record
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -11,19 +11,9 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
-options:
-  kubeconfig:
-    description: The credential to use.
-    type: path
-    required: true
-  node_name:
-    description: The node's name.
-    type: str
-    required: true
-  timeout:
-    description: Seconds to wait for the API server.
-    type: int
-    required: true
+  - baremetal.kube.options.kubeconfig
+  - baremetal.kube.options.node_name
+  - baremetal.kube.options.timeout
 """
 
 from ansible.module_utils.basic import AnsibleModule

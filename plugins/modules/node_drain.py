@@ -11,15 +11,10 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.kubeconfig
+  - baremetal.kube.options.node_name
+  - baremetal.kube.options.timeout
 options:
-  kubeconfig:
-    description: The credential to use.
-    type: path
-    required: true
-  node_name:
-    description: The node's name.
-    type: str
-    required: true
   state:
     description: Either drained or restored.
     type: str
@@ -35,10 +30,6 @@ options:
   wait:
     description: Whether to wait until the pods are gone.
     type: bool
-    required: true
-  timeout:
-    description: Seconds to wait for the pods to leave.
-    type: int
     required: true
 """
 

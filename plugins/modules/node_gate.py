@@ -11,18 +11,12 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes.read_only
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.node_name
+  - baremetal.kube.options.timeout
 options:
-  node_name:
-    description: The node's name.
-    type: str
-    required: true
   require_ready:
     description: Whether the Node must be Ready.
     type: bool
-    required: true
-  timeout:
-    description: Seconds to wait for all that.
-    type: int
     required: true
 """
 

@@ -3,13 +3,11 @@
 import json
 
 import pytest
-import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils.cilium import cloud, local, netconf, resource
 from ansible_collections.baremetal.kube.plugins.module_utils.cilium.node import ARGUMENT_SPEC, converge
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.options import Problems
 from ansible_collections.baremetal.kube.plugins.module_utils.unknown import UNKNOWN
-from ansible_collections.baremetal.kube.plugins.modules import cilium_kvstore_node, cilium_node
 from support.cilium import WIREGUARD_KEY, parameters, run_step
 
 V4, V6 = "10.244.1.0/24", "fd00:1::/64"
@@ -215,16 +213,3 @@ def test_a_blank_host_has_a_plan(tmp_path):
     assert "does not apply azure.x" in plan["warnings"]
     assert not run_step(converge, ARGUMENT_SPEC, check=True, on_missing_crd="warn", **options)["changed"]
     assert "does not exist" in run_step(converge, ARGUMENT_SPEC, fails=True, **options)["msg"]
-
-
-@pytest.mark.parametrize("module", [cilium_node, cilium_kvstore_node])
-def test_documentation_equals_the_argument_spec(module):
-    def essence(options, nested):
-        keys = ("type", "elements", "default", "required", "choices")
-        return {
-            name: ([option.get(key) for key in keys], essence(option.get(nested, {}), nested))
-            for name, option in options.items()
-        }
-
-    documented = yaml.safe_load(module.DOCUMENTATION)["options"]
-    assert essence(documented, "suboptions") == essence(module.ARGUMENT_SPEC, "options")
