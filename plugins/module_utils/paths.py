@@ -13,6 +13,8 @@ REGISTRY_DIR = "/etc/containerd/certs.d"
 
 KUBELET = f"{BIN_DIR}/kubelet"
 KUBELET_DIR = "/var/lib/kubelet"
+KUBELET_CONFIG = f"{KUBELET_DIR}/config.yaml"
+KUBELET_UNIT_DROP_IN = f"{UNIT_DIR}/kubelet.service.d/90-baremetal-kube.conf"
 KUBELET_ENV_FILE = f"{KUBELET_DIR}/baremetal-flags.env"
 KUBELET_ENV_VARIABLE = "KUBELET_BAREMETAL_ARGS"
 
@@ -26,6 +28,10 @@ ADMIN_KUBECONFIG = f"{KUBERNETES_DIR}/admin.conf"
 MANIFEST_DIR = f"{KUBERNETES_DIR}/manifests"
 PKI_DIR = f"{KUBERNETES_DIR}/pki"
 CLUSTER_CA = f"{PKI_DIR}/ca.crt"
+
+ETCD_DIR = "/var/lib/etcd"
+ETCD_MANIFEST = f"{MANIFEST_DIR}/etcd.yaml"
+KEEPALIVED_CONFIG = f"{CONFIG_DIR}/keepalived.conf"
 
 CNI_BIN_DIR = "/opt/cni/bin"
 CNI_CONF_DIR = "/etc/cni/net.d"

@@ -50,7 +50,7 @@ def installed(apiserver, version):
     yield version
     admin.delete(f"{CRDS}/ciliumnodes.cilium.io")
     traces = (f"{CRDS}/ciliumnodes.cilium.io", crd.GROUP)
-    eventually(lambda: not any(crd.find(admin, trace) for trace in traces), "the CRD to go")
+    eventually(lambda: not any(admin.find(trace) for trace in traces), "the CRD to go")
 
 
 @pytest.fixture(scope="class", params=["v1.12", "newest"])
@@ -77,7 +77,7 @@ def own(apiserver, node_name):
 
 @pytest.fixture
 def stored(apiserver, node_name):
-    return partial(crd.find, apiserver.admin, f"{CILIUM_NODES}/{node_name}")
+    return partial(apiserver.admin.find, f"{CILIUM_NODES}/{node_name}")
 
 
 @pytest.fixture
@@ -161,7 +161,7 @@ class TestEachCrd:
         apiserver.admin.create(f"{RBAC}/clusterrolebindings", binding)
         params = {**own, "ipam_mode": "cluster-pool-v2", "netconf": NETCONF}
         kubelet = Client.from_kubeconfig(own["kubeconfig"])
-        eventually(lambda: crd.find(kubelet, f"{CILIUM_NODES}/{name}") is None, "the role")
+        eventually(lambda: kubelet.find(f"{CILIUM_NODES}/{name}") is None, "the role")
         assert run(**params)["changed"]
         assert run(encryption_key=1, **params)["changed"]
         assert stored()["spec"].get("ipam") == (THRESHOLDS if version == "v1.12" else None)

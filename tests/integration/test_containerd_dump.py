@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.redact import redact
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.values import lookup, nested
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render import containerd
+from ansible_collections.baremetal.kube.plugins.plugin_utils.render.containerd_ignored import ignored_keys
 from labkit import programs
 from support import nodes
 
@@ -44,7 +45,7 @@ def judge(version, original, tmp_path):
         path = tmp_path / "config.toml"
         path.write_text(containerd.config_file(document, None).content)
         done = run(version, "--config", path, "config", "dump")
-        return tomllib.loads(done.stdout), containerd.ignored_keys(document, redact(done.stdout), redact(done.stderr))
+        return tomllib.loads(done.stdout), ignored_keys(document, redact(done.stdout), redact(done.stderr))
 
     return dump
 

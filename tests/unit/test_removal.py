@@ -3,7 +3,6 @@
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import quorum
-from ansible_collections.baremetal.kube.plugins.module_utils.removal import member as etcd
 from ansible_collections.baremetal.kube.plugins.module_utils.removal import mounts, rules
 from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import removal
@@ -111,7 +110,7 @@ QUORUMS = {
 @rows(("health", "may_restart", "may_go"), QUORUMS)
 def test_etcd_keeps_its_quorum(health, may_restart, may_go):
     assert quorum.loses_quorum(members(health), "cp1") is not may_restart
-    assert etcd.breaks_quorum(members(health), "cp1") is not may_go
+    assert quorum.breaks_quorum(members(health), "cp1") is not may_go
 
 
 SAVED = """\

@@ -78,6 +78,15 @@ class Client:
     def get(self, path: str, query: Query | None = None, timeout: float = 10) -> Json:
         return self._object(self._call("GET", path, query, timeout))
 
+    def find(self, path: str, timeout: float = 10) -> Json | None:
+        """Return an object, or None if the server says 404. Any other refusal is an error."""
+        try:
+            return self.get(path, timeout=timeout)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+        return None
+
     def text(self, path: str, timeout: float = 10) -> str:
         return self._call("GET", path, None, timeout).decode(errors="replace")
 

@@ -31,12 +31,16 @@ def proxy_context(config: Kubeconfig) -> ssl.SSLContext:
     return _context(config, with_system=True)
 
 
+def verify_like_go(context: ssl.SSLContext) -> None:
+    """Accept what kubectl and containerd accept: no key identifiers, and an intermediate as the authority."""
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.verify_flags |= getattr(ssl, "VERIFY_X509_PARTIAL_CHAIN", 0x80000)
+
+
 def _context(config: Kubeconfig, with_system: bool) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_2
-    # Accept what kubectl accepts: no key identifiers, and an intermediate as the authority.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    context.verify_flags |= getattr(ssl, "VERIFY_X509_PARTIAL_CHAIN", 0x80000)
+    verify_like_go(context)
     if config.insecure:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE

@@ -9,20 +9,10 @@ GROUP = "/apis/cilium.io/v2"
 _DEFINITION = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/ciliumnodes.cilium.io"
 
 
-def find(client: Client, path: str) -> Json | None:
-    """Return an object, or None if the server says 404. Any other refusal is an error."""
-    try:
-        return client.get(path)
-    except ApiError as error:
-        if error.status == 404:
-            return None
-        raise
-
-
 def spec_schema(client: Client) -> Json | None:
     """Return the schema of a CiliumNode's spec: None without the CRD, and {} if it cannot be learned."""
     try:
-        definition = find(client, _DEFINITION)
+        definition = client.find(_DEFINITION)
     except ApiError as error:
         if error.status != 403:
             raise
@@ -40,7 +30,7 @@ def spec_schema(client: Client) -> Json | None:
 
 def _published(client: Client) -> Json | None:
     """Ask discovery and OpenAPI, which by default every authenticated user may read."""
-    resources = (find(client, GROUP) or {}).get("resources") or []
+    resources = (client.find(GROUP) or {}).get("resources") or []
     if all(resource["name"] != "ciliumnodes" for resource in resources):
         return None
     try:

@@ -100,7 +100,7 @@ class _Run:
     def _attempt(self, client: Client) -> dict[str, Any]:
         try:
             schema = crd.spec_schema(client)
-            live = None if schema is None else crd.find(client, f"{_COLLECTION}/{self._local.name}")
+            live = None if schema is None else client.find(f"{_COLLECTION}/{self._local.name}")
         except (ApiError, Unreachable) as error:
             is_final = error.status < 500 if isinstance(error, ApiError) else isinstance(error, Untrusted)
             kind = KubeError if is_final else NotYet
@@ -124,7 +124,7 @@ class _Run:
     def _node(self, client: Client) -> Json:
         name = self._local.name
         try:
-            node = crd.find(client, f"/api/v1/nodes/{name}")
+            node = client.find(f"/api/v1/nodes/{name}")
         except (ApiError, Unreachable) as error:
             raise NotYet(f"Cannot read Node {name}. {_explain(error)}") from None
         if node is None:

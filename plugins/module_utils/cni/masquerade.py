@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from .. import paths
 from ..system.commands import attempt, run
+from ..system.files import HEADER
 
 FILE = f"{paths.CONFIG_DIR}/masquerade.nft"
 TABLE = "inet baremetal_kube"
@@ -21,7 +22,7 @@ def render(subnets: Sequence[str]) -> str:
     """Return a script that replaces our table in one transaction and touches no other."""
     rules = "".join(f"    {_rule(subnet)}\n" for subnet in subnets)
     chain = f"  chain postrouting {{\n    type nat hook postrouting priority 110; policy accept;\n{rules}  }}\n"
-    return f"# Managed by baremetal.kube.\nadd table {TABLE}\ndelete table {TABLE}\ntable {TABLE} {{\n{chain}}}\n"
+    return f"{HEADER}add table {TABLE}\ndelete table {TABLE}\ntable {TABLE} {{\n{chain}}}\n"
 
 
 def in_force(subnets: Sequence[str]) -> bool:

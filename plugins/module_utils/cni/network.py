@@ -11,15 +11,14 @@ from ..api.client import Client
 from ..cluster.describe import ROUTES_ANNOTATION
 from ..system import systemd
 from ..system.changes import Changes, File
-from ..system.files import read_text
+from ..system.files import HEADER, read_text
 from ..system.state import exclusive
 from . import leftovers, masquerade, routes
 
 # As cni_conflist names them by default.
 BRIDGE, NETWORK_NAME = "cni0", "baremetal"
 SERVICE = "baremetal-kube-network.service"
-_UNIT = f"""\
-# Managed by baremetal.kube.
+_UNIT = f"""{HEADER}\
 [Unit]
 Description=Pod routes and masquerade for Kubernetes
 Wants=network-online.target

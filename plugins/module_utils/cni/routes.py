@@ -11,6 +11,7 @@ from .. import paths
 from ..errors import KubeError
 from ..system import network
 from ..system.commands import run
+from ..system.files import HEADER
 from ..unknown import UNKNOWN
 
 FILE = f"{paths.CONFIG_DIR}/routes"
@@ -28,7 +29,7 @@ def render(table: Mapping[str, Any], own_name: str) -> str:
     # The API server has validated these; parsing them again keeps a batch file free of anything else.
     lines = [_add(str(ip_network(route["cidr"])), str(ip_address(route["via"]))) for route in known]
     lines += [f"# routes to {name}: {UNKNOWN}\n" for name in table["pending"] if name != own_name]
-    return "# Managed by baremetal.kube.\n" + "".join(lines)
+    return HEADER + "".join(lines)
 
 
 def parse(text: str) -> Routes:

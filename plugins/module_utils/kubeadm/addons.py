@@ -8,7 +8,7 @@ from .. import paths
 from ..api.client import Client, Json
 from ..cluster import describe
 from ..poller import Deadline, NotYet, poll
-from . import command
+from . import applied, command
 from .command import Document
 
 _KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
@@ -20,9 +20,9 @@ def publish(parts: Sequence[str], digests: Mapping[str, str], documents: Sequenc
     """Every control plane does this in turn; only the first one restarts anything."""
     client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
 
-    describe.patiently(lambda: client.get(describe.KUBEADM_CONFIG), timeout)
+    describe.patiently(lambda: applied.in_cluster(client), timeout)
     command.kubeadm(["init", "phase", "upload-config", "kubeadm"], documents)
-    if "coredns" in parts and describe.find(client, _COREDNS):
+    if "coredns" in parts and client.find(_COREDNS):
         command.kubeadm(["init", "phase", "addon", "coredns"], documents)
     if "kube-proxy" in parts and _proxy_settings(client.get(_KUBE_PROXY)) != digests["kube-proxy"]:
         command.kubeadm(["init", "phase", "addon", "kube-proxy"], documents)

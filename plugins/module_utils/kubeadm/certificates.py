@@ -7,18 +7,16 @@ from typing import Any
 
 from .. import paths
 from ..api.client import Client
-from ..cluster import describe
 from ..system.changes import Changes
 from ..system.state import ENROLMENT, State
-from . import command
+from . import applied, command
 
 
 def upload(params: dict[str, Any], changes: Changes) -> None:
     """kubeadm encrypts them with the key, and the cluster deletes them after two hours."""
 
     def run() -> None:
-        client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
-        configuration = client.get(describe.KUBEADM_CONFIG)["data"]["ClusterConfiguration"]
+        configuration = applied.in_cluster(Client.from_kubeconfig(paths.ADMIN_KUBECONFIG))
         init = {
             "apiVersion": re.findall(r"(?m)^apiVersion: (\S+)", configuration)[0],
             "kind": "InitConfiguration",

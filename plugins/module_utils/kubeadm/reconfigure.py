@@ -12,8 +12,8 @@ from ..errors import KubeError
 from ..system.changes import Changes, File
 from ..system.files import read_text
 from ..system.state import ENROLMENT, State, exclusive
-from ..transport import unpack, unpack_files
-from . import addons, command, quorum, static_pods
+from ..transport import unpack
+from . import addons, applied, command, quorum, static_pods
 from .command import Document
 
 # For each part of the settings: the phase of `kubeadm init` that applies it, and the files that it writes.
@@ -22,7 +22,7 @@ _PHASES: dict[str, tuple[tuple[str, str], tuple[str, ...]]] = {
         ("certs", "apiserver"),
         (f"{paths.PKI_DIR}/apiserver.crt", f"{paths.PKI_DIR}/apiserver.key"),
     ),
-    "etcd": (("etcd", "local"), (f"{paths.MANIFEST_DIR}/etcd.yaml",)),
+    "etcd": (("etcd", "local"), (paths.ETCD_MANIFEST,)),
     "kube-apiserver": (("control-plane", "apiserver"), (f"{paths.MANIFEST_DIR}/kube-apiserver.yaml",)),
     "kube-controller-manager": (
         ("control-plane", "controller-manager"),
@@ -52,10 +52,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
             "upload the settings to the cluster",
             lambda: addons.publish(parts, wanted, documents, params["timeout"]),
         )
-        for file in unpack_files(params["files"]):
-            changes.put(file)
-        if not changes.check_mode:
-            state.set(ENROLMENT, {**record, "parts": wanted})
+        applied.note_on_host(params["files"], state, changes, parts=wanted)
 
 
 def _apply(parts: Sequence[str], documents: Sequence[Document], state: State, timeout: float) -> None:

@@ -13,7 +13,7 @@ from .. import paths
 from ..errors import KubeError
 from ..system.changes import Changes
 from ..system.files import replacing
-from . import quorum
+from . import etcd
 
 DIRECTORY = f"{paths.STATE_DIR}/etcd-snapshots"
 
@@ -30,7 +30,7 @@ def _save(path: str) -> None:
     digest, last = hashlib.sha256(), b""
     with (
         replacing(path, 0o600, 0o700) as target,
-        quorum.request(quorum.local_url(), "/v3/maintenance/snapshot", {}) as reply,
+        etcd.request(etcd.local_url(), "/v3/maintenance/snapshot", {}) as reply,
     ):
         for line in reply:
             digest.update(last)

@@ -12,8 +12,7 @@ from ..containerd import cri
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 from ..system.state import ENROLMENT, exclusive
-from ..transport import unpack_files
-from . import command, static_pods
+from . import applied, command, static_pods
 from .enrolment import ISSUED, JOIN
 
 
@@ -25,10 +24,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
         if record["version"] != version:
             changes.restarts.extend(static_pods.COMPONENTS * is_control_plane)
             changes.do(f"upgrade {record['name']} to {version}", lambda: _upgrade(record, version, timeout))
-            for file in unpack_files(params["files"]):
-                changes.put(file)
-            if not changes.check_mode:
-                state.set(ENROLMENT, {**record, "version": version})
+            applied.note_on_host(params["files"], state, changes, version=version)
         elif params["renew_certificates"]:
             changes.restarts.extend(static_pods.COMPONENTS)
             changes.do("renew the control plane's certificates", lambda: _renew(record, timeout))
@@ -40,9 +36,7 @@ def _upgrade(record: dict[str, Any], version: str, timeout: float) -> None:
     arguments = ["upgrade", "node"]
     if record["action"] != JOIN:
         client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
-        stored = describe.patiently(lambda: client.get(describe.KUBEADM_CONFIG), timeout)["data"][
-            "ClusterConfiguration"
-        ]
+        stored = describe.patiently(lambda: applied.in_cluster(client), timeout)
         # kubeadm stores the new version last, so after a cut the first control plane applies again.
         if not re.search(rf"(?m)^kubernetesVersion: v{re.escape(version)}$", stored):
             arguments = ["upgrade", "apply", f"v{version}", "--yes"]

@@ -2,36 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..api.client import Client
 from ..cluster import describe
 from ..errors import KubeError
-from ..kubeadm import quorum
+from ..kubeadm import etcd, quorum
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
-
-
-def breaks_quorum(members: Sequence[Mapping[str, Any]], name: str) -> bool:
-    """The removal needs a quorum of the present members, and must leave one of the remaining ones."""
-    healthy = [member for member in members if member["healthy"]]
-    remaining = [member for member in healthy if member.get("name") != name]
-    return len(healthy) <= len(members) // 2 or len(remaining) <= (len(members) - 1) // 2
 
 
 def leave_etcd(params: dict[str, Any], changes: Changes) -> None:
     """Runs on a control plane that stays."""
     name = params["node_name"]
-    members = quorum.members() if quorum.is_stacked() else []
+    members = etcd.members() if etcd.is_stacked() else []
     for member in (member for member in members if member.get("name") == name):
-        if breaks_quorum(members, name):
+        if quorum.breaks_quorum(members, name):
             down = ", ".join(quorum.unhealthy(members))
             raise KubeError(f"etcd would be left without a quorum if {name} went, because {down} is not healthy.")
 
         def remove(identifier: str = member["ID"]) -> None:
             try:
-                quorum.call(quorum.local_url(), "/v3/cluster/member/remove", {"ID": identifier})
+                etcd.call(etcd.local_url(), "/v3/cluster/member/remove", {"ID": identifier})
             except KubeError as error:
                 # etcd refuses for a few seconds after any member has connected.
                 raise NotYet(str(error)) from None

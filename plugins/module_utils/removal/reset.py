@@ -15,7 +15,7 @@ from ..cni.handover import remove_bridge_network
 from ..cni.network import BRIDGE
 from ..containerd import cri
 from ..identity.credentials import TMPFS_DIR
-from ..kubeadm import vip
+from ..kubeadm import etcd, vip
 from ..rollout import guard
 from ..system import systemd
 from ..system.changes import Changes, File
@@ -24,23 +24,20 @@ from ..system.state import ENROLMENT, exclusive
 from . import mounts, rules
 
 _DIRECTORIES = (paths.KUBELET_DIR, paths.KUBERNETES_DIR, "/var/lib/cni", TMPFS_DIR)
-_ETCD = "/var/lib/etcd"
 _LINKS = (BRIDGE, "kube-ipvs0")
 _UNITS = ("kubelet", vip.SERVICE)
 _FILES = (
-    f"{paths.UNIT_DIR}/kubelet.service.d/90-baremetal-kube.conf",
+    paths.KUBELET_UNIT_DROP_IN,
     *(f"{paths.UNIT_DIR}/{unit}.service" for unit in _UNITS),
-    f"{paths.CONFIG_DIR}/keepalived.conf",
+    paths.KEEPALIVED_CONFIG,
 )
 
 
 def converge(params: dict[str, Any], changes: Changes) -> None:
     with exclusive(changes.check_mode) as state:
         # On a host that never ran a stacked etcd, that directory is someone else's.
-        has_etcd = "etcd" in (state.get(ENROLMENT) or {}).get("parts", ()) or os.path.exists(
-            f"{paths.MANIFEST_DIR}/etcd.yaml"
-        )
-        candidates = (*[_ETCD] * has_etcd, *_DIRECTORIES)
+        has_etcd = "etcd" in (state.get(ENROLMENT) or {}).get("parts", ()) or etcd.is_stacked()
+        candidates = (*[paths.ETCD_DIR] * has_etcd, *_DIRECTORIES)
         directories = [path for path in candidates if os.path.isdir(path) and set(os.listdir(path)) - {"lost+found"}]
         if guard.observe():
             changes.do("disarm the undo timer", guard.remove)

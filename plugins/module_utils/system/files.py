@@ -15,6 +15,7 @@ from ..errors import KubeError
 
 # With a leading dot and this ending, neither kubelet, containerd nor systemd loads a leftover.
 TEMPORARY_SUFFIX = ".baremetal-tmp"
+HEADER = "# Managed by baremetal.kube.\n"
 _SELINUX = "security.selinux"
 
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 from urllib.parse import urlencode, urlsplit
 
+from ...module_utils.api.tls import verify_like_go
 from ...module_utils.binaries.download import Downloader, Proxies, Redirects
 from ...module_utils.errors import KubeError
 from ...module_utils.poller import NotYet
@@ -152,9 +153,7 @@ class _ManifestRedirects(Redirects):
 
 def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
     context = ssl.create_default_context()
-    # Accept what containerd accepts: no key identifiers, and an intermediate as the authority.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    context.verify_flags |= getattr(ssl, "VERIFY_X509_PARTIAL_CHAIN", 0x80000)
+    verify_like_go(context)
     for authority in endpoint.authorities:
         context.load_verify_locations(cadata=authority)
     if endpoint.skip_verify:

@@ -15,14 +15,13 @@ from ...module_utils import paths, versions
 from ...module_utils.errors import KubeError
 from ...module_utils.system import environment
 from ...module_utils.system.changes import File
+from ...module_utils.system.files import HEADER
 from ..documents import toml_text
 from ..documents.patch import merge
 from ..documents.values import lookup, nested, same
 from ..findings import Findings
 from ..settings.variables import Settings
-from .containerd_ignored import ignored_keys as ignored_keys
 from .containerd_patches import apply_patches
-from .kubelet import HEADER
 
 Config = dict[str, Any]
 

@@ -12,7 +12,6 @@ from ..documents.values import lookup
 from .kubeadm import KUBELET_HEADER
 from .stream import Stream
 
-CONFIG = f"{paths.KUBELET_DIR}/config.yaml"
 # kubeadm gives the DNS Service this address of the primary Service subnet.
 _DNS_INDEX = 10
 
@@ -25,7 +24,7 @@ EnvironmentFile={paths.KUBELET_ENV_FILE}
 ExecStart=
 ExecStart=/usr/bin/env -i PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin {paths.KUBELET} \\
   --kubeconfig={paths.KUBELET_KUBECONFIG} --root-dir={paths.KUBELET_DIR} \\
-  --config={CONFIG} --config-dir={paths.KUBELET_DROP_IN_DIR} ${paths.KUBELET_ENV_VARIABLE}
+  --config={paths.KUBELET_CONFIG} --config-dir={paths.KUBELET_DROP_IN_DIR} ${paths.KUBELET_ENV_VARIABLE}
 """
 CLOSED = {
     "authentication": {"anonymous": {"enabled": False}, "webhook": {"enabled": True}},
@@ -45,4 +44,4 @@ def config_file(stream: Stream) -> File:
         "clusterDNS": [str(ip_network(spec.service_subnets[0])[_DNS_INDEX])],
         "clusterDomain": spec.dns_domain or lookup(stream.cluster, "networking", "dnsDomain"),
     }
-    return File(CONFIG, json.dumps(config, indent=2) + "\n", directory_mode=0o700)
+    return File(paths.KUBELET_CONFIG, json.dumps(config, indent=2) + "\n", directory_mode=0o700)

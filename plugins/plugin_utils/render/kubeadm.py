@@ -105,7 +105,7 @@ def _cluster(spec: NodeSpec) -> Document:
         },
         "controllerManager": component({"bind-address": "::" if ipv6_only else None}),
         "scheduler": component({"bind-address": "::1" if ipv6_only else None}),
-        "etcd": {"external": _without_empty(external)} if etcd else {"local": {"dataDir": "/var/lib/etcd"}},
+        "etcd": {"external": _without_empty(external)} if etcd else {"local": {"dataDir": paths.ETCD_DIR}},
     }
 
 

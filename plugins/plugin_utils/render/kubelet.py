@@ -8,14 +8,13 @@ from ...module_utils import names, paths
 from ...module_utils.errors import KubeError
 from ...module_utils.kubelet.flags import extra_flags
 from ...module_utils.system.changes import File
+from ...module_utils.system.files import HEADER
 from ..documents import yaml_text
 from ..documents.patch import merge
 from ..settings import kubelet_fields
 from . import issued
 from .kubeadm import KUBELET_HEADER
 from .stream import Stream
-
-HEADER = "# Managed by baremetal.kube.\n"
 
 _UNIT = f"""{HEADER}\
 [Unit]
@@ -36,7 +35,7 @@ WantedBy=multi-user.target
 # A drop-in, so that it also comes after the 10-kubeadm.conf of a kubeadm package. Our flags come last.
 _UNIT_DROP_IN = f"""{HEADER}\
 [Unit]
-ConditionPathExists={paths.KUBELET_DIR}/config.yaml
+ConditionPathExists={paths.KUBELET_CONFIG}
 
 [Service]
 EnvironmentFile=-{paths.KUBELET_DIR}/kubeadm-flags.env
@@ -46,7 +45,7 @@ EnvironmentFile={paths.KUBELET_ENV_FILE}
 ExecStart=
 ExecStart={paths.KUBELET} \\
   --bootstrap-kubeconfig={paths.BOOTSTRAP_KUBECONFIG} --kubeconfig={paths.KUBELET_KUBECONFIG} \\
-  --config={paths.KUBELET_DIR}/config.yaml --config-dir={paths.KUBELET_DROP_IN_DIR} \\
+  --config={paths.KUBELET_CONFIG} --config-dir={paths.KUBELET_DROP_IN_DIR} \\
   $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS ${paths.KUBELET_ENV_VARIABLE}
 """
 # Setting one threshold would otherwise turn the others off.
@@ -154,7 +153,7 @@ def files(stream: Stream) -> list[File]:
         *([issued.config_file(stream)] if is_issued else []),
         _drop_in("50-baremetal", config(stream)),
         File(
-            f"{paths.UNIT_DIR}/kubelet.service.d/90-baremetal-kube.conf",
+            paths.KUBELET_UNIT_DROP_IN,
             HEADER + issued.UNIT_DROP_IN if is_issued else _UNIT_DROP_IN,
         ),
         File(f"{paths.UNIT_DIR}/kubelet.service", _UNIT),

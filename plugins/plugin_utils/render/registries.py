@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from ...module_utils import paths
 from ...module_utils.system.changes import File
+from ...module_utils.system.files import HEADER
 from ..documents import toml_text
-from .kubelet import HEADER
 
 Registries = Mapping[str, Mapping[str, Any]]
 

@@ -7,11 +7,10 @@ from ipaddress import ip_address
 from ...module_utils import paths
 from ...module_utils.kubeadm.vip import SERVICE
 from ...module_utils.system.changes import File
+from ...module_utils.system.files import HEADER
 from ...module_utils.system.http import host_port
 from ..spec import NodeSpec, family_of
-from .kubelet import HEADER
 
-_CONFIG = f"{paths.CONFIG_DIR}/keepalived.conf"
 _UNIT = f"""{HEADER}\
 [Unit]
 Description=Virtual IP of the Kubernetes API
@@ -21,7 +20,7 @@ StartLimitIntervalSec=0
 
 [Service]
 RuntimeDirectory={SERVICE}
-ExecStart=keepalived --dont-fork --log-console --no-syslog --vrrp --use-file {_CONFIG} \\
+ExecStart=keepalived --dont-fork --log-console --no-syslog --vrrp --use-file {paths.KEEPALIVED_CONFIG} \\
   --pid %t/{SERVICE}/main.pid --vrrp_pid %t/{SERVICE}/vrrp.pid
 Restart=always
 RestartSec=2
@@ -66,4 +65,4 @@ vrrp_instance kubernetes_api {{
   }}
 }}
 """
-    return [File(_CONFIG, config), File(f"{paths.UNIT_DIR}/{SERVICE}.service", _UNIT)]
+    return [File(paths.KEEPALIVED_CONFIG, config), File(f"{paths.UNIT_DIR}/{SERVICE}.service", _UNIT)]
