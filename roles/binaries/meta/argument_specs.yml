@@ -21,29 +21,29 @@ argument_specs:
         default: 1.9.1
       kube_containerd_static:
         description: Whether to take containerd's static build, for a host with an old glibc.
-        type: bool
+        type: raw
         default: false
       kube_kubernetes_url:
         description: >-
           The base URL of kubelet, kubeadm and kubectl. Like the other base URLs, it may hold a user name and
           password.
-        type: str
+        type: raw
         default: https://dl.k8s.io/release
       kube_containerd_url:
         description: The base URL of containerd.
-        type: str
+        type: raw
         default: https://github.com/containerd/containerd/releases/download
       kube_runc_url:
         description: The base URL of runc.
-        type: str
+        type: raw
         default: https://github.com/opencontainers/runc/releases/download
       kube_cni_plugins_url:
         description: The base URL of the CNI plugins.
-        type: str
+        type: raw
         default: https://github.com/containernetworking/plugins/releases/download
       kube_crictl_url:
         description: The base URL of crictl, which only kubeadm 1.30 needs.
-        type: str
+        type: raw
         default: https://github.com/kubernetes-sigs/cri-tools/releases/download
       kube_checksums:
         description: >-
@@ -52,5 +52,5 @@ argument_specs:
         type: raw
       kube_download_timeout:
         description: Seconds that one download may take.
-        type: int
+        type: raw
         default: 600

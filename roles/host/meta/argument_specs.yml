@@ -14,12 +14,10 @@ argument_specs:
         type: str
       kube_host_packages:
         description: Further packages to install.
-        type: list
-        elements: str
+        type: raw
       kube_host_kernel_modules:
         description: Further kernel modules to load.
-        type: list
-        elements: str
+        type: raw
       kube_host_sysctls:
         description: Further sysctls, as a mapping.
         type: raw
@@ -27,19 +25,18 @@ argument_specs:
         description: >-
           C(disable) turns swap off, now and at boot. C(allow) lets the kubelet run with it. C(refuse) fails on a host
           that has it.
-        type: str
+        type: raw
         default: disable
       kube_firewall:
         description: >-
           C(open) opens an active firewalld or ufw, and refuses other rules that drop by default. C(ignore) leaves the
           firewall to you.
-        type: str
+        type: raw
         default: open
       kube_preflight_skip:
         description: Preflight checks to skip, of C(clock), C(disk), C(ports), C(resources) and C(routes).
-        type: list
-        elements: str
+        type: raw
       kube_package_lock_timeout:
         description: Seconds to wait for the package manager's lock.
-        type: int
+        type: raw
         default: 300

@@ -9,15 +9,15 @@ argument_specs:
     options:
       kube_cluster_name:
         description: The cluster's name in kubeconfigs.
-        type: str
+        type: raw
         default: kubernetes
       kube_dns_domain:
         description: The cluster's DNS domain.
-        type: str
+        type: raw
         default: cluster.local
       kube_proxy_mode:
         description: kube-proxy's mode, C(iptables), C(nftables) or C(ipvs); or C(none) for no kube-proxy.
-        type: str
+        type: raw
         default: iptables
       kube_feature_gates:
         description: Feature gates for all components, as a mapping or a list of C(Name=true).
@@ -27,11 +27,11 @@ argument_specs:
         type: raw
       kube_image_repository:
         description: Where the control plane's and the sandbox's images come from.
-        type: str
+        type: raw
         default: registry.k8s.io
       kube_rootless:
         description: Whether the nodes run in a user namespace.
-        type: bool
+        type: raw
         default: false
       kube_etcd_external:
         description: >-
@@ -40,36 +40,34 @@ argument_specs:
         type: raw
       kube_api_port:
         description: The port of each API server.
-        type: int
+        type: raw
         default: 6443
       kube_api_vip:
         description: A free address in the control planes' subnet, which keepalived keeps on a healthy one.
-        type: str
+        type: raw
       kube_api_vip_router_id:
         description: The VRRP router id, unique on the network. Unset, it is derived from the virtual IP.
-        type: int
+        type: raw
       kube_api_cert_sans:
         description: Further names and addresses for the API server's certificate.
-        type: list
-        elements: str
+        type: raw
       kube_admin_kubeconfig_path:
         description: Where to store the admin kubeconfig on the controller. Unset, it is not fetched.
-        type: str
+        type: raw
       kube_join_token:
         description: >-
           A bootstrap token, to join without SSH to a control plane. Unset, a short-lived one is created when needed.
-        type: str
+        type: raw
       kube_join_ca_hash:
         description: The C(sha256:) hash of the cluster CA's public key, to go with the token.
-        type: list
-        elements: str
+        type: raw
       kube_join_unsafe_skip_ca_verification:
         description: Whether a join by token may trust any CA in place of the hash.
-        type: bool
+        type: raw
         default: false
       kube_join_token_ttl:
         description: Seconds that a created token lasts.
-        type: int
+        type: raw
         default: 1800
       kube_kubeadm_patches:
         description: Merge patches for kubeadm's documents, as mappings or YAML text.
@@ -85,55 +83,53 @@ argument_specs:
         type: raw
       kube_kubeadm_unmatched_patches:
         description: Whether to C(fail) or C(warn) when a patch matches no document.
-        type: str
+        type: raw
         default: fail
       kube_kubeadm_ignore_preflight_errors:
         description: The names of kubeadm's own preflight checks to ignore.
-        type: list
-        elements: str
+        type: raw
       kube_join_timeout:
         description: Seconds for each wait of a join.
-        type: int
+        type: raw
         default: 120
       kube_control_plane_timeout:
         description: Seconds that the control plane's components have to become healthy.
-        type: int
+        type: raw
         default: 240
       kube_kubelet_identity:
         description: >-
           How a worker gets its certificates. With C(issued), a run signs them, and neither kubeadm nor a token is
           used.
-        type: str
+        type: raw
         default: kubeadm
       kube_kubelet_serving_csr:
         description: >-
           Whether kubeadm's kubelets ask the cluster for a serving certificate, which a run approves if it matches the
           inventory.
-        type: bool
+        type: raw
         default: false
       kube_kubelet_certificate_ttl:
         description: Seconds that an issued certificate lasts.
-        type: int
+        type: raw
         default: 31536000
       kube_kubelet_certificate_renew_before:
         description: >-
           Seconds before its end from which a run renews an issued certificate. Half its life is the most that counts.
-        type: int
+        type: raw
         default: 7776000
       kube_kubelet_credentials_tmpfs:
         description: >-
           Whether issued keys and certificates live in memory only. After a reboot the node then needs a run.
-        type: bool
+        type: raw
         default: false
       kube_node_dns_names:
         description: Further DNS names for the kubelet's serving certificate.
-        type: list
-        elements: str
+        type: raw
       kube_signing_ca_cert:
         description: >-
           The cluster CA's certificate, as PEM text or a path on the controller, to sign issued certificates there.
           Unset, the cluster signs.
-        type: str
+        type: raw
       kube_signing_ca_key:
         description: That CA's key, as PEM text or a path on the controller. It never reaches a host.
-        type: str
+        type: raw

@@ -23,16 +23,16 @@ argument_specs:
         type: raw
       kube_node_provider_id:
         description: The Node's provider id.
-        type: str
+        type: raw
       kube_resolv_conf:
         description: The resolver file for pods. Unset, it is the host's file that lists real upstream servers.
-        type: str
+        type: raw
       kube_cloud_provider:
         description: C(external), for a cluster with a cloud controller manager.
-        type: str
+        type: raw
       kube_kubelet_profile:
         description: >-
           C(hardened) asks for TLS 1.3, refuses anonymous requests and reserves resources. C(appliance) also does
           without iptables, hairpin and volume plugins.
-        type: str
+        type: raw
         default: default

@@ -10,11 +10,11 @@ argument_specs:
     options:
       kube_rollout_batch:
         description: How many workers change at once after the canary, as a count or a percentage of all workers.
-        type: str
+        type: raw
         default: 25%
       kube_rollout_max_failures:
         description: How many nodes may fail before the rollout stops. A batch in which all fail always stops it.
-        type: int
+        type: raw
         default: 0
       kube_rollout_gates:
         description: >-
@@ -22,45 +22,44 @@ argument_specs:
         type: raw
       kube_drain_force:
         description: Whether a drain may evict pods that nothing would recreate.
-        type: bool
+        type: raw
         default: false
       kube_drain_timeout:
         description: Seconds that a drain may take.
-        type: int
+        type: raw
         default: 300
       kube_undo_timeout:
         description: >-
           Seconds after which a node undoes a change that no run has confirmed. A drain and a control plane's upgrade
           add their own time.
-        type: int
+        type: raw
         default: 900
       kube_lock_timeout:
         description: Seconds to wait for another run's change to a node.
-        type: int
+        type: raw
         default: 1200
       kube_certificate_renew_days:
         description: The upgrade playbook renews a control plane's certificates if one ends within this many days.
-        type: int
+        type: raw
         default: 30
       kube_report_path:
         description: A file on the controller for the JSON report of a plan, run or audit.
-        type: str
+        type: raw
       kube_audit_fail_on_drift:
         description: Whether an audit with findings fails.
-        type: bool
+        type: raw
         default: false
       kube_adopt:
         description: Whether to take over a working node that plain kubeadm made.
-        type: bool
+        type: raw
         default: false
       kube_adoption_path:
         description: A directory on the controller in which the audit writes the variables of each such node.
-        type: str
+        type: raw
       kube_reset_hosts:
         description: The hosts that the reset playbook removes.
-        type: list
-        elements: str
+        type: raw
       kube_reset_confirm:
         description: Must be true for a reset to change anything.
-        type: bool
+        type: raw
         default: false
