@@ -74,7 +74,7 @@ def _value(key: object, value: object) -> str:
             f"The value {value} of {key!r} is a number, and YAML drops digits from numbers "
             "(1.30 becomes 1.3). Put it in quotes."
         )
-    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value).strip()
     if text and not _WORD.fullmatch(text):
         raise KubeError(f"The value {value!r} of {key!r} is not valid. Use {_WORD_RULE}.")
     return text
@@ -107,6 +107,7 @@ def _taint(given: object) -> Taint:
         raise KubeError(
             f"{given!r} is not a taint. Give key=value:Effect, key:Effect, or a mapping of key, value and effect."
         )
+    key, effect = (part.strip() if isinstance(part, str) else part for part in (key, effect))
     if effect not in EFFECTS:
         raise KubeError(f"The effect {effect!r} of the taint {key!r} is not one of {', '.join(EFFECTS)}.")
     return Taint(*label(key, value), str(effect))

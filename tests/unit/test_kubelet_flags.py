@@ -81,6 +81,7 @@ REFUSED = {
     "a comma in an entry": ({"extra_args": {"a": ["b,c"]}}, "comma inside"),
     "a reserved label": ({"extra_args": {"node-labels": "a=b,k8s.io/c=d"}}, "may not give itself"),
     "a bad taint": ({"extra_args": {"register-with-taints": "a:Never"}}, "effect 'Never'"),
+    "a space in a taint": ({"extra_args": {"register-with-taints": "a: NoSchedule"}}, "space inside a taint"),
     "a bad address": ({"extra_args": {"node-ip": "eth0"}}, "not an IP address"),
 }
 

@@ -100,6 +100,12 @@ def _label_text(text: str) -> str:
     return _label((key.strip(), value.strip()))
 
 
+def _taints_text(text: str) -> None:
+    names.taints(text)
+    if re.search(r"\S\s+[=:]|[=:]\s", text):
+        raise KubeError(f"{text!r} has a space inside a taint, which the kubelet does not take. Remove it.")
+
+
 def _endpoint(text: str) -> str:
     if not re.fullmatch(r"(unix://)?/.+", _printable(text)):
         raise KubeError(f"{text!r} is not a socket. Give one such as {RUNTIME_SOCKETS['containerd']}.")
@@ -125,7 +131,7 @@ _VALUE_CHECKS: dict[str, Callable[[str], object]] = {
     "hostname-override": lambda text: names.node_name(text.strip().lower()),
     "node-ip": names.node_ips,
     "node-labels": lambda text: each(_label_text, entries(text)),
-    "register-with-taints": names.taints,
+    "register-with-taints": _taints_text,
 }
 
 

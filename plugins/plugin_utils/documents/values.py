@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils.errors import KubeError
+from ...module_utils.text import unmarked
 
 MAX_TEXT = 1 << 20
 MAX_DEPTH = 32
@@ -74,11 +75,12 @@ def _key_text(key: Any) -> str:
 
 def clean_text(text: str) -> str:
     """Undo what Windows editors add to a file."""
+    text = unmarked(text)
     if len(text) > MAX_TEXT:
         raise KubeError(f"It is longer than {MAX_TEXT} characters.")
     if text.lstrip().startswith("```"):
         raise KubeError("It begins with ```, as copied from Markdown. Remove the first and the last line.")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def same(one: Any, other: Any, exact_numbers: bool = True) -> bool:

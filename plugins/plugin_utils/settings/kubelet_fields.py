@@ -56,7 +56,7 @@ def _typed(value: Any, key: str = "") -> Any:
         return {name: _typed(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return list(map(_typed, value))
-    return _INNER_FIELDS[key](value) if key in _INNER_FIELDS and value is not None else value
+    return _INNER_FIELDS[key](value) if key in _INNER_FIELDS and value is not None else parsers.trimmed(value)
 
 
 _FIELDS_BY_TYPE: dict[parsers.Parser, str] = {

@@ -16,6 +16,7 @@ from ...module_utils import names
 from ...module_utils.errors import KubeError
 from ...module_utils.options import each, entries
 from ...module_utils.redact import MASK
+from ...module_utils.text import unmarked
 from ..documents import yaml_text
 from ..documents.values import clean_text
 
@@ -34,10 +35,26 @@ def shown(value: Any) -> str:
     return repr(re.sub(r"(?s)\A(\w+://)?.*@", rf"\1{MASK}@", value)) if isinstance(value, str) else str(value)
 
 
+def unquoted(line: str) -> str:
+    """A survey keeps the quotes that YAML and a shell would have taken off."""
+    match = re.fullmatch(r"""\s*(?:"([^"\\\n]*)"|'([^'\n]*)')\s*""", line)
+    return match[1] or match[2] or "" if match else line
+
+
+def is_blank(value: Any) -> bool:
+    """Null, an empty survey answer, or what ansible-core before 2.19 makes of `omit`."""
+    return value is None or (isinstance(value, str) and (not value.strip() or value.startswith("__omit_place_holder_")))
+
+
+def trimmed(value: Any) -> Any:
+    """One line of text loses the space around it, such as the line break that ends a vaulted value."""
+    return value.strip() if isinstance(value, str) and "\n" not in value.strip() else value
+
+
 def text(value: Any) -> str:
     if isinstance(value, (bool, float)) or not isinstance(value, (str, int)):
         raise KubeError(f"{shown(value)} is not text. Put it in quotes.")
-    result = str(value).strip()
+    result = unmarked(str(value)).strip()
     if not result.isprintable():
         raise KubeError(f"{shown(result)} holds a line break or control character. Give one line of text.")
     return result
@@ -61,7 +78,8 @@ def switch(value: Any) -> bool:
 
 def integer(least: int, most: int) -> Callable[[Any], int]:
     def parse(value: Any) -> int:
-        digits = str(value).strip()
+        # Jinja divides 3600 by 2 into 1800.0.
+        digits = str(value).strip().removesuffix(".0")
         if not re.fullmatch(r"-?[0-9]{1,19}", digits) or not least <= int(digits) <= most:
             raise KubeError(f"{shown(value)} is not a whole number from {least} to {most}.")
         return int(digits)
@@ -82,39 +100,53 @@ def choice(*choices: str) -> Callable[[Any], str]:
 
 
 def structure(value: Any) -> Any:
-    """Read text that is a YAML or JSON list or mapping; other text stays text, without its comment lines."""
+    """Read text that is a YAML or JSON list or mapping; other text stays text, without its comments."""
     if not isinstance(value, str):
         return value
-    bare = re.sub(r"(?m)^[ \t]*#.*", "", clean_text(value))
-    is_structured = re.match(r"""\s*([\[{]|-\s|---|(\S+|"[^"]*"|'[^']*') ?(?<!:):\s)""", bare)
+    bare = re.sub(r"""("[^"\n]*"|'[^'\n]*')|(?<!\S)#.*""", r"\1", clean_text(value))
+    is_structured = re.match(r"""\s*([\[{]|-\s|---|([^\s=]+|"[^"]*"|'[^']*') *(?<!:):(\s|$))""", bare)
     return yaml_text.load(value) if is_structured else bare
 
 
 def items(value: Any) -> list[Any]:
     value = structure(value)
-    return entries(value.replace("\n", ",") if isinstance(value, str) else value)
+    if isinstance(value, str):
+        return entries(list(map(unquoted, entries(value.replace("\n", ",")))))
+    return entries(value)
 
 
 def list_of(parse: Parser) -> Callable[[Any], list[Any]]:
-    return lambda value: each(parse, items(value))
+    def entry(item: Any) -> Any:
+        try:
+            return parse(item)
+        except KubeError as error:
+            runs_on = isinstance(item, str) and re.search(r"[\s;]", item)
+            raise KubeError(f"{error} Put commas or line breaks between entries." if runs_on else str(error)) from None
+
+    return lambda value: each(entry, items(value))
 
 
 def mapping(value: Any) -> dict[str, Any]:
     """Read a mapping, its YAML or JSON text, or key=value pairs in a list or with commas between."""
+    return {key: trimmed(item) for key, item in _pairs(value).items()}
+
+
+def _pairs(value: Any) -> dict[str, Any]:
     value = structure(value)
     if isinstance(value, dict):
         return {str(key).strip(): item for key, item in value.items()}
     # For `reserved=cpu=1,memory=1Gi` or `--a=1 --b=2`, any guess would be wrong for someone.
     if isinstance(value, str) and any(map(_is_ambiguous, value.splitlines())):
         raise KubeError("It is not clear where one key=value pair ends. Give a list of pairs, or a mapping.")
-    found = {}
+    found: dict[str, str] = {}
     for pair in value if isinstance(value, list) else items(value):
         if not isinstance(pair, str) or "=" not in pair:
-            raise KubeError("The value is not a mapping. Give key: value lines, or key=value pairs.")
+            cause = " A value that holds a comma needs key: value." if found and isinstance(value, str) else ""
+            raise KubeError(f"The value is not a mapping. Give key: value lines, or key=value pairs.{cause}")
         key, _, item = map(str.strip, pair.partition("="))
         if key in found:
             raise KubeError(f"{shown(key)} is given twice.")
-        found[key] = item
+        found[key] = unquoted(item)
     return found
 
 
@@ -131,21 +163,21 @@ def mapping_of(parse_key: Parser, parse_value: Parser) -> Callable[[Any], dict[s
         except KubeError as error:
             raise KubeError(f"In {key}: {error}") from None
 
-    return lambda value: dict(each(pair, mapping(value).items()))
+    return lambda value: dict(each(pair, _pairs(value).items()))
 
 
 def record(**fields: Parser) -> Callable[[Any], dict[str, Any]]:
-    """A mapping with only these keys, all optional."""
+    """A mapping with only these keys, all optional. An empty field is unset, unless it is a secret."""
 
     def parse(value: Any) -> dict[str, Any]:
         # The value is not shown, as it may hold a password.
-        if not isinstance(found := structure({} if value is None else value), dict):
+        if not isinstance(found := structure({} if is_blank(value) else value), dict):
             raise KubeError(f"Give a mapping with the keys {', '.join(fields)}.")
         # `password:secret` without its space is a key.
         unknown = [re.sub(r"(?s)([:= ]).+", rf"\1{MASK}", str(key)) for key in found if key not in fields]
         if unknown:
             raise KubeError(f"{', '.join(unknown)} is not one of {', '.join(fields)}.")
-        given = {key: item for key, item in found.items() if item is not None}
+        given = {k: v for k, v in found.items() if (v is not None if fields[k] is secret else not is_blank(v))}
         return {key: mapping_of(text, fields[key])({key: item})[key] for key, item in given.items()}
 
     return parse
@@ -155,9 +187,10 @@ def secret(value: Any) -> str:
     # Not even a whole number: YAML reads 0123 as 83.
     if not isinstance(value, str):
         raise KubeError("The value is not text. Put it in quotes.")
-    if re.search(r"[\ud800-\udfff]", value):
+    given = unmarked(value)
+    if re.search(r"[\ud800-\udfff]", given):
         raise KubeError("The value holds bytes that are not UTF-8.")
-    return value.removesuffix("\n").removesuffix("\r")
+    return given.removesuffix("\n").removesuffix("\r")
 
 
 def cidr(value: Any) -> str:

@@ -6,12 +6,13 @@ import os
 import re
 from typing import Any
 
-from ...module_utils import names, versions
+from ...module_utils import names, pem, text, versions
 from ...module_utils.errors import KubeError
 from ...module_utils.options import each
-from ...module_utils.system.files import read_text
 from ...module_utils.versions import Version
 from ...module_utils.x509 import certificates
+from ..documents import yaml_text
+from ..documents.values import clean_text
 from ..libraries import library
 from . import parsers
 
@@ -69,17 +70,28 @@ def certificate_san(value: Any) -> str:
 
 
 def argument_text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else parsers.text(value)
+    """A word that YAML would have read as a switch means the same as text. 0 and 1 stay as they are."""
+    if str(value).strip().lower() in ("true", "false", "yes", "no", "on", "off"):
+        return str(parsers.switch(value)).lower()
+    return parsers.text(value)
 
 
 def ca_certificates(value: Any) -> str:
     """PEM text, or the path of a PEM file on the controller. Only certificates are taken from it."""
-    is_pem = "-----BEGIN" in str(value)
-    found = certificates(str(value) if is_pem else read_text(parsers.controller_path(value)) or "")
+    content: str | None = text.unmarked(str(value))
+    source = "The text"
+    if "-----BEGIN" not in str(content):
+        content, source = text.read(parsers.controller_path(value)), f"The file {value} on the controller"
+    if content is None:
+        raise KubeError(f"{source} is missing, so there is no PEM certificate.")
+    if content.startswith("0\udc82"):
+        raise KubeError(f"{source} is DER, not a PEM certificate. Convert it with `openssl x509 -inform der`.")
+    found = certificates("".join(pem.blocks(content, "CERTIFICATE")))
+    if not found and "-----BEGIN CERTIFICATE-----" in content:
+        raise KubeError(f"{source} holds a PEM certificate that is damaged or cut short.")
     if not found:
-        source = "The text" if is_pem else f"The file {value} on the controller is missing, or it"
         raise KubeError(f"{source} holds no PEM certificate.")
-    return "".join(certificate.pem for certificate in found).replace("\r\n", "\n")
+    return "".join(certificate.pem for certificate in found)
 
 
 def private_key(value: Any) -> str:
@@ -87,10 +99,10 @@ def private_key(value: Any) -> str:
     given = str(value).strip()
     # An error about a file that cannot be opened would show its name, which may be a key in another form.
     is_file = given.isprintable() and os.path.isfile(os.path.expanduser(given))
-    text = read_text(os.path.expanduser(given)) or "" if is_file else given
-    if "PRIVATE KEY-----" not in text:
+    content = text.read(os.path.expanduser(given)) or "" if is_file else given
+    if "PRIVATE KEY-----" not in content:
         raise KubeError("The value is neither a PEM private key nor the path of one on the controller.")
-    return text
+    return "".join(pem.blocks(content, "PRIVATE KEY")) or content
 
 
 _registry_fields = parsers.record(
@@ -105,6 +117,8 @@ _registry_fields = parsers.record(
 
 def _registry(value: Any) -> dict[str, Any]:
     found = _registry_fields(value)
+    if found.get("password") == "" and "username" not in found:
+        del found["password"]
     if ("username" in found) != ("password" in found):
         raise KubeError("Give both username and password, or neither.")
     if any("@" in mirror for mirror in found.get("mirrors", [])):
@@ -153,7 +167,11 @@ checksums = parsers.mapping_of(
     sha256,
 )
 
-sysctls = parsers.mapping_of(parsers.matching(r"[a-z0-9_]+([./][\w@:+-]+)+", "a sysctl's name"), parsers.text)
+sysctls = parsers.mapping_of(
+    parsers.matching(r"[a-z0-9_]+([./][\w@:+-]+)+", "a sysctl's name"),
+    # sysctl prints tabs between numbers.
+    lambda value: parsers.text(value.replace("\t", " ") if isinstance(value, str) else value),
+)
 
 
 def patches(value: Any) -> list[Any]:
@@ -162,14 +180,19 @@ def patches(value: Any) -> list[Any]:
 
 
 def queries(value: Any) -> list[str]:
-    """JMESPath expressions: a list, or text with one on each line, since they may hold commas."""
+    """JMESPath expressions: a list, its text, or one on each line, since they may hold commas."""
     jmespath = library("jmespath")
 
     def query(given: Any) -> str:
         try:
             jmespath.compile(parsers.text(given))
-        except jmespath.exceptions.JMESPathError as error:
+        except (ValueError, RecursionError) as error:
             raise KubeError(f"{given!r} is not a JMESPath expression: {str(error).splitlines()[0]}") from None
         return parsers.text(given)
 
-    return each(query, value if isinstance(value, list) else filter(str.strip, str(value).splitlines()))
+    if not isinstance(value, list):
+        lines = [line for line in clean_text(str(value)).splitlines() if line.strip()[:1] not in ("", "#")]
+        # As JMESPath, ["a", "b"] would be a list that is never empty, and so a gate that is always open.
+        is_list = lines and re.match(r"""\s*(-\s|---|\[\s*(["'\]]|$))""", lines[0])
+        value = yaml_text.load(value) if is_list and isinstance(value, str) else lines
+    return each(query, value if isinstance(value, list) else [value])

@@ -11,7 +11,7 @@ argument_specs:
         description: >-
           Treat the host as C(debian), with apt, or as C(el), with dnf. It ends the warning about an unknown
           distribution. By default C(/etc/os-release) decides.
-        type: str
+        type: raw
       kube_host_packages:
         description: Further packages to install.
         type: raw

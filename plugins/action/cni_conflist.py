@@ -1,0 +1,10 @@
+"""Runs the module of this name, with its options in the forms that the kube_ variables take."""
+
+from __future__ import annotations
+
+from ..modules.cni_conflist import ARGUMENT_SPEC
+from ..plugin_utils.public_module import PublicModule
+
+
+class ActionModule(PublicModule):
+    name, spec = "cni_conflist", ARGUMENT_SPEC

@@ -1,0 +1,33 @@
+"""The action of a public module: it reads the options as people give them, and runs the module."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.errors import KubeError
+from ..module_utils.redact import redact
+from .settings import module_options
+
+
+class PublicModule(ActionBase):
+    """Subclasses give the module's name and argument spec."""
+
+    name: str
+    spec: Mapping[str, Any]
+    _supports_async = True
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        in_background = self._task.async_val and not self._connection.has_native_async
+        try:
+            options = module_options.read(self.name, self._task.args, self.spec)
+            module = f"baremetal.kube.{self.name}"
+            return dict(self._execute_module(module, options, task_vars=task_vars, wrap_async=in_background))
+        except KubeError as error:
+            return {"failed": True, "changed": False, "msg": redact(str(error))}
+        finally:
+            if not in_background:
+                self._remove_tmp_path(self._connection._shell.tmpdir)
