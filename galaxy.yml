@@ -18,6 +18,9 @@ build_ignore:
   - "*.tar.gz"
   - .*
   - Makefile
+  - collections
+  - context
+  - extensions/awx/context
   - molecule
   - pyproject.toml
   - tests

@@ -1,0 +1,133 @@
+---
+# An answer is an extra variable, and so hides the inventory's value, even when it is blank. So the surveys ask only
+# what belongs to one run, and every question is required.
+awx_kit_questions:
+  batch: &batch
+    variable: kube_rollout_batch
+    question_name: Workers to change at once
+    question_description: After the canary. A count, or a percentage of all workers.
+    type: text
+    required: true
+    default: 25%
+    min: 1
+    max: 16
+  failures: &failures
+    variable: kube_rollout_max_failures
+    question_name: Nodes that may fail
+    question_description: The rollout stops when more than these have failed.
+    type: integer
+    required: true
+    default: 0
+    min: 0
+    max: 10000
+  force: &force
+    variable: kube_drain_force
+    question_name: Evict pods that nothing would recreate?
+    question_description: If not, a drain that finds one fails.
+    type: multiplechoice
+    choices: ["no", "yes"]
+    required: true
+    default: "no"
+  wait: &wait
+    variable: kube_ready_timeout
+    question_name: Seconds to wait for a node
+    question_description: For its pod CIDR, and again for it to be Ready.
+    type: integer
+    required: true
+    default: 180
+    min: 1
+    max: 86400
+
+awx_kit_job_template_defaults:
+  job_type: run
+  diff_mode: true
+  ask_job_type_on_launch: true
+  ask_limit_on_launch: true
+  ask_credential_on_launch: true
+  extra_vars:
+    # The file would be lost with the job, and so be a change in every run.
+    kube_admin_kubeconfig_path: ""
+
+awx_kit_job_templates:
+  - name: bootstrap
+    description: Make the cluster, add hosts, and roll out changes.
+    playbook: playbooks/bootstrap.yml
+    survey: [*batch, *failures, *force]
+
+  - name: join
+    description: Join workers to an existing cluster, and roll out changes to them.
+    playbook: playbooks/join.yml
+    can_slice: true
+    survey: [*batch, *failures, *force, *wait]
+
+  - name: routes
+    description: Refresh the routes between the nodes' pods.
+    playbook: playbooks/routes.yml
+    survey: [*wait]
+
+  - name: audit
+    description: Compare the inventory, the files and the running processes.
+    playbook: playbooks/audit.yml
+    can_slice: true
+    survey:
+      - variable: kube_audit_fail_on_drift
+        question_name: Fail on any finding?
+        question_description: The report is kept as the job's artifact either way.
+        type: multiplechoice
+        choices: ["no", "yes"]
+        required: true
+        default: "no"
+
+  - name: upgrade
+    description: Upgrade the control planes, and then the workers.
+    playbook: playbooks/upgrade.yml
+    survey:
+      - variable: kube_version
+        question_name: Kubernetes version
+        question_description: Such as 1.34.3. If the inventory has kube_version, set it there too.
+        type: text
+        required: true
+        min: 5
+        max: 64
+      - *batch
+      - *failures
+      - *force
+
+  - name: reset
+    description: Remove hosts from the cluster.
+    playbook: playbooks/reset.yml
+    survey:
+      - variable: kube_reset_hosts
+        question_name: Hosts to remove
+        question_description: Their names in the inventory, with commas between.
+        type: text
+        required: true
+        min: 1
+        max: 65536
+      - variable: kube_reset_confirm
+        question_name: Delete their pods and their etcd data?
+        question_description: Only a job of the type Check runs without a yes.
+        type: multiplechoice
+        choices: ["no", "yes"]
+        required: true
+        default: "no"
+      - *force
+
+  - name: bundle
+    description: Collect the programs and images for an air gap.
+    playbook: playbooks/bundle.yml
+    survey:
+      - variable: kube_bundle_path
+        question_name: Where to write the bundle
+        question_description: A directory or .tar file on a volume that is mounted into jobs. All else ends with the job.
+        type: text
+        required: true
+        min: 1
+        max: 4096
+      - variable: kube_bundle_architectures
+        question_name: Architectures
+        question_description: Those of the hosts that will install from it.
+        type: multiselect
+        choices: [amd64, arm64]
+        required: true
+        default: amd64

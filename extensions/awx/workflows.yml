@@ -1,0 +1,12 @@
+---
+# Each runs a job template in check mode, waits for an approval, and runs it for real. It has the template's survey.
+awx_kit_workflows:
+  - name: plan, approve, bootstrap
+    description: Show what bootstrap would change, and change it once that is approved.
+    job_template: bootstrap
+    approval_timeout: 86400
+
+  - name: plan, approve, upgrade
+    description: Show what an upgrade would change, and upgrade once that is approved.
+    job_template: upgrade
+    approval_timeout: 86400

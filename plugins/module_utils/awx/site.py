@@ -1,0 +1,96 @@
+"""Checks the loader's input, and finds what it names in AWX, before anything changes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import KubeError
+from ..options import Problems, entries
+from .client import Client
+from .objects import Object
+
+_SUBJECT = "The AWX kit"
+_REQUIRED = {
+    "inventory": "the name of the cluster's inventory in AWX",
+    "scm_url": "the URL of a Git repository of this collection",
+    "image": "the image that was built from execution-environment.yml",
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the kit refers to, and does not make. Credentials that are None were not given."""
+
+    organization: int
+    inventory: Object
+    scm_credential: Object | None
+    image_credential: Object | None
+    credentials: list[Object] | None
+    slices: dict[str, int]
+
+
+def check_input(options: Mapping[str, Any]) -> None:
+    problems = Problems(_SUBJECT)
+    if not options["host"]:
+        problems.add("CONTROLLER_HOST", "It is not set. Give AWX's address, such as https://awx.example.org.")
+    elif not re.fullmatch(r"(https?://)?[^\s/@]+(/(?!/)[^\s@]*)?", options["host"].strip()):
+        problems.add("CONTROLLER_HOST", "Give an http or https address, with no user name or password in it.")
+    if not options["token"] and not (options["username"] and options["password"]):
+        problems.add(
+            "CONTROLLER_OAUTH_TOKEN", "It is not set. Give it, or CONTROLLER_USERNAME and CONTROLLER_PASSWORD."
+        )
+    for name, meaning in _REQUIRED.items():
+        if not (options[name] or "").strip():
+            problems.add(f"awx_kit_{name}", f"It is not set. Give {meaning}.")
+    if re.match(r"\s*(https?://[^/]*|\w+://[^/]*:[^/]*)@", options["scm_url"] or ""):
+        problems.add("awx_kit_scm_url", "It holds a login, which AWX would show. Use awx_kit_scm_credential.")
+    problems.check("awx_kit_slices", _slices, options)
+    problems.stop_if_any()
+
+
+def find(client: Client, options: Mapping[str, Any]) -> Site:
+    organizations = client.page("organizations/", name=options["organization"].strip())
+    problems = Problems(_SUBJECT)
+    if not organizations:
+        problems.add("awx_kit_organization", f"AWX has no organization {options['organization']!r}.")
+        problems.stop_if_any()
+    organization = organizations[0]["id"]
+    if not client.page(f"organizations/{organization}/galaxy_credentials/"):
+        problems.add(
+            "awx_kit_organization",
+            f"{options['organization']!r} has no Galaxy credential, and without one AWX does not install a project's "
+            "collections. Add any; the server that it names is not asked.",
+        )
+
+    def named(option: str, kind: str, noun: str, name: str, **key: Any) -> Object | None:
+        found = client.page(f"{kind}/", name=name.strip(), **key)
+        found = [each for each in found if each["organization"] == organization] or found
+        if len(found) == 1:
+            return Object(kind, f"{noun} {name.strip()!r}", found[0])
+        count = f"more than one {noun}" if found else f"no {noun}"
+        problems.add(f"awx_kit_{option}", f"AWX has {count} named {name!r} for this organization.")
+        return None
+
+    def credential(option: str, name: str | None) -> Object | None:
+        return named(option, "credentials", "credential", name) if name and name.strip() else None
+
+    inventory = named("inventory", "inventories", "inventory", options["inventory"], organization=organization)
+    for_scm, for_image = (credential(option, options[option]) for option in ("scm_credential", "image_credential"))
+    for_jobs = [credential("credentials", name) for name in dict.fromkeys(entries(options["credentials"]))]
+    problems.stop_if_any()
+    assert inventory
+    credentials = None if options["credentials"] is None else [each for each in for_jobs if each]
+    return Site(organization, inventory, for_scm, for_image, credentials, _slices(options))
+
+
+def _slices(options: Mapping[str, Any]) -> dict[str, int]:
+    able = [template["name"] for template in options["job_templates"] if template.get("can_slice")]
+    for name, count in options["slices"].items():
+        if name not in able:
+            raise KubeError(f"{name!r} cannot run on a part of the inventory. Only {' and '.join(able)} can.")
+        if not re.fullmatch(r"[1-9][0-9]*", str(count).strip()):
+            raise KubeError(f"{count!r} for {name} is not a number of slices. Give 1 or more.")
+    return {name: int(count) for name, count in options["slices"].items()}
