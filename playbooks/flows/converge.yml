@@ -10,6 +10,7 @@
       ansible.builtin.import_role:
         name: baremetal.kube.plan
         tasks_from: check
+        rolespec_validate: false
 
     - name: Find out what would change on the live nodes
       baremetal.kube.node_inspect:
@@ -46,8 +47,11 @@
   gather_facts: false
   vars:
     _kube_in_rollout: true
-  roles:
-    - baremetal.kube.rollout
+  tasks:
+    - name: Change the node safely
+      ansible.builtin.import_role:
+        name: baremetal.kube.rollout
+        rolespec_validate: false
 
 - name: Set up the new nodes and the cluster
   hosts: "{{ _kube_hosts | default('!all') }}"

@@ -132,8 +132,9 @@ class Site:
         done = self.lab.run(*command, env=env, check=False, input="")
         run = self._recorded(done.stdout + done.stderr)
         assert (done.returncode == 0) == succeeds, run.errors.strip() + "\n" + run.output[-3000:]
-        # ansible-core 2.16 warns of its own task for a role's argument spec.
-        assert re.findall(r"DEPRECATION WARNING..(?! Using a mapping for `action`).{0,300}", run.text) == []
+        # ansible-core 2.16 warns of its own task for a role's argument spec, which only a user's playbook has.
+        excused = "(?! Using a mapping for `action`)" * isinstance(playbook, Path)
+        assert re.findall(rf"DEPRECATION WARNING..{excused}.{{0,300}}", run.text) == []
         return run
 
     def play(self, playbook, *arguments, **variables):

@@ -20,9 +20,8 @@ def _row(name, option):
 def page():
     lines = ["# Variables", "", "`make docs` writes this page from the roles' argument specs."]
     for role in ROLES:
-        spec = yaml.safe_load((CHECKOUT / f"roles/{role}/meta/argument_specs.yml").read_text())["argument_specs"][
-            "main"
-        ]
+        entries = yaml.safe_load((CHECKOUT / f"roles/{role}/meta/argument_specs.yml").read_text())["argument_specs"]
+        spec = entries["check" if role == "plan" else "main"]
         lines += ["", f"## {role}", "", spec["description"], "", "| Variable | Default | Meaning |", "|---|---|---|"]
         lines += [_row(name, option) for name, option in spec["options"].items()]
     return "\n".join(lines) + "\n"

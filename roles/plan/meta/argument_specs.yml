@@ -1,6 +1,7 @@
 ---
 argument_specs:
-  main:
+  # Not main, whose spec Ansible would validate for each role that depends on this one. The plan checks them itself.
+  check:
     short_description: Probe the hosts and check all input
     description: >-
       Every other role depends on this one, so it need not be listed. It changes nothing, and fails with the problems
