@@ -11,6 +11,10 @@ from ..plugin_utils.render.stream import new_token
 
 
 class ActionModule(Action):
+    @property
+    def step(self) -> str:
+        return "kubeadm_init" if self.cluster.init_host == self.host else "kubeadm_node"
+
     def act(self) -> Result:
         node, stream, settings = self.node, self.stream, self.settings
         credentials = self._credentials()

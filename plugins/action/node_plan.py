@@ -14,7 +14,11 @@ from ..plugin_utils.plan.summary import summarise
 class ActionModule(ControllerAction):
     @functools.cached_property
     def cluster(self) -> Cluster:
-        return Cluster(**plain(self.registered(SURVEY)["cluster"]))
+        """This runs for each host, so what grows with the cluster is not copied. One Node is looked up in it."""
+        found = self.registered(SURVEY)["cluster"]
+        live = {key: found["live"][key] for key in found["live"] if key != "table"}
+        live = {key: value if key == "nodes" else plain(value) for key, value in live.items()}
+        return Cluster(**{key: plain(found[key]) for key in found if key != "live"}, live=live)
 
     def act(self) -> Result:
         groups = self.variables["groups"]

@@ -20,11 +20,13 @@ from ..module_utils.system.changes import Changes
 from ..module_utils.transport import unseal
 from .documents.values import plain
 from .findings import Findings
+from .plan import slices
 from .plan.cluster import Cluster
 from .plan.resolve import Resolved, resolve
 from .render.stream import Stream
 from .settings.read import read
 from .settings.variables import Settings
+from .waiting import announced
 
 Result = dict[str, Any]
 
@@ -48,7 +50,8 @@ class Action(ActionBase):
         self.variables: dict[str, Any] = task_vars or {}
         self.findings = Findings()
         try:
-            return self.act()
+            with announced(self.host, self.step):
+                return self.act()
         except KubeError as error:
             return {"failed": True, "changed": False, "msg": self.redact(str(error))}
         finally:
@@ -57,6 +60,11 @@ class Action(ActionBase):
     @property
     def host(self) -> str:
         return str(self.variables["inventory_hostname"])
+
+    @property
+    def step(self) -> str:
+        """The action's name, by which the user is told what it waits for."""
+        return type(self).__module__.rpartition(".")[2]
 
     @property
     def args(self) -> Mapping[str, Any]:
@@ -105,6 +113,11 @@ class Action(ActionBase):
         """The playbook that plans for all roles at once, if one does: bootstrap, join, upgrade or audit."""
         flow: str | None = self.variables.get("_kube_flow")
         return flow
+
+    @property
+    def sliced(self) -> str | None:
+        """Why this run counts as a slice of its inventory, if it does."""
+        return slices.evidence(self.settings, self.variables)
 
     @property
     def roles(self) -> set[str]:

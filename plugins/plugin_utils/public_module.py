@@ -10,6 +10,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils.errors import KubeError
 from ..module_utils.redact import redact
 from .settings import module_options
+from .waiting import announced
 
 
 class PublicModule(ActionBase):
@@ -25,7 +26,8 @@ class PublicModule(ActionBase):
         try:
             options = module_options.read(self.name, self._task.args, self.spec)
             module = f"baremetal.kube.{self.name}"
-            return dict(self._execute_module(module, options, task_vars=task_vars, wrap_async=in_background))
+            with announced((task_vars or {}).get("inventory_hostname", ""), self.name):
+                return dict(self._execute_module(module, options, task_vars=task_vars, wrap_async=in_background))
         except KubeError as error:
             return {"failed": True, "changed": False, "msg": redact(str(error))}
         finally:

@@ -1,0 +1,64 @@
+"""Long waits say what they wait for, and do not ask more for being long."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from ansible_collections.baremetal.kube.plugins.module_utils.api.client import Client
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster import ready
+from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, WaitTimeout
+from ansible_collections.baremetal.kube.plugins.plugin_utils import waiting
+from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import PARSERS
+from support import loopback, modules, pki
+from support.apiserver import NODES
+
+ACTIONS = Path(__file__).resolve().parents[2] / "plugins/action"
+
+
+def test_a_slow_task_tells_what_it_waits_for_while_it_runs(tmp_path):
+    options = {"kubeconfig": tmp_path / "never.conf", "node_name": "w1", "timeout": waiting.FIRST_AFTER + 1}
+    task = {"baremetal.kube.podcidr_wait": options, "failed_when": False}
+    assert re.search(r"localhost: waiting 1\d s so far for .* a pod CIDR", modules.playbook(tmp_path, [task]))
+
+
+def test_the_notices_name_real_steps_and_variables():
+    assert set(waiting.AWAITED) - {path.stem for path in ACTIONS.glob("*.py")} == {"kubeadm_init"}
+    assert set(re.findall(r"\bkube_\w+", " ".join(waiting.AWAITED.values()))) <= set(PARSERS)
+
+
+@pytest.fixture
+def watched(apiserver, node_name, tmp_path, monkeypatch):
+    """A Node that is not Ready, whose kubelet is a health endpoint on loopback."""
+
+    def healthy(connection):
+        loopback.read_head(connection)
+        connection.sendall(loopback.reply(200, "ok"))
+
+    def report(status, message):
+        conditions = [{"type": "Ready", "status": status, "message": message}]
+        apiserver.admin.merge_patch(f"{NODES}/{node_name}/status", {"status": {"conditions": conditions}})
+
+    apiserver.create_node(node_name)
+    report("False", "no CNI")
+    front = loopback.FaultyFront(apiserver)
+    with loopback.serving(front) as port, loopback.serving(healthy) as kubelet:
+        monkeypatch.setattr(ready, "HEALTHZ", f"http://127.0.0.1:{kubelet}/healthz")
+        path = pki.write_kubeconfig(tmp_path / "kubelet.conf", {"server": f"http://127.0.0.1:{port}"}, {})
+        yield Client.from_kubeconfig(path), front, report
+
+
+def test_one_watch_follows_a_node_until_it_is_ready(watched, node_name):
+    client, front, report = watched
+    with ThreadPoolExecutor() as pool:
+        wait = pool.submit(ready.until_ready, client, node_name, Deadline(100))
+        front.await_watch()
+        report("False", "still no CNI")
+        report("True", "")
+        wait.result()
+    assert ["watch=1" in request for request in front.requests] == [False, True, False]
+
+
+def test_a_node_that_stays_not_ready_gives_its_reason(watched, node_name):
+    with pytest.raises(WaitTimeout, match="Last seen: no CNI"):
+        ready.until_ready(watched[0], node_name, Deadline(1))
