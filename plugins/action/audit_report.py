@@ -24,7 +24,8 @@ class ActionModule(ReportAction):
         general = plain(self.registered(RUN, reached[0])["problems"]) if reached else []
         if reached and not live:
             general.append("No control plane or kube_api_kubeconfig answered, so routes and Nodes were not audited.")
-        strays = self._strays(rows, live.get("nodes", {}))
+        # The other slices' Nodes have no host here either.
+        strays = [] if self.sliced else self._strays(rows, live.get("nodes", {}))
 
         cells = [
             (
@@ -38,9 +39,15 @@ class ActionModule(ReportAction):
         ] + [(name, "no host", "", "", ["this Node is not in the inventory"]) for name in strays]
         drifted = [cell[0] for cell in cells if cell[1] != "ok"]
         report = table.document(
-            "audit", rows, nodes_without_host=strays, problems=general, drift=bool(drifted or general)
+            "audit",
+            rows,
+            nodes_without_host=strays,
+            problems=general,
+            drift=bool(drifted or general),
+            slice=bool(self.sliced),
         )
-        result = self.publish(report, table.table(audit.HEADER, cells) + general)
+        remarks = ["This is a slice of the inventory, so Nodes without a host were not looked for."] * report["slice"]
+        result = self.publish(report, table.table(audit.HEADER, cells) + general + remarks)
         self._write_variables(rows)
         if report["drift"] and self.settings.audit_fail_on_drift:
             return {**result, "failed": True, "msg": f"The audit is not clean: {', '.join(drifted + general)}"}

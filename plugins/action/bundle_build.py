@@ -16,6 +16,7 @@ from ..plugin_utils.bundle import order
 from ..plugin_utils.bundle.build import build
 from ..plugin_utils.documents.values import plain
 from ..plugin_utils.findings import Findings
+from ..plugin_utils.plan import slices
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS
 from ..plugin_utils.plan.fleet import by_text
 from ..plugin_utils.settings.read import read
@@ -25,6 +26,7 @@ from ..plugin_utils.settings.variables import Settings
 class ActionModule(ControllerAction):
     def act(self) -> Result:
         self._secrets: list[str] = []
+        slices.require_whole("bundle", self.sliced)
         hosts = self._hosts()
         paths = sorted({host.needs.path for host in hosts} - {""}) or list(filter(None, [self.settings.bundle_path]))
         if len(paths) != 1:

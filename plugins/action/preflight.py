@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..module_utils.errors import KubeError, problem_list
 from ..plugin_utils.action import PLAN, SURVEY, ControllerAction, Result
 from ..plugin_utils.documents.values import plain
-from ..plugin_utils.plan import fleet, upgrading
+from ..plugin_utils.plan import fleet, slices, upgrading
 from ..plugin_utils.plan.cluster import Cluster
 
 
@@ -15,6 +15,8 @@ class ActionModule(ControllerAction):
         cluster = Cluster(**survey["cluster"])
         plans = {str(host): plain(self.registered(PLAN, host)) for host in self.variables["ansible_play_batch"]}
         nodes = {host: plan["node"] for host, plan in plans.items() if plan["node"]}
+        enrols_control_plane = "kubeadm" in self.roles and any(node["control_plane"] for node in nodes.values())
+        slices.require_whole(self.flow or "kubeadm" * enrols_control_plane, self.sliced)
 
         notes = fleet.by_text({host: plan["notes"] for host, plan in plans.items()})
         for note in [*notes, *fleet.warnings(nodes)]:

@@ -8,12 +8,13 @@ from ..module_utils.api import kubeconfig
 from ..module_utils.cluster import describe
 from ..plugin_utils.action import ControllerAction, Result
 from ..plugin_utils.documents.values import plain
-from ..plugin_utils.plan import removal
+from ..plugin_utils.plan import removal, slices
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, survey
 
 
 class ActionModule(ControllerAction):
     def act(self) -> Result:
+        slices.require_whole("reset", self.sliced)
         groups = self.variables["groups"]
         control_planes = plain(groups.get(CONTROL_PLANES, []))
         everyone = list(dict.fromkeys([*control_planes, *plain(groups.get(WORKERS, []))]))

@@ -6,7 +6,7 @@ from ..module_utils.cluster import peers
 from ..module_utils.errors import KubeError, problem_list
 from ..plugin_utils.action import DRIFT, SURVEY, ControllerAction, Result
 from ..plugin_utils.documents.values import plain
-from ..plugin_utils.plan import fleet, rollout
+from ..plugin_utils.plan import fleet, rollout, slices
 from ..plugin_utils.plan.cluster import WORKERS
 
 
@@ -23,6 +23,8 @@ class ActionModule(ControllerAction):
 
         size = rollout.batch_size(self.settings.rollout_batch, len(self.variables["groups"].get(WORKERS, ())))
         batches = rollout.batches(nodes, [host for host in nodes if drifts[host]["has_turn"]], size)
+        if batches:
+            slices.require_shared_batch(self.settings.rollout_batch, self.sliced)
         upgrades = [node for node in nodes.values() if node["control_plane"] and node["upgrade"]]
         turns = {
             # Ansible takes no empty list of hosts, but it takes a pattern that matches none.

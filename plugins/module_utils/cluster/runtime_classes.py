@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from ..api.client import Client, Json
+from ..api.client import ApiError, Client, Json
 from ..system.changes import Changes
 from . import describe
 
@@ -21,7 +21,12 @@ def converge(client: Client | None, handlers: Sequence[str], changes: Changes) -
 
     def create(body: Json) -> None:
         assert client
-        client.create(_PATH, body)
+        try:
+            client.create(_PATH, body)
+        except ApiError as error:
+            # Another run, such as a slice of the same job, was first.
+            if error.status != 409:
+                raise
 
     for handler in handlers:
         present = client and describe.find(client, f"{_PATH}/{handler}")
