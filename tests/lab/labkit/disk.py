@@ -14,6 +14,12 @@ MASKED = (
     *("apt-daily.timer", "apt-daily-upgrade.timer", "dpkg-db-backup.timer"),
     *("e2scrub_all.timer", "fstrim.timer"),
 )
+# All hosts share the machine's limit on inotify instances, and these would use it up.
+NOT_ON_LIGHT_HOSTS = (
+    *("dbus.service", "dbus.socket", "systemd-logind.service", "systemd-journald.service"),
+    *("systemd-journald.socket", "systemd-journald-dev-log.socket", "systemd-journal-flush.service"),
+    *("systemd-ask-password-console.path", "systemd-ask-password-wall.path"),
+)
 
 # Swap belongs to the shared kernel, so these two act on the host's stand-in for /proc/swaps.
 SWAPON = """\
@@ -31,7 +37,7 @@ done
 """
 
 
-def install(directory, name, number):
+def install(directory, name, number, light=False):
     """Create the overlay's upper layer and /var in `directory`."""
     upper = directory / "upper"
     for path in (upper, directory / "work", directory / "root"):
@@ -57,7 +63,7 @@ def install(directory, name, number):
         path.chmod(0o755 if content.startswith("#!") else 0o644)
     units = upper / "etc/systemd/system"
     units.mkdir(parents=True)
-    for unit in MASKED:
+    for unit in MASKED + NOT_ON_LIGHT_HOSTS * light:
         (units / unit).symlink_to("/dev/null")
     for path in (upper, *upper.rglob("*")):
         if path.is_dir():

@@ -14,8 +14,8 @@ SYSTEMD_POWER_OFF = signal.SIGRTMIN + 4
 
 class Host:
     def __init__(self, name):
-        if not re.fullmatch(r"cp[1-9]|w[1-9]\d?", name):
-            raise LabError(f"{name!r} is not a lab host's name. Names are cp1 to cp9 and w1 to w99.")
+        if not re.fullmatch(r"cp[1-9]|w([1-9]\d?|1\d\d)", name):
+            raise LabError(f"{name!r} is not a lab host's name. Names are cp1 to cp9 and w1 to w199.")
         self.name = name
         self.is_control_plane = name.startswith("cp")
         self.number = 10 + int(name[2:]) if self.is_control_plane else 20 + int(name[1:])
@@ -39,8 +39,8 @@ class Host:
         except OSError:
             return False
 
-    def install(self):
-        disk.install(self.directory, self.name, self.number)
+    def install(self, light=False):
+        disk.install(self.directory, self.name, self.number, light)
 
     def delete(self):
         self.stop()

@@ -65,14 +65,17 @@ class Lab:
 
     # Hosts
 
-    def hosts(self, control_planes=1, workers=2):
-        """Replace all hosts by blank ones, and reset the inventory. The servers stay as they are."""
+    def hosts(self, control_planes=1, workers=2, light=False):
+        """Replace all hosts by blank ones, and reset the inventory. The servers stay as they are.
+
+        Light hosts run only systemd and sshd. Hundreds fit, and are good for check mode alone.
+        """
         self._require_up()
-        hosts = _plan(control_planes, workers)
+        hosts = _plan(control_planes, workers, light)
         _in_parallel(Host.delete, Host.existing())
         controller.reset_inventory()
         controller.write_hosts(hosts)
-        _in_parallel(_install_and_start, hosts)
+        _in_parallel(lambda host: _install_and_start(host, light), hosts)
 
     def names(self):
         return [host.name for host in Host.existing()]
@@ -125,6 +128,10 @@ class Lab:
         """Start a command as the controller, for a test that interrupts it."""
         argv = [*self.controller_prefix(), *map(str, command)]
         return subprocess.Popen(argv, env=self.env() | (env or {}), text=True, **options)
+
+    def disconnect(self):
+        """Close the controller's shared SSH connections."""
+        ssh.close_masters()
 
     def env(self):
         return controller.environment()
@@ -199,16 +206,16 @@ class Lab:
         return Host(name)
 
 
-def _plan(control_planes, workers):
+def _plan(control_planes, workers, light=False):
     if min(control_planes, workers) < 0:
         raise LabError("The number of hosts cannot be negative.")
-    machine.require_room(control_planes, workers)
+    machine.require_room(control_planes, workers, light)
     names = [f"cp{n + 1}" for n in range(control_planes)] + [f"w{n + 1}" for n in range(workers)]
     return [Host(name) for name in names]
 
 
-def _install_and_start(host):
-    host.install()
+def _install_and_start(host, light=False):
+    host.install(light)
     host.start()
 
 

@@ -14,6 +14,7 @@ from labkit.shell import LabError, call
 MIB = 2**20
 MEMORY_SHARE = 0.75
 CONTROL_PLANE_MEMORY, WORKER_MEMORY, HOST_DISK = 1024 * MIB, 384 * MIB, 1536 * MIB
+LIGHT_HOST = 32 * MIB
 
 # Settings that the kernel changes by itself, and those of interfaces, which come and go.
 VOLATILE = re.compile(r"kernel/(ns_last_pid|perf_event_max_sample_rate|tainted)|net/\w+/(conf|neigh)/(?!all/|default/)")
@@ -32,11 +33,12 @@ def memory_limit():
     return int(min([total, *cgroups.inherited_memory_limits()]) * MEMORY_SHARE)
 
 
-def require_room(control_planes, workers):
-    needs = {
-        "memory": (control_planes * CONTROL_PLANE_MEMORY + workers * WORKER_MEMORY, memory_limit()),
-        "disk": ((control_planes + workers) * HOST_DISK, shutil.disk_usage(paths.STATE.parent).free),
-    }
+def require_room(control_planes, workers, light=False):
+    memory = control_planes * CONTROL_PLANE_MEMORY + workers * WORKER_MEMORY
+    disk = (control_planes + workers) * HOST_DISK
+    if light:
+        memory = disk = (control_planes + workers) * LIGHT_HOST
+    needs = {"memory": (memory, memory_limit()), "disk": (disk, shutil.disk_usage(paths.STATE.parent).free)}
     for what, (needed, available) in needs.items():
         if needed > available:
             raise LabError(
