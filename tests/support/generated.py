@@ -1,9 +1,17 @@
-"""Generated documents for property tests. Every run draws the same examples."""
+"""Generated documents for property tests. Every run draws the same examples; FUZZ_EXAMPLES asks for more."""
+
+import os
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+seeded = settings(
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", "100")),
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
 
 _WORDS = "on y No null ~ << = - 0 01 1e3 0o7 0x1f 1_000 12:30 2024-01-01 .inf *a &a !a a/b a.b ~0 # --- \\e \\"
 TRICKY = [*_WORDS.split(), "", " ", "a: b", "\x1b", "\x7f", "\x85", "\u2028", "\ufeff", "\r\n", '"""', "'''", "é😀"]
