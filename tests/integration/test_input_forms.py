@@ -18,7 +18,8 @@ VARIABLES = nodes.prefixed(VALUES)
 ROLE_OPTIONS = {
     name: {key: item for key, item in option.items() if key != "description"}
     for path in ROOT.glob("roles/*/meta/argument_specs.yml")
-    for name, option in yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"].items()
+    for entry in yaml.safe_load(path.read_text())["argument_specs"].values()
+    for name, option in entry.get("options", {}).items()
 }
 VAULT = VaultLib([("default", VaultSecret(b"open"))])
 

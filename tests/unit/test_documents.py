@@ -43,6 +43,7 @@ REFUSED = {
     "deep JSON": (yaml_text.load, "[" * 40 + "]" * 40, "32 levels"),
     "a huge number": (yaml_text.load, "0x" + "f" * 5000, "1024 bits"),
     "deep TOML": (toml_text.load, "a" + ".a" * 40 + " = 1", "32 levels"),
+    "wide TOML": (toml_text.load, "a = [" + "1," * 100_001 + "]", "more than 100000 values"),
     "long text": (toml_text.load, "#" * (MAX_TEXT + 1), "longer than"),
     "broken TOML": (toml_text.load, "a = 1\nb = ", "not valid TOML.*line 2"),
     "null in TOML": (toml_text.dump, {"a": [None]}, "/a/0 is null"),
@@ -72,6 +73,10 @@ def test_a_yaml_error_quotes_no_value(text):
 
 def test_every_string_and_ambiguous_key_is_quoted():
     assert yaml_text.dump_all([{"a": "b", "on": ["no"], "1e3": 1}]) == '---\na: "b"\n"on":\n- "no"\n"1e3": 1\n'
+
+
+def test_commas_in_toml_text_are_no_values():
+    assert toml_text.load(f"a = '{',' * 100_001}'") == {"a": "," * 100_001}
 
 
 def test_plain_keeps_the_sign_of_zero():

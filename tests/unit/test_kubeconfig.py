@@ -6,6 +6,7 @@ import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils.api import document, kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.system import commands
+from ansible_collections.baremetal.kube.plugins.module_utils.text import MAX_BYTES
 from support import pki
 
 SERVER, SECRET = "https://api.invalid:6443", "hunter2"
@@ -29,6 +30,8 @@ FORMS = {
     "document markers": f"---\n{YAML}---\n".encode(),
     "one context and no current one": YAML.replace("current-context: default", "").encode(),
     "a number as a name": YAML.replace("default", "7").encode(),
+    "a date as a name": YAML.replace("default", "2026-01-02").encode(),
+    "a version as a name": YAML.replace("default", "1.30").encode(),
     "no scheme": YAML.replace(SERVER, "api.invalid:6443/").encode(),
     "an alias": ("x: &name tester\n" + YAML.replace("tester", "*name")).encode(),
 }
@@ -36,10 +39,15 @@ FORMS = {
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 REFUSED = {
     "broken YAML": (f"a: b\ntoken: {SECRET}: x", r"valid YAML \(line 2\)"),
-    "a value unfit for its tag": (f"token: !!int {SECRET}", "valid YAML"),
+    "a value unfit for its tag": (f"token: !!bool {SECRET}", "valid YAML"),
     "a Python tag": ("a: !!python/name:os.getcwd", "valid YAML"),
+    "a bad escape": ('a: "\\UFFFFFFFF"', "valid YAML"),
+    "a Markdown fence": (f"```yaml\n{YAML}```", "copied from Markdown"),
+    "a space from a web page": (YAML.replace("kind: ", "kind:\xa0"), "has U.00A0 in place"),
+    "a tab": (YAML.replace("    server", "\tserver"), "a tab there"),
+    "aliases that nest": ("a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(40)), "nested more"),
     "just text": (SECRET, "not a mapping"),
-    "too large": ("#" * (document.MAX_BYTES + 1), "larger than 4 MiB"),
+    "too large": ("#" * (MAX_BYTES + 1), "larger than 4 MiB"),
     "deep JSON": ("[" * 40 + "]" * 40, "nested more than"),
     "endless JSON": ("[" * 100_000, "nested more than"),
     "deep YAML": ("a: " + "[" * 100_000, "nested more than"),

@@ -1,8 +1,7 @@
-"""Turns the bytes of a kubeconfig into data, within limits, and never quotes them in an error."""
+"""Turns the text of a kubeconfig into data, within limits, and never quotes them in an error."""
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 from typing import Any
@@ -10,28 +9,16 @@ from typing import Any
 from ..errors import KubeError
 from ..system import commands
 
-MAX_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 
+FENCED = "It begins with ```, as copied from Markdown. Remove the first and the last line."
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep."
 _TOO_MANY = f"it holds more than {MAX_VALUES} values, counting what its aliases stand for."
 
 
 class Unsupported(KubeError):
     """The kubeconfig may be sound, but cannot be used here however long one waits."""
-
-
-def decode(content: bytes) -> str:
-    """Return the text of a file that any common editor or shell has saved."""
-    if len(content) > MAX_BYTES:
-        raise KubeError(f"it is larger than {MAX_BYTES >> 20} MiB.")
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return content.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise KubeError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def parse(text: str, path: str) -> Any:
@@ -46,16 +33,33 @@ def parse(text: str, path: str) -> Any:
         return _from_kubectl(path)
 
 
+def pasted(text: str) -> str | None:
+    """Name what copying from a web page or a chat has left in YAML text, if anything."""
+    if text.lstrip().startswith("```"):
+        return FENCED
+    if space := re.search(r"(?m)^ *(?:- )?(?:-|[\w./-]+:)?[\xa0\u2000-\u200b\u3000]", text):
+        # YAML would take it for part of a word, and so change the structure without an error.
+        line = text.count("\n", 0, space.start()) + 1
+        return f"Line {line} has U+{ord(space[0][-1]):04X} in place of a plain space."
+    return None
+
+
+def is_deeper(data: Any, depth: int) -> bool:
+    """Tell whether JSON data has a value under more than `depth` lists and mappings."""
+    level = [data]
+    for _ in range(depth + 1):
+        groups = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, (dict, list)))
+        if not (level := [child for group in groups for child in group]):
+            return False
+    return True
+
+
 def _from_json(text: str) -> Any:
     try:
-        data = json.loads(text)
+        data = json.loads(text, parse_int=str, parse_float=str)
     except RecursionError:
         raise KubeError(_TOO_DEEP) from None
-    level = [data]
-    for _ in range(MAX_DEPTH + 1):
-        groups = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, (dict, list)))
-        level = [child for group in groups for child in group]
-    if level:
+    if is_deeper(data, MAX_DEPTH):
         raise KubeError(_TOO_DEEP)
     return data
 
@@ -63,39 +67,54 @@ def _from_json(text: str) -> Any:
 def _from_pyyaml(text: str) -> Any:
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        """A name or a password that looks like a number or a date is text."""
+
+        def construct_word(self, node: yaml.ScalarNode) -> Any:
+            return self.construct_scalar(node)
+
+    for tag in ("int", "float", "timestamp", "value"):
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", Loader.construct_word)
     try:
         check_yaml_size(text)
         # Like kubectl, take the first document.
-        return next(yaml.safe_load_all(text), None)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
-        # PyYAML lets the last three out for a bad date or a value that does not fit its tag.
+        return next(yaml.load_all(text, Loader), None)
+    except (yaml.YAMLError, ValueError, LookupError, OverflowError) as error:
+        # PyYAML lets the last three out for a bad escape or a value that does not fit its tag.
         mark = getattr(error, "problem_mark", None)
-        raise KubeError(_malformed(mark.line + 1 if mark else None)) from None
+        is_tab = mark and text[mark.index : mark.index + 1] == "\t"
+        cause = " It has a tab there, where YAML takes only spaces." if is_tab else ""
+        raise KubeError(_malformed(mark.line + 1 if mark else None) + cause) from None
 
 
 def check_yaml_size(text: str) -> None:
-    """Count values as if every alias were written out, before anything is built."""
+    """Count values and levels as if every alias were written out, before anything is built."""
     import yaml
 
     total = 0
-    sizes: dict[str | None, int] = {}
+    # The values and the levels of what each anchor stands for.
+    anchors: dict[str | None, tuple[int, int]] = {}
     unclosed: list[tuple[str | None, int]] = []
+    # For the top and for each unclosed collection, the most levels that one of its children has.
+    levels = [0]
     for event in yaml.parse(text, yaml.SafeLoader):
+        values, height = 1, 0
         if isinstance(event, yaml.CollectionStartEvent):
             unclosed.append((event.anchor, total))
-            sizes[event.anchor] = MAX_VALUES  # What holds itself has no end.
-            total += 1
+            levels.append(0)
+            anchors[event.anchor] = (MAX_VALUES, 0)  # What holds itself has no end.
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = unclosed.pop()
-            sizes[anchor] = total - start
+            values, height = 0, levels.pop() + 1
+            anchors[anchor] = (total - start, height)
         elif isinstance(event, yaml.AliasEvent):
-            total += sizes.get(event.anchor, 1)
-        else:
-            total += 1
-        if len(unclosed) > MAX_DEPTH:
-            raise KubeError(_TOO_DEEP)
+            values, height = anchors.get(event.anchor, (1, 0))
+        total += values
+        levels[-1] = max(levels[-1], height)
         if total > MAX_VALUES:
             raise KubeError(_TOO_MANY)
+        if len(unclosed) + height > MAX_DEPTH:
+            raise KubeError(_TOO_DEEP)
 
 
 def _from_kubectl(path: str) -> Any:

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from .. import pem
 from ..errors import KubeError
+from ..text import decode, head
 from . import document
 from .document import Unsupported
 
@@ -36,7 +38,7 @@ class Kubeconfig:
 
 def load(path: str | os.PathLike[str]) -> Kubeconfig:
     try:
-        content = _read(os.fspath(path))
+        content = head(os.fspath(path))
     except (FileNotFoundError, NotADirectoryError):
         raise NotWritten(f"The kubeconfig {path} does not exist.") from None
     except OSError as error:
@@ -46,19 +48,15 @@ def load(path: str | os.PathLike[str]) -> Kubeconfig:
 
 def parse(content: bytes, path: str) -> Kubeconfig:
     """Read the content of the kubeconfig at `path`, to which the files it names are relative."""
+    text = ""
     try:
-        text = document.decode(content)
+        text = decode(content)
         if text.strip():
             return _current(document.parse(text, path), os.path.dirname(os.path.abspath(path)))
     except KubeError as error:
-        raise type(error)(f"Cannot use the kubeconfig {path}: {error}") from None
+        message = f"Cannot use the kubeconfig {path}: {error} {document.pasted(text) or ''}"
+        raise type(error)(message.rstrip()) from None
     raise NotWritten(f"The kubeconfig {path} is empty.")
-
-
-def _read(path: str) -> bytes:
-    # Without O_NONBLOCK, opening a named pipe would wait for a writer for ever.
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
-        return stream.read(document.MAX_BYTES + 1) or b""
 
 
 def _current(data: Any, directory: str) -> Kubeconfig:
@@ -140,7 +138,7 @@ def _text(entry: dict[str, Any], key: str) -> str:
 def _named_file(entry: dict[str, Any], key: str, directory: str) -> str:
     path = os.path.join(directory, _text(entry, key))
     try:
-        return document.decode(_read(path))
+        return decode(head(path))
     except (OSError, ValueError, KubeError) as error:
         # Key material under the wrong key would otherwise be printed as a file name.
         is_material = "-----" in path or "LS0tLS" in path
@@ -156,19 +154,16 @@ def _pem(entry: dict[str, Any], key: str, directory: str) -> str:
     if not path and not data:
         return ""
     try:
-        text = (
-            _named_file(entry, key, directory)
-            if path
-            else base64.b64decode("".join(data.split()), validate=True).decode("utf-8-sig")
-        )
-    except ValueError:
+        inline = decode(base64.b64decode("".join(data.split()), validate=True))
+    except (ValueError, KubeError):
         raise KubeError(f"{key}-data is not PEM in base64.") from None
+    text = _named_file(entry, key, directory) if path else inline
     # The kubelet keeps certificate and key in one file, and the certificate must not carry the key along.
     kind = "PRIVATE KEY" if key == "client-key" else "CERTIFICATE"
-    blocks = re.findall(rf"-----BEGIN [A-Z ]{{0,20}}{kind}-----[\sA-Za-z0-9+/=]+-----END [A-Z ]+-----", text)
+    blocks = pem.blocks(text, kind)
     if not blocks:
         raise KubeError(f"{f'{key} {path}' if path else f'{key}-data'} holds no plain PEM {kind.lower()}.")
-    return "".join(block.replace("\r\n", "\n") + "\n" for block in blocks)
+    return "".join(blocks)
 
 
 def pem_file(path: str, key: str) -> str:

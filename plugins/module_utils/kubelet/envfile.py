@@ -130,6 +130,11 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     content = problems.check("path", _content, path, present, variable, flags)
     problems.stop_if_any()
 
+    if ignored := environment.ignored(content or ""):
+        changes.warn(
+            f"systemd does not read {', '.join(ignored)} from {path}. "
+            "Remove `export` before a name, and save the file without a byte order mark."
+        )
     if mode is None:
         # Another variable may be a secret, such as a proxy's password, which the mode protects.
         is_shared = present is not None and (not wanted or any(_others(present, variable)))

@@ -15,6 +15,8 @@ _CONTINUED_COMMENT = re.compile(r"[#;](?:[^\\\r\n]|\\.?)*", re.DOTALL)
 _KEY = re.compile(r"(.[^=\r\n]*)(=?)")
 _QUOTED = re.compile(r"""[ \t]*(?:'([^']*)('?)|"((?:[^"\\]|\\.?)*)("?))""", re.DOTALL)
 _BARE = re.compile(r"[ \t]*((?:[^\\\r\n]|\\.?)*)", re.DOTALL)
+_EXPORT = re.compile(r"\Aexport[ \t]+")
+_SHELL_PIECE = re.compile(r"""('[^'\r\n]*'|"[^"\r\n]*")|(?<=[ \t])#[^\r\n]*""")
 _WORD = re.compile(r"""(?:[^ \t\r\n'"\\]|\\.?|'(?:[^'\\]|\\.?)*'?|"(?:[^"\\]|\\.?)*"?)+""", re.DOTALL)
 _WORD_PIECE = re.compile(r"""'((?:[^'\\]|\\.?)*)'?|"((?:[^"\\]|\\.?)*)"?|(\\.?|.)""", re.DOTALL)
 
@@ -43,6 +45,19 @@ def assignments(text: str, comments_continue: bool = False) -> Iterator[Assignme
 
 def variables(text: str, comments_continue: bool = False) -> dict[str, str]:
     return {found.name: found.value for found in assignments(text, comments_continue)}
+
+
+def as_meant(text: str) -> dict[str, str]:
+    """Read a file that systemd does not: as in a shell, `export` may lead a line and a comment may end it."""
+    bare = _SHELL_PIECE.sub(r"\1", text)
+    return {_EXPORT.sub("", found.name): found.value for found in assignments(bare)}
+
+
+def ignored(text: str) -> list[str]:
+    """Return the variables that a file means to set and systemd passes over, for `export` or a byte order mark."""
+    read = variables(text)
+    meant = (_EXPORT.sub("", name.removeprefix("\ufeff")) for name in read)
+    return [name for name in dict.fromkeys(meant) if name not in read and name.isidentifier()]
 
 
 def _match(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str]:

@@ -5,15 +5,23 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ...module_utils.api.document import MAX_DEPTH, MAX_VALUES
 from ...module_utils.errors import KubeError
 from ..libraries import library
-from .values import MAX_DEPTH, clean_text, plain
+from .values import clean_text, plain
+
+_TEXT_OR_COMMENT = re.compile(r'"""[\s\S]*?"""|' + r"'''[\s\S]*?'''|'[^'\n]*'|#.*|" + r'"(?:[^"\\\n]|\\.)*"?')
 
 
 def load(text: str) -> dict[str, Any]:
     tomlkit = library("tomlkit")
+    text = clean_text(text)
+    # tomlkit would take many seconds to build what is then refused.
+    bare = _TEXT_OR_COMMENT.sub("", text)
+    if max(bare.count(","), bare.count("=")) > MAX_VALUES:
+        raise KubeError(f"It holds more than {MAX_VALUES} values.")
     try:
-        return dict(plain(tomlkit.parse(clean_text(text)).unwrap()))
+        return dict(plain(tomlkit.parse(text).unwrap()))
     except RecursionError:
         raise KubeError(f"It is nested more than {MAX_DEPTH} levels deep.") from None
     except (tomlkit.exceptions.TOMLKitError, ValueError) as error:

@@ -7,12 +7,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils.api.document import FENCED, MAX_DEPTH, MAX_VALUES
 from ...module_utils.errors import KubeError
 from ...module_utils.text import unmarked
 
 MAX_TEXT = 1 << 20
-MAX_DEPTH = 32
-MAX_VALUES = 100_000
 MAX_CHARACTERS = 16 << 20
 _MAX_BITS = 1024
 
@@ -79,7 +78,7 @@ def clean_text(text: str) -> str:
     if len(text) > MAX_TEXT:
         raise KubeError(f"It is longer than {MAX_TEXT} characters.")
     if text.lstrip().startswith("```"):
-        raise KubeError("It begins with ```, as copied from Markdown. Remove the first and the last line.")
+        raise KubeError(FENCED)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from ...module_utils.api.document import check_yaml_size
+from ...module_utils.api.document import check_yaml_size, pasted
 from ...module_utils.errors import KubeError
 from .values import Copier, clean_text
 
@@ -55,10 +55,8 @@ def _documents(text: str) -> list[Any]:
         return [json.loads(text, object_pairs_hook=_json_object)]
     except (ValueError, RecursionError):
         pass
-    if space := re.search(r"(?m)^ *(?:- )?(?:-|[\w./-]+:)?[\xa0\u2000-\u200b\u3000]", text):
-        # YAML would take it for part of a word, and so change the structure without an error.
-        line = text.count("\n", 0, space.start()) + 1
-        raise KubeError(f"Line {line} has U+{ord(space[0][-1]):04X} in place of a plain space.")
+    if flaw := pasted(text):
+        raise KubeError(flaw)
     try:
         check_yaml_size(text)
         return list(yaml.load_all(text, _Loader))
