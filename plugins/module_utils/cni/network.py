@@ -53,8 +53,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
     with exclusive(changes.check_mode):
         leftovers.repair_bridge(BRIDGE, params["pod_cidrs"], changes)
         leftovers.release_leases(NETWORK_NAME, changes)
-        for file in _network_manager_files(BRIDGE):
-            changes.put(file)
+        _keep_network_managers_away(changes)
 
         changes.put(File(routes.FILE, text))
         wanted, present = routes.parse(text), routes.installed()
@@ -79,13 +78,13 @@ def _announce(name: str, version: str) -> None:
     Client.from_kubeconfig(paths.KUBELET_KUBECONFIG).merge_patch(f"/api/v1/nodes/{name}", patch)
 
 
-def _network_manager_files(bridge: str) -> list[File]:
+def _keep_network_managers_away(changes: Changes) -> None:
     """Keep the host's network manager away from the bridge, and from routes that it did not set."""
-    files = []
     if os.path.isdir("/etc/NetworkManager"):
-        text = f"[device-baremetal-kube]\nmatch-device=interface-name:={bridge};interface-name:veth*\nmanaged=0\n"
-        files.append(File("/etc/NetworkManager/conf.d/90-baremetal-kube.conf", text))
+        text = f"[device-baremetal-kube]\nmatch-device=interface-name:={BRIDGE};interface-name:veth*\nmanaged=0\n"
+        rewritten = changes.put(File("/etc/NetworkManager/conf.d/90-baremetal-kube.conf", text))
+        # It decides when a device appears, so it must know before the first pod starts.
+        if rewritten and systemd.show("NetworkManager").active:
+            changes.do("reload NetworkManager's configuration", lambda: systemd.systemctl("reload", "NetworkManager"))
     if os.path.isdir("/run/systemd/netif/links") and systemd.show("systemd-networkd").active:
-        text = "[Network]\nManageForeignRoutes=no\n"
-        files.append(File("/etc/systemd/networkd.conf.d/90-baremetal-kube.conf", text))
-    return files
+        changes.put(File("/etc/systemd/networkd.conf.d/90-baremetal-kube.conf", "[Network]\nManageForeignRoutes=no\n"))
