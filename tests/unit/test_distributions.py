@@ -4,8 +4,10 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.baremetal.kube.plugins.module_utils.cni import network
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
-from ansible_collections.baremetal.kube.plugins.module_utils.host import distribution, kernel, packages
+from ansible_collections.baremetal.kube.plugins.module_utils.host import distribution, firewall, kernel, packages
+from ansible_collections.baremetal.kube.plugins.module_utils.system import files
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import node as planning
@@ -131,3 +133,50 @@ KERNELS = {
 @rows(("running", "package"), KERNELS)
 def test_each_flavour_of_kernel_has_its_own_package(running, package):
     assert kernel.extra_modules_package(running) == package
+
+
+def test_under_selinux_new_directories_and_files_are_labelled_from_the_top(monkeypatch, tmp_path):
+    commands, config = [], tmp_path / "cni/net.d/10.conflist"
+    monkeypatch.setattr(files, "attempt", commands.append)
+    monkeypatch.setattr(files, "_SELINUX_IS_ON", str(tmp_path / "absent"))
+    files.write_text(str(tmp_path / "without/selinux"), "")
+    monkeypatch.setattr(files, "_SELINUX_IS_ON", __file__)
+    files.write_text(str(config), "new")
+    files.write_text(str(config), "a replacement keeps the label it had")
+    assert commands == [["restorecon", str(path)] for path in (tmp_path / "cni", config.parent, config)]
+
+
+NETWORK_MANAGER = {
+    "running, with a new file": (True, True, [("reload", "NetworkManager")]),
+    "running, with the file in place": (True, False, []),
+    "installed and stopped": (False, True, []),
+}
+
+
+@rows(("active", "is_new", "expected"), NETWORK_MANAGER)
+def test_a_running_network_manager_is_told_of_the_bridge(monkeypatch, active, is_new, expected):
+    commands, changes = [], Changes(False)
+    monkeypatch.setattr(changes, "put", lambda file: is_new)
+    monkeypatch.setattr(network.os.path, "isdir", lambda path: path == "/etc/NetworkManager")
+    monkeypatch.setattr(network.systemd, "show", lambda name: SimpleNamespace(active=active))
+    monkeypatch.setattr(network.systemd, "systemctl", lambda *arguments: commands.append(arguments))
+    network._keep_network_managers_away(changes)
+    assert commands == expected
+
+
+ZONES = {"the interface's zone": (0, "internal"), "the default zone for an interface with none": (2, "public")}
+
+
+@rows(("status", "zone"), ZONES)
+def test_firewalld_gets_what_it_lacks_now_and_for_good_with_no_reload(monkeypatch, status, zone):
+    answers, changes = {"--get-default-zone": "public\n", "--list-ports": "22/tcp 10250/tcp\n"}, Changes(True)
+    monkeypatch.setattr(firewall, "frontend", lambda: "firewalld")
+    monkeypatch.setattr(firewall, "attempt", lambda argv: subprocess.CompletedProcess(argv, status, "internal\n"))
+    monkeypatch.setattr(firewall, "run", lambda argv: answers.get(argv[-1], ""))
+    firewall.converge(["10250/tcp", "6443/tcp"], ["10.244.0.0/16"], True, "eno1", changes)
+    additions = [
+        f"--zone={zone} --add-port=6443/tcp",
+        "--zone=trusted --add-source=10.244.0.0/16",
+        f"--zone={zone} --add-protocol=vrrp",
+    ]
+    assert changes.actions == [f"firewall-cmd {scope}{each}" for scope in ("--permanent ", "") for each in additions]

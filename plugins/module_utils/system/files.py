@@ -5,18 +5,18 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from typing import IO
 
 from ..errors import KubeError
+from .commands import attempt
 
 # With a leading dot and this ending, neither kubelet, containerd nor systemd loads a leftover.
 TEMPORARY_SUFFIX = ".baremetal-tmp"
 HEADER = "# Managed by baremetal.kube.\n"
 _SELINUX = "security.selinux"
+_SELINUX_IS_ON = "/sys/fs/selinux/enforce"
 
 
 def read_text(path: str) -> str | None:
@@ -37,6 +37,13 @@ def make_directory(path: str, mode: int = 0o755) -> None:
         with contextlib.suppress(FileExistsError):
             os.mkdir(path, mode)
             os.chmod(path, mode)
+            _label(path)
+
+
+def _label(path: str) -> None:
+    """Give something new the SELinux context that the policy has for its path, in place of its directory's."""
+    if os.path.exists(_SELINUX_IS_ON):
+        attempt(["restorecon", path])
 
 
 @contextlib.contextmanager
@@ -78,8 +85,8 @@ def replacing(path: str, mode: int, directory_mode: int = 0o755) -> Iterator[IO[
             _inherit(path, stream.fileno())
         os.fchmod(stream.fileno(), mode)
         os.fsync(stream.fileno())
-    if is_new and os.path.exists("/sys/fs/selinux/enforce") and shutil.which("restorecon"):
-        subprocess.run(["restorecon", path], check=False, capture_output=True, timeout=30)
+    if is_new:
+        _label(path)
 
 
 def _inherit(path: str, handle: int) -> None:
