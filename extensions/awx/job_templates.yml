@@ -63,6 +63,7 @@ awx_kit_job_templates:
   - name: routes
     description: Refresh the routes between the nodes' pods.
     playbook: playbooks/routes.yml
+    can_slice: true
     survey: [*wait]
 
   - name: audit
@@ -72,7 +73,7 @@ awx_kit_job_templates:
     survey:
       - variable: kube_audit_fail_on_drift
         question_name: Fail on any finding?
-        question_description: The report is kept as the job's artifact either way.
+        question_description: The output lists the findings either way.
         type: multiplechoice
         choices: ["no", "yes"]
         required: true

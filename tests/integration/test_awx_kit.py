@@ -166,7 +166,10 @@ REFUSED = {
         {"inventory": "prod", "credentials": "ssh, vault", "scm_credential": "git"},
         ["3 problems", "no inventory named 'prod'", "no credential named 'vault'", "awx_kit_scm_credential"],
     ),
-    "a flow that needs all hosts": ({"slices": {"upgrade": 2}}, ["'upgrade' cannot run", "Only join and audit"]),
+    "a flow that needs all hosts": (
+        {"slices": {"upgrade": 2}},
+        ["'upgrade' cannot run", "These can: join, routes, audit"],
+    ),
     "no number of slices": ({"slices": {"audit": "0"}}, ["'0' for audit"]),
     "a login in the URL": ({"scm_url": "https://me:pw@127.0.0.1/kube.git"}, ["Use awx_kit_scm_credential"]),
 }

@@ -90,7 +90,7 @@ def _slices(options: Mapping[str, Any]) -> dict[str, int]:
     able = [template["name"] for template in options["job_templates"] if template.get("can_slice")]
     for name, count in options["slices"].items():
         if name not in able:
-            raise KubeError(f"{name!r} cannot run on a part of the inventory. Only {' and '.join(able)} can.")
+            raise KubeError(f"{name!r} cannot run on a part of the inventory. These can: {', '.join(able)}.")
         if not re.fullmatch(r"[1-9][0-9]*", str(count).strip()):
             raise KubeError(f"{count!r} for {name} is not a number of slices. Give 1 or more.")
     return {name: int(count) for name, count in options["slices"].items()}
