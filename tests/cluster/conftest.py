@@ -9,6 +9,13 @@ from labkit import fabric
 from labkit.lab import Lab
 
 
+def pytest_collection_finish(session):
+    """Fetch the toolchains that tests take as a parameter now, as no package source is in reach from the lab."""
+    for item in [] if session.config.option.collectonly else session.items:
+        if toolchain := hasattr(item, "callspec") and item.callspec.params.get("toolchain"):
+            toolchain.fetch()
+
+
 @pytest.fixture(scope="session")
 def lab():
     """A lab with no hosts yet, in which this process is the controller. Call `lab.hosts()` for some.

@@ -1,14 +1,33 @@
-"""Runs the collection's modules on this machine: directly, which is quick, or through ansible-playbook."""
+"""Runs the collection's modules on this machine: directly, which is quick, or through ansible-playbook.
 
+BAREMETAL_NODE_PYTHON picks the modules' interpreter.
+"""
+
+import functools
 import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+import ansible
 from labkit import programs
 
 COLLECTIONS = Path(__file__).resolve().parents[2] / ".collections"
+NODE_PYTHON = os.environ.get("BAREMETAL_NODE_PYTHON", sys.executable)
+
+
+@functools.cache
+def _ansible_alone():
+    """A directory from which any Python can import ansible.module_utils, and no other library."""
+    directory = tempfile.TemporaryDirectory()
+    Path(directory.name, "ansible").symlink_to(ansible.__path__[0])
+    return directory
+
+
+def node_path():
+    return os.pathsep.join([str(COLLECTIONS), _ansible_alone().name])
 
 
 def _environment(extra):
@@ -23,8 +42,8 @@ class ModuleRun:
         arguments = {**options, "_ansible_check_mode": check, "_ansible_diff": diff}
         reader, writer = os.pipe()
         self.process = subprocess.Popen(
-            [*prefix, sys.executable, "-m", f"ansible_collections.baremetal.kube.plugins.modules.{module}"],
-            env=_environment({"PYTHONPATH": str(COLLECTIONS), **(env or {})}),
+            [*prefix, NODE_PYTHON, "-m", f"ansible_collections.baremetal.kube.plugins.modules.{module}"],
+            env=_environment({"PYTHONPATH": node_path(), **(env or {})}),
             stdin=reader,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -71,10 +90,9 @@ def refuse(module, /, **options):
 
 
 def playbook(directory, tasks, *arguments):
-    """Run tasks on localhost and return the output. BAREMETAL_NODE_PYTHON picks the modules' interpreter."""
+    """Run tasks on localhost and return the output."""
     path_with_kubectl = os.pathsep.join([str(programs.kubernetes()), os.environ["PATH"]])
-    python = os.environ.get("BAREMETAL_NODE_PYTHON", sys.executable)
-    play = {"hosts": "all", "gather_facts": False, "vars": {"ansible_python_interpreter": python}}
+    play = {"hosts": "all", "gather_facts": False, "vars": {"ansible_python_interpreter": NODE_PYTHON}}
     path = directory / "playbook.yml"
     path.write_text(json.dumps([{**play, "tasks": tasks}], default=str))
     done = subprocess.run(

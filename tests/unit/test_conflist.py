@@ -101,7 +101,7 @@ def test_killed_writer_leaves_nothing_that_is_loaded(tmp_path):
     options = {"path": path, "pod_cidrs": ["10.244.1.0/24"]}
     modules.succeed("cni_conflist", **options, mtu=1500)
     (tmp_path / "sitecustomize.py").write_text("import os\nos.fsync = lambda _: os.kill(os.getpid(), 9)\n")
-    env = {"PYTHONPATH": f"{modules.COLLECTIONS}:{tmp_path}"}
+    env = {"PYTHONPATH": f"{modules.node_path()}:{tmp_path}"}
     with modules.ModuleRun("cni_conflist", **options, mtu=1400, env=env) as killed:
         assert killed.process.wait() == -signal.SIGKILL
 
