@@ -35,7 +35,7 @@ def store(params: dict[str, Any], changes: Changes) -> None:
 def _serves(present: str, offered: str, path: str) -> bool:
     """Each control plane has its own admin certificate, and any that lasts is as good as another."""
     try:
-        old, new = (kubeconfig.parse(text.encode(), path) for text in (present, offered))
+        old, new = (kubeconfig.parse(text.encode(errors="surrogateescape"), path) for text in (present, offered))
         certificate = Certificate(old.client_certificate_pem)
     except KubeError:
         return False

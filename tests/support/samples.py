@@ -63,7 +63,7 @@ VALUES = {
     "checksums": {"kubelet/amd64": "ab" * 32},
     "bundle_architectures": ["arm64", "amd64"],
     "bundle_extra_images": ["nginx:1.27", "r.test:5000/a/b"],
-    "containerd_patches": 'debug.level = "debug"',
+    "containerd_patches": [{"debug": {"level": "debug"}}],
     "containerd_json_patches": _OPERATIONS,
     "containerd_runtimes": {"kata": {"runtime_type": "io.containerd.kata.v2"}},
     "registries": {

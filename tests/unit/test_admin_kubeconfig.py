@@ -56,6 +56,12 @@ def test_that_of_another_control_plane_is_kept_and_made_private(path):
     assert (path.read_text(), mode(path), list(path.parent.iterdir())) == (present, 0o600, [path])
 
 
+def test_one_that_windows_saved_is_kept(path):
+    path.write_bytes(present := kubeconfig().encode("utf-16"))
+    assert "failed" not in stored(path)
+    assert path.read_bytes() == present
+
+
 @rows("present", REPLACED)
 def test_what_is_replaced_is_kept_in_private(path, present):
     path.write_text(present)

@@ -28,6 +28,9 @@ IMPROPER = {
     "another protocol": (b"SSH-2.0-OpenSSH\r\n", "SSH-2.0"),
     "a web page": (reply(200, "<html>"), "Is it an API server"),
     "a cut reply": (OK[:-1], "in the middle of a reply"),
+    "too much, by its header": (b"HTTP/1.1 200 OK\r\nContent-Length: 2000\r\n\r\n", "more than 1000 bytes"),
+    "too much, unannounced": (b"HTTP/1.1 200 OK\r\n\r\n" + b" " * 2000, "more than 1000 bytes"),
+    "too deep": (reply(200, '{"a":' + "[" * 300 + "]" * 300 + "}"), "more than 200 levels"),
     "too much": (reply(200, " " * 2000 + "{}"), "more than 1000 bytes"),
 }
 

@@ -13,6 +13,8 @@ NAMES = {
     "then the environment, without reading the file": (None, "b", None, "b"),
     "then the file": (None, "", "# x\nA=1\nNODE_NAME='c'\n", "c"),
     "a file from Windows": ("", "", '\ufeffNODE_NAME="c"\r\n', "c"),
+    "UTF-16": (None, "", "NODE_NAME=c\r\n".encode("utf-16").decode(errors="surrogateescape"), "c"),
+    "a comment after the name": (None, "", "NODE_NAME=c # ours\n", "c"),
     "a file for a shell": (None, "", "export NODE_NAME=c\n", "c"),
 }
 
@@ -32,7 +34,7 @@ def wait(tmp_path, monkeypatch):
 
     def wait(file, check_mode=True, **options):
         if file is not None:
-            (tmp_path / "node.env").write_text(file)
+            (tmp_path / "node.env").write_text(file, errors="surrogateescape")
         defaults = {name: spec.get("default") for name, spec in ARGUMENT_SPEC.items()}
         paths = {"kubeconfig": str(tmp_path / "none"), "env_file": str(tmp_path / "node.env")}
         return podcidr.wait({**defaults, **paths, **options}, Changes(check_mode))

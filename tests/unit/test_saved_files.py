@@ -8,6 +8,7 @@ import pytest
 import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils import text
 from ansible_collections.baremetal.kube.plugins.module_utils.api import kubeconfig
+from ansible_collections.baremetal.kube.plugins.module_utils.cilium import netconf
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import envfile
 from ansible_collections.baremetal.kube.plugins.module_utils.system import environment
@@ -56,6 +57,7 @@ FILES = {
     "sysctls": ("vm.a = 1\nvm.b = 2 3\n", by_lookup("host_sysctls")),
     "a list": ("jq\ngit\n", by_lookup("host_packages")),
     "an env file": ("A=b\nNODE_NAME=w1\n", lambda path: environment.as_meant(text.read(str(path)))),
+    "a containerd patch in YAML": ("debug:\n  level: debug\n", by_lookup("containerd_patches")),
 }
 PASTED_PEM = {
     "indented": lambda pem: textwrap.indent(pem, "    "),
@@ -94,6 +96,12 @@ def test_a_file_reads_as_the_clean_one(tmp_path, clean, read, save):
     assert expected
     assert not isinstance(expected, dict) or not expected.get("problems")
     assert read(tmp_path / "saved") == expected
+
+
+@rows("save", {name: save for name, save in SAVED.items() if name != "a comment"})
+def test_a_cni_configuration(tmp_path, save):
+    (tmp_path / "saved").write_bytes(save('{\n"type": "cilium-cni"\n}\n'))
+    assert netconf.load(str(tmp_path / "saved")) == {"type": "cilium-cni"}
 
 
 @rows("paste", PASTED_PEM)

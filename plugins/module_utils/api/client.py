@@ -19,12 +19,14 @@ from ..poller import Deadline
 from ..redact import redact
 from . import kubeconfig, proxy, tls
 from .channel import Channel, TlsChannel, connect
+from .document import is_deeper
 
 Json = dict[str, Any]
 Query = Mapping[str, object]
 
 MAX_REPLY_BYTES = 128 * 1024 * 1024
 MAX_EVENT_BYTES = 4 * 1024 * 1024
+MAX_REPLY_DEPTH = 200
 MAX_RETRIES = 10
 _MAX_ERROR_BYTES = 65536
 # How long after a watch should have ended its connection counts as dead.
@@ -118,7 +120,8 @@ class Client:
             "timeoutSeconds": seconds,
         }
         with self._reply("GET", path, query, seconds + _WATCH_GRACE) as reply:
-            while line := self._within(reply.readline(MAX_EVENT_BYTES + 1), MAX_EVENT_BYTES):
+            while line := reply.readline(MAX_EVENT_BYTES + 1):
+                self._within(len(line), MAX_EVENT_BYTES)
                 event = self._object(line)
                 if not isinstance(event.get("object"), dict):
                     raise Unreachable(f"{self.server} sent something other than a watch event.")
@@ -130,10 +133,11 @@ class Client:
 
     def _call(self, method: str, path: str, query: Query | None, timeout: float, body: Json | None = None) -> bytes:
         with self._reply(method, path, query, timeout, body) as reply:
+            self._within(reply.length or 0, MAX_REPLY_BYTES)
             content = bytearray()
             while piece := reply.read(65536):
                 content += piece
-                self._within(content, MAX_REPLY_BYTES)
+                self._within(len(content), MAX_REPLY_BYTES)
             if reply.length:
                 raise http.client.IncompleteRead(b"")
             return bytes(content)
@@ -184,15 +188,16 @@ class Client:
             kind = Untrusted if _is_about_certificate(error) else Unreachable
             raise kind(f"Cannot reach {self._title} {self.server}{via}: {cause}.") from None
 
-    def _within(self, content: Any, limit: int) -> Any:
-        if len(content) > limit:
+    def _within(self, size: int, limit: int) -> None:
+        if size > limit:
             raise Unreachable(f"{self.server} sent a reply of more than {limit} bytes.")
-        return content
 
     def _object(self, content: bytes) -> Json:
         value = _json(content)
         if value is None:
             raise Unreachable(f"{self.server} did not answer with a JSON object. Is it an API server?")
+        if is_deeper(value, MAX_REPLY_DEPTH):
+            raise Unreachable(f"{self.server} sent a reply that is nested more than {MAX_REPLY_DEPTH} levels deep.")
         return value
 
     def _refusal(self, request: str, status: int, content: bytes) -> ApiError:

@@ -6,10 +6,10 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from .. import text
 from ..api.client import Json
 from ..errors import KubeError
 from ..options import Problems
-from ..system.files import read_text
 from . import cidrs
 
 THRESHOLDS = ("pod-cidr-allocation-threshold", "pod-cidr-release-threshold")
@@ -72,11 +72,11 @@ _READ: dict[str, dict[str, dict[str, Callable[[Any], Any]]]] = {
 
 
 def load(path: str) -> Json:
-    text = read_text(path)
-    if text is None:
+    content = text.read(path)
+    if content is None:
         raise KubeError(f"{path} does not exist. Give a file on the host that runs the module, or netconf.")
     try:
-        document = json.loads(text)
+        document = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise KubeError(f"{path} is not JSON: {error}.") from None
     if not isinstance(document, dict):

@@ -7,7 +7,7 @@ import math
 import os
 from typing import Any
 
-from .. import names
+from .. import names, text
 from ..api.client import ApiError, Client, Json
 from ..api.document import Unsupported
 from ..api.kubeconfig import NotWritten
@@ -16,7 +16,6 @@ from ..options import Problems
 from ..poller import Deadline, NotYet, poll
 from ..system import environment
 from ..system.changes import Changes
-from ..system.files import read_text
 from ..unknown import UNKNOWN
 
 _NODES = "/api/v1/nodes"
@@ -105,11 +104,10 @@ def explain(error: KubeError) -> str:
 
 
 def _name_in(path: str) -> str:
-    text = read_text(path)
-    if text is None:
+    content = text.read(path)
+    if content is None:
         raise KubeError(f"Cannot read {path}: it does not exist. Correct it, or give node_name.")
-    found = environment.variables(text.removeprefix("\ufeff"))
-    name = found.get("NODE_NAME") or found.get("export NODE_NAME")
+    name = environment.as_meant(content).get("NODE_NAME")
     if not name:
         raise KubeError(f"{path} does not set NODE_NAME. Add a line NODE_NAME=name, or give node_name.")
     return name

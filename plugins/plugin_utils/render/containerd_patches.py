@@ -9,9 +9,9 @@ from typing import Any
 from ...module_utils.errors import KubeError
 from ..documents import toml_text, yaml_text
 from ..documents.patch import apply_operations, merge
-from ..documents.values import same
+from ..documents.values import clean_text, same
 from ..findings import Findings
-from ..settings import parsers
+from ..settings import parsers, structures
 
 Config = dict[str, Any]
 
@@ -55,9 +55,11 @@ def apply_patches(
 
 def _merge_patches(given: Any) -> list[Config]:
     if isinstance(given, str):
-        # -e and surveys give mappings as JSON. No TOML begins like that.
-        given = yaml_text.load(given) if re.match(r"\ufeff?\s*(\[\s*)?\{", given) else toml_text.load(given)
-    patches = given if isinstance(given, list) else [given]
+        # -e and surveys give mappings and lists as JSON or YAML. No TOML begins like that.
+        start = re.sub(r"(?m)^[ \t]*#.*", "", clean_text(given)).lstrip()
+        is_data = re.match(r"""(\[\s*)?\{|-\s+[^\s=]|---\s*\n|(\w+|"[^"]*"|'[^']*'):\s""", start)
+        given = yaml_text.load(given) if is_data else toml_text.load(given)
+    patches = [toml_text.load(item) if isinstance(item, str) else item for item in structures.patches(given)]
     if not all(isinstance(patch, dict) for patch in patches):
         raise KubeError("A patch is TOML text or a mapping.")
     return patches
