@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from ansible import constants
-from ansible.errors import AnsibleError
 
 from ..module_utils.errors import KubeError, problem_list
 from ..module_utils.redact import redact
@@ -14,7 +13,6 @@ from ..module_utils.system.changes import Changes
 from ..plugin_utils.action import ControllerAction, Result
 from ..plugin_utils.bundle import order
 from ..plugin_utils.bundle.build import build
-from ..plugin_utils.documents.values import plain
 from ..plugin_utils.findings import Findings
 from ..plugin_utils.plan import slices
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS
@@ -64,10 +62,5 @@ class ActionModule(ControllerAction):
         return hosts
 
     def _settings_of(self, variables: Mapping[str, Any], findings: Findings) -> Settings:
-        def value_of(name: str) -> object:
-            try:
-                return plain(self._templar.template(variables[name]))
-            except AnsibleError as error:
-                raise KubeError(f"It cannot be evaluated: {error.message}") from None
-
-        return read((name for name in variables if name not in order.UNUSED_VARIABLES), value_of, findings)
+        names = (name for name in variables if name not in order.UNUSED_VARIABLES)
+        return read(names, lambda name: self.evaluated(variables, name), findings)

@@ -7,6 +7,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ..module_utils.cilium.node import ARGUMENT_SPEC, converge
 from ..module_utils.errors import KubeError
 from ..plugin_utils.action import Action, Result
+from ..plugin_utils.settings import module_options
 
 
 class ActionModule(Action):
@@ -14,7 +15,8 @@ class ActionModule(Action):
         if not self.cluster.has_admin:
             self.warn(f"{self.host}: Left undone for want of kube_api_kubeconfig: registering its CiliumNode.")
             return {"changed": False}
-        given = {"on_missing_crd": "warn", **self.settings.cilium_node, "node_name": self.node.spec.name}
+        own = module_options.read("kube_cilium_node", self.settings.cilium_node, ARGUMENT_SPEC)
+        given = {"on_missing_crd": "warn", **own, "node_name": self.node.spec.name}
         checked = ArgumentSpecValidator(ARGUMENT_SPEC).validate(given)
         if checked.error_messages:
             raise KubeError(f"kube_cilium_node: {'; '.join(checked.error_messages)}")

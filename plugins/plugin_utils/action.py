@@ -13,7 +13,6 @@ from ansible.utils.display import Display
 
 from ..module_utils import paths
 from ..module_utils.errors import KubeError
-from ..module_utils.options import entries
 from ..module_utils.redact import redact
 from ..module_utils.runner import Step, outcome
 from ..module_utils.system.changes import Changes
@@ -79,9 +78,15 @@ class Action(ActionBase):
         return read(self.variables, self._value_of, self.findings)
 
     def _value_of(self, name: str) -> object:
+        return self.evaluated(self.variables, name)
+
+    def evaluated(self, variables: Mapping[str, Any], name: str) -> object:
         try:
-            return plain(self._templar.template(self.variables[name]))
+            return plain(self._templar.template(variables[name]))
         except AnsibleError as error:
+            # ansible-core before 2.19 has no such class, and gives a placeholder for `omit`.
+            if type(error).__name__ == "AnsibleValueOmittedError":
+                return None
             raise KubeError(f"It cannot be evaluated: {error.message}") from None
 
     def registered(self, name: str, host: str | None = None) -> Any:
@@ -133,8 +138,9 @@ class Action(ActionBase):
     def hints_for(self, host: str) -> list[str]:
         """The names and addresses that the inventory has for a host, the likeliest name first."""
         variables = self.variables["hostvars"][host]
-        given = [variables.get("kube_node_name"), host, host.partition(".")[0], variables.get("ansible_host")]
-        return [str(hint).lower() for hint in (*given, *entries(plain(variables.get("kube_node_ips")))) if hint]
+        own = read(("kube_node_name", "kube_node_ips"), variables.get, Findings())
+        given = [own.node_name, host, host.partition(".")[0], variables.get("ansible_host"), *own.node_ips]
+        return [str(hint).lower() for hint in given if hint]
 
     def redact(self, text: str) -> str:
         return redact(text, self.settings.secrets)

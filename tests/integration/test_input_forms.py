@@ -103,7 +103,7 @@ INI_GROUPS["ini_comments"] = {
     name: f"{text}  # why" if " " not in text and name != "kube_node_provider_id" else text
     for name, text in spelled("commas").items()
 }
-UNSET = {"null": None, "empty": "", "blank": " \r\n", "empty_quotes": '""'}
+UNSET = {"null": None, "empty": "", "blank": " \r\n", "empty_quotes": '""', "omitted": "{{ omit }}"}
 AMBIGUOUS = {
     "float": ("kube_version=1.30", "kube_version: 1.3 is a number, and YAML drops digits"),
     "two_parts": ("kube_version=v1.30", "Give all three parts"),
