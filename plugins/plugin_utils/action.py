@@ -19,6 +19,7 @@ from ..module_utils.system.changes import Changes
 from ..module_utils.transport import unseal
 from .documents.values import plain
 from .findings import Findings
+from .libraries import preload
 from .plan import slices
 from .plan.cluster import Cluster
 from .plan.resolve import Resolved, resolve
@@ -32,6 +33,8 @@ Result = dict[str, Any]
 # The results that the plan role registers. They live for one run and are never cached.
 PROBE, SURVEY, PLAN, RUN, DRIFT = "_kube_probe", "_kube_survey", "_kube_plan", "_kube_run", "_kube_drift"
 _ALL_ROLES = frozenset(("host", "binaries", "containerd", "kubelet", "kubeadm", "cni"))
+
+preload("netaddr", "tomlkit")
 
 
 class Action(ActionBase):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import sys
 from typing import Any
@@ -17,3 +18,10 @@ def library(name: str) -> Any:
             f"The Python library {name} is missing on the controller. "
             f"Install it with `{sys.executable} -m pip install {name}`, or the collection's requirements.txt."
         ) from None
+
+
+def preload(*names: str) -> None:
+    """Ansible forks for each task and host. What its main process has imported, no fork imports again."""
+    for name in names:
+        with contextlib.suppress(KubeError):
+            library(name)

@@ -145,7 +145,9 @@ def _intact(path: str, known: Mapping[str, Any] | None) -> bool:
 
 
 def _record(artifact: Artifact, state: State, sha256: str | None) -> None:
-    files = {path: {"sha256": _sha256(path), "stamp": _stamp(path)} for path in artifact.paths}
+    """`sha256` is the download's, and so the program's own unless it came in an archive."""
+    known = None if artifact.archive else sha256
+    files = {path: {"sha256": known or _sha256(path), "stamp": _stamp(path)} for path in artifact.paths}
     state.set(artifact.entry, {"version": artifact.version, "sha256": sha256, "files": files})
 
 

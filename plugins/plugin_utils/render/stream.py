@@ -137,6 +137,8 @@ class Stream:
         own["nodeRegistration"].pop("kubeletExtraArgs", None)
         if not self.spec.control_plane:
             own["nodeRegistration"].pop("taints", None)
+        elif not own["apiVersion"].endswith("v1beta3"):
+            own["nodeRegistration"].setdefault("imagePullSerial", False)
         if kind == JOIN:
             return [own]
         kubelet = {**KUBELET_HEADER, "cgroupDriver": self.kubelet.get("cgroupDriver", "systemd")}

@@ -16,6 +16,13 @@
   loop_control:
     loop_var: _kube_turn
 
+# A new cluster cannot sign for a token yet, so this costs no time here.
+- name: Fetch the admin kubeconfig # noqa: run-once[task]
+  baremetal.kube.admin_kubeconfig:
+  delegate_to: "{{ _kube_run.api_host }}"
+  run_once: true
+  when: _kube_plan.node.fetch_kubeconfig and _kube_run.cluster.api_host is not none
+
 - name: Prepare the joins, and join the control planes
   ansible.builtin.include_tasks: prepare_joins.yml
   when: _kube_run.joins
@@ -28,12 +35,6 @@
   baremetal.kube.kubeadm_node:
     kubelet_flags: "{{ _kube_envfile.flags | default([]) }}"
   when: _kube_plan.node.step in ['join', 'issued', 'verify']
-
-- name: Fetch the admin kubeconfig # noqa: run-once[task]
-  baremetal.kube.admin_kubeconfig:
-  delegate_to: "{{ _kube_run.api_host }}"
-  run_once: true
-  when: _kube_plan.node.fetch_kubeconfig and _kube_run.cluster.api_host is not none
 
 - name: Bring the Nodes in line
   ansible.builtin.import_tasks: sync.yml
