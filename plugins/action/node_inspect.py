@@ -21,9 +21,9 @@ def _with_defaults(argument_spec: Any, options: steps.Options) -> steps.Options:
 
 class ActionModule(BundleAction):
     def act(self) -> Result:
-        node, found = plain(self.registered(PLAN)["node"]), {}
+        node, found, result = plain(self.registered(PLAN)["node"]), {}, {}
         if node and node["is_member"] and not (node["is_foreign"] and self.flow == "audit"):
-            result = self.module("node_inspect", steps=pack(self._steps(node)))
+            result = self.module("node_inspect", steps=pack(self._steps(node)), cluster=pack(self._cluster_audit()))
             if result.get("failed"):
                 return result
             found = plain(result["steps"])
@@ -39,6 +39,7 @@ class ActionModule(BundleAction):
         return {
             "changed": False,
             "steps": found,
+            "cluster": result.get("cluster"),
             "errors": [step["msg"] for step in own.values() if step["msg"]],
             "causes": causes,
             "restarts": [name for step in own.values() for name in step["restarts"]] + ["control plane"] * renews,
@@ -48,6 +49,14 @@ class ActionModule(BundleAction):
             "network_is_settled": bool(network and live["ready"] and "--node-ip" not in causes)
             and not any(step["paths"] or step["actions"] or step["msg"] for step in network),
         }
+
+    def _cluster_audit(self) -> steps.Options | None:
+        """The control plane that speaks for the cluster audits all Nodes in this call, which spares it another."""
+        cluster = self.cluster
+        if self.flow != "audit" or self.host != cluster.api_host or cluster.uses_kubeconfig:
+            return None
+        nodes = filter(steps.is_audited, self.planned_nodes().values())
+        return {**steps.sync(self, nodes), "kubeconfig": paths.ADMIN_KUBECONFIG}
 
     def _steps(self, node: dict[str, Any]) -> dict[str, steps.Options]:
         wanted = {"host": steps.host(self)}

@@ -16,6 +16,10 @@ options:
     description: The options of each step, packed.
     type: str
     required: true
+  cluster:
+    description: The options for an audit of all Nodes from this host, or none, packed.
+    type: str
+    required: true
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -26,6 +30,7 @@ from ..module_utils.transport import PACKED
 
 ARGUMENT_SPEC = {
     "steps": PACKED,
+    "cluster": PACKED,
 }
 
 

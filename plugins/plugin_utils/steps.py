@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..module_utils import paths, versions
@@ -20,6 +21,8 @@ from .render import registries
 from .render.artifacts import artifacts
 
 Options = dict[str, Any]
+
+_SYNCED = ("name", "labels", "kubelet_labels", "taints", "runtime_handlers", "config", "serving")
 
 
 def host(action: Action) -> Options:
@@ -87,8 +90,8 @@ def kubelet(action: Action) -> Options:
     reason = None
     if membership.step(node) == ISSUED:
         reason = "it has new certificates"
-    elif node.is_member and node.enrolment.get("node", True) is None:
-        # The cluster answered, and has no such Node. A kubelet registers only when it starts.
+    elif node.lost_its_node:
+        # A kubelet registers only when it starts.
         reason = "its Node was deleted"
     elif edited := node.enrolment.get("edited_since_start"):
         reason = f"{', '.join(edited)} changed after it started"
@@ -101,3 +104,19 @@ def kubelet(action: Action) -> Options:
         "will_drain": action.flow is not None,
         "timeout": action.settings.service_timeout,
     }
+
+
+def sync(action: Action, nodes: Iterable[Mapping[str, Any]]) -> Options:
+    """`nodes` are summaries. These options are an administrator's."""
+    return {
+        "nodes": pack([{field: node[field] for field in _SYNCED} for node in nodes]),
+        "exists": action.cluster.exists,
+        "as_kubelet": False,
+        "audit": action.flow == "audit",
+        "timeout": action.settings.service_timeout,
+    }
+
+
+def is_audited(node: Mapping[str, Any]) -> bool:
+    """Whether the audit compares this node's Node and asks its kubelet."""
+    return bool(node["is_member"] and not node["is_foreign"] and not node["lost_its_node"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..binaries import install
+from ..cluster import sync
 from ..cni import install as conflist
 from ..cni import network
 from ..containerd import images
@@ -40,4 +41,8 @@ def inspect(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
         result = outcome(_STEPS[name], {**earlier, **wanted[name]}, Changes(check_mode=True), with_diff=True)
         results[name] = result
     kept = ("paths", "actions", "restarts", "diff", "msg")
-    return {"steps": {name: {key: result.get(key) for key in kept} for name, result in results.items()}}
+    audit = unpack(params["cluster"])
+    return {
+        "steps": {name: {key: result.get(key) for key in kept} for name, result in results.items()},
+        "cluster": audit and outcome(sync.converge, audit, Changes(check_mode=True), with_diff=False),
+    }

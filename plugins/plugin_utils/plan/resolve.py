@@ -40,6 +40,11 @@ class Resolved:
         return is_member(self.enrolment)
 
     @property
+    def lost_its_node(self) -> bool:
+        """The cluster answered, and has no such Node."""
+        return self.is_member and self.enrolment.get("node", True) is None
+
+    @property
     def installed_version(self) -> Version | None:
         return _installed_version(self.enrolment)
 

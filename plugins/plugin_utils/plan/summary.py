@@ -55,7 +55,7 @@ def summarise(node: Resolved, stream: Stream, flow: str | None) -> dict[str, Any
         "variables": adoption.variables(node)
         if is_foreign and "running" in node.enrolment and flow == "audit"
         else None,
-        "lost_its_node": node.is_member and node.enrolment.get("node", True) is None,
+        "lost_its_node": node.lost_its_node,
         "upgrade": upgrading.is_due(node),
         "renew_certificates": flow == "upgrade" and upgrading.renews_certificates(node),
         "step": membership.step(node),
