@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..module_utils.transport import pack, pack_files
+from ..plugin_utils import steps
 from ..plugin_utils.action import Action, Result
 from ..plugin_utils.render.kubeadm import INIT, Credentials
 from ..plugin_utils.render.stream import new_token
@@ -10,13 +11,13 @@ from ..plugin_utils.render.stream import new_token
 
 class ActionModule(Action):
     def act(self) -> Result:
-        node, stream = self.node, self.stream
+        stream = self.stream
         return self.module(
             "control_plane_settings",
             parts=stream.parts,
             # kubeadm wants a token here, and no phase that runs creates it.
             documents=pack(stream.for_kubeadm(Credentials(new_token(), None), INIT)),
             stream=pack(stream.for_validation()),
-            files=pack_files([stream.stored(() if node.spec.first else tuple(node.enrolment["ca_hashes"]))]),
+            files=pack_files([steps.applied_configuration(self)]),
             timeout=self.settings.control_plane_timeout,
         )

@@ -179,3 +179,7 @@ def network_name(text: object) -> str:
         f"{text!r} is not a CNI network name. "
         "Use at most 255 letters, digits, '-', '_' and '.', beginning with a letter or digit."
     )
+
+
+def family_of(address_or_cidr: str) -> int:
+    return 6 if ":" in address_or_cidr else 4

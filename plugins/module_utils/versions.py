@@ -134,6 +134,11 @@ def parse_version(value: object) -> Version:
     return Version(*map(int, match.groups()))
 
 
+def reported_version(text: str) -> Version:
+    """Read a server's version, which may end in a vendor's suffix."""
+    return parse_version(re.sub(r"[-+].*", "", text))
+
+
 def _series(table: dict[Minor, Kubernetes] | dict[Minor, Containerd], version: Version) -> Minor:
     newest = max(table)
     if version.series in table:

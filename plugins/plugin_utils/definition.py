@@ -8,6 +8,7 @@ from typing import Any
 
 from ..module_utils import names, versions
 from ..module_utils.errors import KubeError
+from ..module_utils.names import family_of
 from ..module_utils.system.http import host_port
 from .findings import Findings
 from .plan import subnets
@@ -16,7 +17,7 @@ from .render import stream
 from .render.kubeadm import CLUSTER, Credentials, Document, of_kind
 from .settings.read import read
 from .settings.variables import Settings
-from .spec import NodeSpec, family_of
+from .spec import NodeSpec
 
 
 class Definition:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ..module_utils import versions
 from ..module_utils.identity.credentials import DISK_DIR, TMPFS_DIR
+from ..module_utils.names import family_of
 from ..module_utils.versions import Version
 from .settings.variables import Settings
 
@@ -65,7 +66,3 @@ class NodeSpec:
     @property
     def endpoint_host(self) -> str:
         return self.endpoint.rpartition(":")[0].strip("[]")
-
-
-def family_of(address_or_cidr: str) -> int:
-    return 6 if ":" in address_or_cidr else 4

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..module_utils import paths, versions
 from ..module_utils.kubeadm.enrolment import ISSUED
+from ..module_utils.system.changes import File
 from ..module_utils.system.state import digest
 from ..module_utils.transport import pack, pack_files
 from .action import Action
@@ -52,9 +53,8 @@ def binaries(action: Action) -> Options:
 def containerd(action: Action) -> tuple[Options, dict[str, Any]]:
     """Also return the configuration as data."""
     node, settings = action.node, action.settings
-    probed = {path: file for path, file in node.host["containerd_files"].items() if file}
-    has_secrets = any(file["redacted"] for file in probed.values())
-    present = action.read_sealed(list(probed)) if has_secrets else {path: file["text"] for path, file in probed.items()}
+    has_secrets = any(file and file["redacted"] for file in node.host["containerd_files"].values())
+    present = action.read_sealed(list(node.containerd_files)) if has_secrets else node.containerd_files
     config = containerd_config(node, action.stream, present, action.findings)
     action.findings.stop_if_any(action.host)
     config_file = containerd_files.config_file(config, present.get(paths.CONTAINERD_CONFIG))
@@ -104,6 +104,12 @@ def kubelet(action: Action) -> Options:
         "will_drain": action.flow is not None,
         "timeout": action.settings.service_timeout,
     }
+
+
+def applied_configuration(action: Action) -> File:
+    """What a live control plane stores once its kubeadm configuration is applied."""
+    node = action.node
+    return action.stream.stored(() if node.spec.first else tuple(node.enrolment["ca_hashes"]))
 
 
 def sync(action: Action, nodes: Iterable[Mapping[str, Any]]) -> Options:

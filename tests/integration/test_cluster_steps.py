@@ -5,7 +5,7 @@ import datetime
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.api.client import ApiError, Client
-from ansible_collections.baremetal.kube.plugins.module_utils.cluster import describe, sync, tokens
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster import describe, sync, tokens, trust
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.identity import csr_api
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, NotYet, poll
@@ -165,9 +165,9 @@ def test_a_pod_whose_namespace_is_being_deleted_is_waited_for(node):
 def cluster_info(apiserver):
     text = f"clusters:\n- cluster:\n    certificate-authority-data: {pki.encoded(apiserver.authority.certificate)}\n"
     body = {"metadata": {"name": "cluster-info"}, "data": {"kubeconfig": text}}
-    apiserver.admin.create(describe.CLUSTER_INFO.rpartition("/")[0], body)
+    apiserver.admin.create(trust.CLUSTER_INFO.rpartition("/")[0], body)
     yield
-    apiserver.admin.delete(describe.CLUSTER_INFO)
+    apiserver.admin.delete(trust.CLUSTER_INFO)
 
 
 def issue(apiserver, token_id, check_mode=False):
@@ -185,9 +185,9 @@ def issue(apiserver, token_id, check_mode=False):
 def test_a_join_token_is_short_lived_pins_the_ca_and_is_not_made_in_check_mode(apiserver):
     path = "/api/v1/namespaces/kube-system/secrets/bootstrap-token-aaaaa1"
     assert issue(apiserver, "aaaaa1", check_mode=True)["changed"]
-    assert describe.find(apiserver.admin, path) is None
+    assert apiserver.admin.find(path) is None
 
-    apiserver.admin.merge_patch(describe.CLUSTER_INFO, {"data": {"jws-kubeconfig-aaaaa1": "signed"}})
+    apiserver.admin.merge_patch(trust.CLUSTER_INFO, {"data": {"jws-kubeconfig-aaaaa1": "signed"}})
     result, secret = issue(apiserver, "aaaaa1"), apiserver.admin.get(path)
     assert result["ca_hashes"] == [Certificate(apiserver.authority.certificate).pin]
     assert "9fj3k1zp8w4ybn6d" not in str(result)

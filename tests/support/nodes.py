@@ -2,12 +2,13 @@
 
 import yaml
 from ansible_collections.baremetal.kube.plugins.filter.kubeadm_config import kubeadm_config
+from ansible_collections.baremetal.kube.plugins.module_utils.names import family_of
 from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import subnets
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render import containerd
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.stream import Stream
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import read
-from ansible_collections.baremetal.kube.plugins.plugin_utils.spec import NodeSpec, family_of
+from ansible_collections.baremetal.kube.plugins.plugin_utils.spec import NodeSpec
 
 TOKEN = "k7x2mq.9fj3k1zp8w4ybn6d"
 CA_HASH = "sha256:" + "5a" * 32

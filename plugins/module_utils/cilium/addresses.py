@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from .. import names
 from ..api.client import Json
-from ..cni.subnets import family
 from ..errors import KubeError
+from ..names import family_of
 
 INTERNAL, EXTERNAL, ROUTER = "InternalIP", "ExternalIP", "CiliumInternalIP"
 LOCAL_ORDER = ((EXTERNAL, 4), (INTERNAL, 4), (INTERNAL, 6), (ROUTER, 4), (ROUTER, 6), (EXTERNAL, 6))
@@ -20,7 +20,7 @@ class Address(NamedTuple):
 
     @property
     def slot(self) -> tuple[str, int]:
-        return self.type, family(self.ip)
+        return self.type, family_of(self.ip)
 
 
 def canonical(text: object) -> str:

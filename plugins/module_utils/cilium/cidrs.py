@@ -6,7 +6,8 @@ import ipaddress
 from collections.abc import Sequence
 from typing import Any
 
-from ..cni.subnets import family, pod_subnets
+from ..cni.subnets import pod_subnets
+from ..names import family_of
 from ..options import each, entries
 
 
@@ -23,7 +24,7 @@ def canonical(text: str) -> str:
 
 
 def of_family(cidrs: Sequence[str], version: int) -> list[str]:
-    return [cidr for cidr in cidrs if family(cidr) == version]
+    return [cidr for cidr in cidrs if family_of(cidr) == version]
 
 
 def laid_over(live: Sequence[str], given: Sequence[str]) -> list[str]:

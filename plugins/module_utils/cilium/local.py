@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import names
-from ..cni.subnets import family
 from ..errors import KubeError
+from ..names import family_of
 from ..options import Problems, entries
 from ..unknown import UNKNOWN
 from . import cidrs
@@ -56,7 +56,7 @@ def _by_family(values: Any) -> dict[int, str]:
     given = entries(values)
     if any(str(text) in ("0.0.0.0", "::") for text in given):
         raise KubeError(f"{', '.join(given)} is not a node's address. Give one that other nodes can reach.")
-    return {family(ip): ip for ip in names.node_ips(given)}
+    return {family_of(ip): ip for ip in names.node_ips(given)}
 
 
 def _wireguard_key(text: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -14,10 +13,10 @@ from ..poller import Deadline, NotYet, poll
 from ..redact import redact
 from ..system.state import digest
 from ..x509 import certificates
+from . import trust
 
 T = TypeVar("T")
 
-CLUSTER_INFO = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
 KUBEADM_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
 # The digest of the table that a node routes by. It shows who is behind without asking each host.
 ROUTES_ANNOTATION = "kube.baremetal/routes"
@@ -41,9 +40,9 @@ def administered(config: Kubeconfig) -> dict[str, Any]:
     """Describe the cluster and its nodes, which takes more than a kubelet's rights."""
     client = Client(config)
     found = list(nodes(client))
-    proxy = (find(client, _PROXY_CONFIG) or {}).get("data", {}).get("config.conf", "")
+    proxy = (client.find(_PROXY_CONFIG, _TIMEOUT) or {}).get("data", {}).get("config.conf", "")
     return {
-        **cluster(client, published_ca(client)),
+        **cluster(client, trust.published_ca(client)),
         "nodes": {node["metadata"]["name"]: summary(node) for node in found},
         "table": route_table(found),
         "proxy_configuration": redact(proxy),
@@ -103,18 +102,8 @@ def patiently(ask: Callable[[], T], timeout: float) -> T:
     return poll(answered, "the API server", Deadline(timeout), interval=0.5)
 
 
-def find(client: Client, path: str) -> Json | None:
-    """Get an object; only a 404 means that there is none."""
-    try:
-        return client.get(path, timeout=_TIMEOUT)
-    except ApiError as error:
-        if error.status != 404:
-            raise
-    return None
-
-
 def node(client: Client, name: str) -> Json | None:
-    return find(client, f"/api/v1/nodes/{name}")
+    return client.find(f"/api/v1/nodes/{name}", _TIMEOUT)
 
 
 def nodes(client: Client) -> Iterator[Json]:
@@ -133,34 +122,3 @@ def internal_ips(node: Json) -> list[str]:
 
 def ready_condition(node: Json) -> Json:
     return next((item for item in node.get("status", {}).get("conditions", []) if item["type"] == "Ready"), {})
-
-
-def published_ca(client: Client) -> str:
-    """Return the cluster's CA certificates, which kubeadm publishes to everyone."""
-    kubeconfig = client.get(CLUSTER_INFO, timeout=_TIMEOUT).get("data", {}).get("kubeconfig", "")
-    match = re.search(r'certificate-authority-data"?: *"?([A-Za-z0-9+/=]+)', kubeconfig)
-    if not match:
-        raise KubeError(f"{client.server} publishes no CA in cluster-info. Was this cluster made by kubeadm?")
-    return base64.b64decode(match[1]).decode()
-
-
-def has_signature(client: Client, token: str) -> bool:
-    """kubeadm trusts cluster-info only if it is signed with the token."""
-    return f"jws-kubeconfig-{token.partition('.')[0]}" in client.get(CLUSTER_INFO, timeout=_TIMEOUT).get("data", {})
-
-
-def anonymous(endpoint: str) -> Client:
-    """A client that sends no credential, and so need not trust the server."""
-    return Client(Kubeconfig(server=f"https://{endpoint}", insecure=True))
-
-
-def with_token(endpoint: str, token: str, ca_hashes: Sequence[str]) -> Kubeconfig:
-    """Trust the server as kubeadm does: by a pinned CA, before the token is sent. No pins means any CA."""
-    offered = certificates(published_ca(anonymous(endpoint)))
-    trusted = [certificate.pem for certificate in offered if not ca_hashes or certificate.pin in ca_hashes]
-    if not trusted:
-        raise KubeError(
-            f"kube_join_ca_hash is {', '.join(ca_hashes)}, but the CA of {endpoint} has the hash "
-            f"{', '.join(certificate.pin for certificate in offered)}. Check both the hash and the endpoint."
-        )
-    return Kubeconfig(server=f"https://{endpoint}", ca_pem="".join(trusted), token=token)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from ..api.client import ApiError, Client, Json
 from ..system.changes import Changes
-from . import describe
 
 _PATH = "/apis/node.k8s.io/v1/runtimeclasses"
 
@@ -29,7 +28,7 @@ def converge(client: Client | None, handlers: Sequence[str], changes: Changes) -
                 raise
 
     for handler in handlers:
-        present = client and describe.find(client, f"{_PATH}/{handler}")
+        present = client and client.find(f"{_PATH}/{handler}")
         if not present:
             scheduling = {"nodeSelector": {label(handler): "true"}}
             body = {"metadata": {"name": handler}, "handler": handler, "scheduling": scheduling}

@@ -10,7 +10,7 @@ from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 from ..unknown import UNKNOWN
 from ..x509 import certificates
-from . import describe
+from . import trust
 
 _SECRETS = "/api/v1/namespaces/kube-system/secrets"
 
@@ -19,7 +19,7 @@ def issue(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     changes.do(f"create a join token that lasts {params['ttl']} s", lambda: _create(params))
     if changes.check_mode:
         return {"ca_hashes": [UNKNOWN]}
-    authority = describe.published_ca(Client.from_kubeconfig(params["kubeconfig"]))
+    authority = trust.published_ca(Client.from_kubeconfig(params["kubeconfig"]))
     return {"ca_hashes": [certificate.pin for certificate in certificates(authority)]}
 
 
@@ -43,7 +43,7 @@ def _create(params: dict[str, Any]) -> None:
     client.create(_SECRETS, token)
 
     def signed() -> None:
-        if not describe.has_signature(client, params["token"]):
+        if not trust.has_signature(client, params["token"]):
             raise NotYet("cluster-info has no signature for it; is kube-controller-manager running?")
 
     poll(signed, "the cluster to accept the new join token", Deadline(params["timeout"]))

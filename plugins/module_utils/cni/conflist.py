@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..errors import KubeError
+from ..names import family_of
 from ..system.files import read_text
 from ..unknown import UNKNOWN
-from .subnets import family
 
 CNI_VERSIONS = ("0.3.0", "0.3.1", "0.4.0", "1.0.0", "1.1.0")
 LOADED_SUFFIXES = (".conf", ".conflist", ".json")
@@ -25,7 +25,7 @@ def render(
     ipam = {
         "type": "host-local",
         "ranges": [[{"subnet": subnet}] for subnet in subnets],
-        "routes": [{"dst": UNKNOWN if subnet == UNKNOWN else _DEFAULT_ROUTES[family(subnet)]} for subnet in subnets],
+        "routes": [{"dst": UNKNOWN if subnet == UNKNOWN else _DEFAULT_ROUTES[family_of(subnet)]} for subnet in subnets],
     }
     return {
         "cniVersion": cni_version,

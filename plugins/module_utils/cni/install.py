@@ -8,12 +8,13 @@ from typing import Any
 
 from .. import names
 from ..errors import KubeError
+from ..names import family_of
 from ..options import Problems, file_mode
 from ..system import uplink
 from ..system.changes import Changes, File
 from ..unknown import UNKNOWN
 from . import conflist, plugins
-from .subnets import family, pod_subnets
+from .subnets import pod_subnets
 
 _ETHERNET_MTU = 1500
 _MAX_MTU = 65535
@@ -38,7 +39,7 @@ def _cni_version(text: str) -> None:
 
 
 def _mtu(params: dict[str, Any], subnets: list[str], changes: Changes) -> int:
-    families = tuple(family(subnet) for subnet in subnets if subnet != UNKNOWN)
+    families = tuple(family_of(subnet) for subnet in subnets if subnet != UNKNOWN)
     mtu, source = params["mtu"], ""
     if mtu is None:
         interface = params["interface"]

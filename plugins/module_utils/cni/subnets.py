@@ -36,7 +36,3 @@ def pod_subnets(values: Any) -> list[str]:
     if len({network.version for network in networks}) < len(networks):
         raise KubeError(f"{', '.join(texts)} are too many. Give at most one IPv4 and one IPv6 subnet.")
     return texts
-
-
-def family(subnet: str) -> int:
-    return 6 if ":" in subnet else 4

@@ -6,7 +6,7 @@ import base64
 from typing import Any
 
 from ..api.client import ApiError, Client, Json
-from ..cluster import describe
+from ..cluster import trust
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
@@ -38,7 +38,7 @@ def sign(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
 
     def sign_all() -> None:
         client = Client.from_kubeconfig(params["kubeconfig"])
-        certificates["ca"] = describe.published_ca(client)
+        certificates["ca"] = trust.published_ca(client)
         for use, pem in params["requests"].items():
             certificates[use] = _signed(client, use, pem, params["ttl"], params["timeout"])
 

@@ -43,7 +43,3 @@ def validate(documents: Sequence[Document]) -> None:
         kubeadm(["config", "validate"], documents)
     except KubeadmFailed as error:
         raise KubeError(f"kubeadm rejects its configuration, which was not used. Check the patches. {error}") from None
-
-
-def of_kind(documents: Sequence[Document], kind: str) -> Document:
-    return next((document for document in documents if document["kind"] == kind), {})

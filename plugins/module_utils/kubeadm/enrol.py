@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import paths
 from ..api.client import Client, Unreachable
-from ..cluster import describe
+from ..cluster import describe, trust
 from ..errors import KubeError
 from ..kubelet import health
 from ..poller import Deadline, NotYet, poll
@@ -109,12 +109,12 @@ def _is_ready(name: str) -> bool:
 
 
 def _await_endpoint(documents: Sequence[Document], timeout: float) -> None:
-    """kubeadm's own error for an endpoint that is out of reach does not give the cause."""
-    discovery = command.of_kind(documents, "JoinConfiguration")["discovery"].get("bootstrapToken")
+    """kubeadm's own error for an endpoint that is out of reach does not give the cause. A join has one document."""
+    discovery = documents[0]["discovery"].get("bootstrapToken")
 
     def answers() -> None:
         try:
-            describe.published_ca(describe.anonymous(discovery["apiServerEndpoint"]))
+            trust.published_ca(trust.anonymous(discovery["apiServerEndpoint"]))
         except Unreachable as error:
             raise NotYet(str(error)) from None
 

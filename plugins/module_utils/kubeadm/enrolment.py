@@ -9,7 +9,7 @@ from typing import Any
 from .. import paths
 from ..api import kubeconfig
 from ..api.client import ApiError, Client, Unreachable
-from ..cluster import describe
+from ..cluster import describe, trust
 from ..errors import KubeError
 from ..host import running
 from ..identity import credentials
@@ -102,11 +102,11 @@ def _as_newcomer(name: str, endpoint: str, join: Mapping[str, Any]) -> dict[str,
     )
 
     def signed() -> None:
-        if not describe.has_signature(describe.anonymous(endpoint), join["token"]):
+        if not trust.has_signature(trust.anonymous(endpoint), join["token"]):
             raise NotYet("cluster-info is not signed with it; it may have been deleted just now")
 
     try:
-        found = _look(describe.with_token(endpoint, join["token"], join["ca_hashes"]), name)
+        found = _look(trust.with_token(endpoint, join["token"], join["ca_hashes"]), name)
         poll(signed, "the cluster to sign for kube_join_token", Deadline(_SIGNING_TIME), interval=0.5)
         return {**found, "token_works": True}
     except ApiError as error:
@@ -125,7 +125,7 @@ def _look(config: kubeconfig.Kubeconfig, name: str) -> dict[str, Any]:
 
 def _answers(endpoint: str) -> bool:
     try:
-        describe.anonymous(endpoint).get("/version", timeout=3)
+        trust.anonymous(endpoint).get("/version", timeout=3)
     except ApiError as error:
         # A load balancer with no backend answers 5xx; an API server that wants a credential, 4xx.
         return error.status < 500

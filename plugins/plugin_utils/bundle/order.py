@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...module_utils.binaries.install import Artifact
 from ...module_utils.host.packages import package_of
+from ...module_utils.names import family_of
 from ..findings import Findings
 from ..plan import subnets
 from ..plan.cluster import CONTROL_PLANES, WORKERS
@@ -16,7 +17,7 @@ from ..render import containerd, host
 from ..render.artifacts import artifacts
 from ..render.stream import Stream
 from ..settings.variables import DEFAULT_VERSION, Settings
-from ..spec import NodeSpec, family_of
+from ..spec import NodeSpec
 from . import needs
 from .kubeadm_images import Configuration
 from .needs import Needs

@@ -8,8 +8,8 @@ from ipaddress import ip_address, ip_interface, ip_network
 from typing import Any
 
 from ...module_utils.errors import KubeError
+from ...module_utils.names import family_of
 from ..settings.variables import Settings
-from ..spec import family_of
 
 Address = Mapping[str, Any]
 

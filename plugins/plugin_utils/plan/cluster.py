@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm.enrolment import DONE, INIT, STARTED
-from ...module_utils.versions import Version, parse_version
+from ...module_utils.versions import Version, reported_version
 from ..documents import yaml_text
 from ..findings import Findings
 from ..render.kubeadm import CLUSTER, Document, of_kind
@@ -129,7 +129,7 @@ def known_to(cluster: Cluster, enrolment: Enrolment, findings: Findings) -> Know
     with findings.about("The cluster's kubeadm-config"):
         configuration = of_kind([item for item in yaml_text.load_all(text) if isinstance(item, dict)], CLUSTER)
     try:
-        version = parse_version(live["version"].partition("+")[0].partition("-")[0])
+        version = reported_version(live["version"])
     except (KeyError, KubeError):
         version = None
     server = live["server"].removeprefix("https://") if live else None

@@ -56,9 +56,8 @@ def check(node: Resolved, stream: Stream, run: Run, findings: Findings) -> None:
     if "cni" in run.roles and settings.cni == "external" and node.host["has_our_conflist"]:
         findings.warn(f"kube_cni is external, and {paths.CNI_CONFLIST} was left in place. Remove it once drained.")
     if "containerd" in run.roles and not any("kubelet" in problem for problem in findings.problems):
-        files = {path: file["text"] for path, file in node.host["containerd_files"].items() if file}
         with findings.about("containerd"):
-            toml_text.dump(containerd_config(node, stream, files, findings))
+            toml_text.dump(containerd_config(node, stream, node.containerd_files, findings))
 
 
 def _checks(node: Resolved, stream: Stream, run: Run) -> Iterator[Iterable[str]]:

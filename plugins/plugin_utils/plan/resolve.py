@@ -10,6 +10,7 @@ from typing import Any
 from ...module_utils import names
 from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm.enrolment import INIT
+from ...module_utils.names import family_of
 from ...module_utils.system.http import host_port
 from ...module_utils.system.resolver import RESOLVED_FILE
 from ...module_utils.unknown import UNKNOWN
@@ -19,7 +20,7 @@ from ..findings import Findings
 from ..settings import parsers
 from ..settings.structures import ARCHITECTURES
 from ..settings.variables import DEFAULT_VERSION, Settings
-from ..spec import NodeSpec, family_of
+from ..spec import NodeSpec
 from . import addresses, subnets
 from .cluster import CONTROL_PLANES, WORKERS, Cluster, Enrolment, Known, is_member, known_to
 
@@ -43,6 +44,11 @@ class Resolved:
     def lost_its_node(self) -> bool:
         """The cluster answered, and has no such Node."""
         return self.is_member and self.enrolment.get("node", True) is None
+
+    @property
+    def containerd_files(self) -> dict[str, str]:
+        """The host's config.toml and its saved original, where they exist, without their secrets."""
+        return {path: file["text"] for path, file in self.host["containerd_files"].items() if file}
 
     @property
     def installed_version(self) -> Version | None:

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_network
 from typing import Any
 
+from ...module_utils.names import family_of
 from ...module_utils.options import entries
 from ..documents.values import lookup
 from ..findings import Findings
 from ..libraries import library
 from ..render.kubeadm import Document, arguments_of
 from ..settings.variables import Settings
-from ..spec import NodeSpec, family_of
+from ..spec import NodeSpec
 
 _FAMILIES = {"ipv4": [4], "ipv6": [6], "dual": [4, 6]}
 _PODS = {4: "10.244.0.0/16", 6: "fd00:10:244::/56"}

@@ -23,8 +23,8 @@ _STARTUP_TAINTS = ("node.cilium.io/agent-not-ready", "node.cloudprovider.kuberne
 
 
 def _bundle_needs(node: Resolved, stream: Stream) -> dict[str, Any]:
-    files = {path: file["text"] for path, file in node.host["containerd_files"].items() if file}
-    return vars(needs.of(stream, containerd_config(node, stream, files, Findings()), node.known.configuration))
+    config = containerd_config(node, stream, node.containerd_files, Findings())
+    return vars(needs.of(stream, config, node.known.configuration))
 
 
 def _serving(node: Resolved, config: dict[str, Any]) -> dict[str, Any] | None:

@@ -6,10 +6,11 @@ from ipaddress import ip_address
 
 from ...module_utils import paths
 from ...module_utils.kubeadm.vip import SERVICE
+from ...module_utils.names import family_of
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
 from ...module_utils.system.http import host_port
-from ..spec import NodeSpec, family_of
+from ..spec import NodeSpec
 
 _UNIT = f"""{HEADER}\
 [Unit]

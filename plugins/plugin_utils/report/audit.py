@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils import paths
 from ...module_utils.cni import routes
-from ...module_utils.versions import Minor, parse_version
+from ...module_utils.versions import reported_version
 
 HEADER = ("NODE", "STATE", "VERSION", "CERTIFICATES END", "FINDINGS")
 _SOON = timedelta(days=30)
@@ -36,10 +36,6 @@ def _of_step(name: str, step: Mapping[str, Any]) -> Iterator[Finding]:
         yield from (("process" if step["restarts"] else "host", f"a run would {action}") for action in own)
 
 
-def _series(version: str) -> Minor:
-    return parse_version(version.partition("+")[0].partition("-")[0]).series
-
-
 def findings(
     node: Mapping[str, Any], enrolment: Mapping[str, Any], drift: Mapping[str, Any], server_version: str | None
 ) -> Iterator[Finding]:
@@ -58,8 +54,9 @@ def findings(
         yield "node", enrolment.get("error") or "the cluster has no Node for this host"
     elif not live["ready"]:
         yield "node", "the Node is not Ready"
-    if live and live["version"] and server_version and _series(live["version"]) != _series(server_version):
-        yield "skew", f"the kubelet is {live['version']}, and the API server {server_version}"
+    kubelet = live and live["version"]
+    if kubelet and server_version and reported_version(kubelet).series != reported_version(server_version).series:
+        yield "skew", f"the kubelet is {kubelet}, and the API server {server_version}"
     for path, end in enrolment.get("certificates", {}).items():
         if end < str(date.today() + _SOON):
             yield "certificate", f"{path} {'expired' if end < str(date.today()) else 'expires'} on {end}"
