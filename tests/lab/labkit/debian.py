@@ -1,4 +1,4 @@
-"""Debian packages of any suite, fetched without touching the machine's own apt state."""
+"""Debian packages. Only `install` touches the machine's own apt state."""
 
 import re
 import shlex
@@ -8,6 +8,15 @@ from pathlib import Path
 
 from labkit import cache
 from labkit.shell import LabError, call
+
+
+def install(*names):
+    """Install those of the packages that this machine lacks."""
+    query = ("dpkg-query", "--show", "--showformat=${db:Status-Status}")
+    if missing := [name for name in names if call(*query, name, check=False).stdout != "installed"]:
+        # A source that is out of reach matters only if the install needs it.
+        call("apt-get", "update", check=False)
+        call("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends", *missing)
 
 
 def mmdebstrap(suite, target, *options):

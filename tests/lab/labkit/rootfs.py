@@ -27,20 +27,21 @@ def repository():
 
 def _entry():
     digest = hashlib.sha256(repr((INSTALLED, INSTALLABLE)).encode()).hexdigest()
-    return cache.directory(f"bookworm-{digest[:8]}", _build)
+    return cache.directory(f"bookworm-{digest[:8]}", lambda target: build("bookworm", INSTALLED, INSTALLABLE, target))
 
 
-def _build(target):
+def build(suite, installed, installable, target):
+    """Put a system in `target`/root, and the packages that it may install in `target`/repository."""
     system, debs = target / "root", target / "repository"
     (debs / "partial").mkdir(parents=True)
     # One run fetches both, so the repository's versions agree with the installed ones.
     download = ["apt-get", "--yes", "--download-only", f"-oDir::Cache::archives={debs}", "install"]
     debian.mmdebstrap(
-        "bookworm",
+        suite,
         system,
         "--variant=minbase",
-        f"--include={','.join(INSTALLED)}",
-        f'--customize-hook=APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" {shlex.join([*download, *INSTALLABLE])}',
+        f"--include={','.join(installed)}",
+        f'--customize-hook=APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" {shlex.join([*download, *installable])}',
     )
     shutil.rmtree(debs / "partial")
     (debs / "lock").unlink(missing_ok=True)

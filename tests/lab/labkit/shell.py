@@ -24,11 +24,11 @@ def call(*command, check=True, timeout=900, input=None, **options):
     return result
 
 
-def wait_for(what, condition, timeout=30):
+def wait_for(what, condition, timeout=30, interval=0.05):
     """Poll until `condition()` is true, and return its value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise LabError(f"Gave up after {timeout} s of waiting for {what}.")
-        time.sleep(0.05)
+        time.sleep(interval)
     return value
