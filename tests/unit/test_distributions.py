@@ -180,3 +180,15 @@ def test_firewalld_gets_what_it_lacks_now_and_for_good_with_no_reload(monkeypatc
         f"--zone={zone} --add-protocol=vrrp",
     ]
     assert changes.actions == [f"firewall-cmd {scope}{each}" for scope in ("--permanent ", "") for each in additions]
+
+
+def test_a_run_does_what_check_mode_says_though_a_module_brings_its_sysctl(monkeypatch, tmp_path):
+    monkeypatch.setattr(kernel, "_PROC_SYS", tmp_path)
+    monkeypatch.setattr(kernel, "MODULES_FILE", str(tmp_path / "modules.conf"))
+    monkeypatch.setattr(kernel, "SYSCTL_FILE", str(tmp_path / "sysctl.conf"))
+    monkeypatch.setattr(kernel, "_loaded", lambda module: (tmp_path / "filter").exists())
+    monkeypatch.setattr(kernel, "run", lambda argv: (tmp_path / "filter").write_text("1\n"))
+    check, real, again = Changes(True), Changes(False), Changes(False)
+    for changes in (check, real, again):
+        kernel.converge(["one", "its_dependency"], {"filter": "1"}, changes)
+    assert (len(real.actions), real.actions, again.changed) == (3, check.actions, False)

@@ -127,6 +127,12 @@ def test_after_a_reboot_it_is_ready_with_the_same_settings(site, guest):
     guest.reboot()
     assert_kernel_is_prepared(guest)
     assert_ready_in_this_boot(guest)
+
+
+def test_after_a_reboot_its_pods_are_back(site, guest):
     assert_pods_work(site, guest)
     assert_network_manager_keeps_away(guest)
+
+
+def test_after_a_reboot_a_run_changes_nothing(site, guest):
     assert site.play("join").changed == set()

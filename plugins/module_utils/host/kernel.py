@@ -18,6 +18,7 @@ MODULES_FILE = "/etc/modules-load.d/baremetal-kube.conf"
 SYSCTL_FILE = "/etc/sysctl.d/99-zz-baremetal-kube.conf"
 # Of files with one name, the one in the earliest directory counts.
 _SYSCTL_DIRS = ("/etc/sysctl.d", "/run/sysctl.d", "/usr/local/lib/sysctl.d", "/usr/lib/sysctl.d")
+_PROC_SYS = "/proc/sys"
 _ALIASES = {"net/ipv4/conf/all/forwarding": "net/ipv4/ip_forward"}
 
 
@@ -44,11 +45,18 @@ def extra_modules_package(release: str) -> str:
     return f"{kernel}-modules-extra-{version}"
 
 
-def converge_modules(modules: Sequence[str], changes: Changes) -> None:
-    for module in modules:
-        if not _loaded(module):
-            changes.do(f"load kernel module {module}", functools.partial(run, ["modprobe", module]))
+def converge(modules: Sequence[str], sysctls: Mapping[str, str], changes: Changes) -> None:
+    # A module brings sysctls and other modules with it. Looking first makes a run do what check mode says.
+    absent = [module for module in modules if not _loaded(module)]
+    unset = [key for key, value in sysctls.items() if not _holds(key, value)]
+    for module in absent:
+        changes.do(f"load kernel module {module}", functools.partial(run, ["modprobe", module]))
     changes.put(File(MODULES_FILE, HEADER + "".join(f"{module}\n" for module in modules)))
+    for key, value in sysctls.items():
+        # Setting one can reset another, as ip_forward does.
+        if key in unset or not _holds(key, value):
+            changes.do(f"set {key} = {value}", functools.partial(_set, key, value))
+    changes.put(File(SYSCTL_FILE, HEADER + "".join(f"{key} = {value}\n" for key, value in sysctls.items())))
 
 
 def sysctl_path(key: str) -> str:
@@ -58,17 +66,13 @@ def sysctl_path(key: str) -> str:
     return _ALIASES.get(key, key)
 
 
-def converge_sysctls(sysctls: Mapping[str, str], changes: Changes) -> None:
-    for key, value in sysctls.items():
-        path = f"/proc/sys/{sysctl_path(key)}"
-        if (read_text(path) or "").split() != value.split():
-            changes.do(f"set {key} = {value}", functools.partial(_set, key, path, value))
-    changes.put(File(SYSCTL_FILE, HEADER + "".join(f"{key} = {value}\n" for key, value in sysctls.items())))
+def _holds(key: str, value: str) -> bool:
+    return (read_text(f"{_PROC_SYS}/{sysctl_path(key)}") or "").split() == value.split()
 
 
-def _set(key: str, path: str, value: str) -> None:
+def _set(key: str, value: str) -> None:
     try:
-        with open(path, "w", encoding="utf-8") as stream:
+        with open(f"{_PROC_SYS}/{sysctl_path(key)}", "w", encoding="utf-8") as stream:
             stream.write(value)
     except OSError as error:
         raise KubeError(f"The kernel does not take {key} = {value}: {error.strerror}.") from error

@@ -17,8 +17,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
         packages.converge(
             params["programs"], params["packages"], params["lock_timeout"], proxy, changes, modules, family
         )
-        kernel.converge_modules(modules, changes)
-        kernel.converge_sysctls(dict(params["sysctls"]), changes)
+        kernel.converge(modules, dict(params["sysctls"]), changes)
         if params["disable_swap"]:
             swap.disable(changes)
         if params["firewall"]:
