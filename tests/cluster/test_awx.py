@@ -1,0 +1,102 @@
+"""Every template of the AWX kit, loaded by its playbook and run by ansible-runner from a fresh clone."""
+
+import json
+import re
+import tarfile
+
+import pytest
+from labkit import traffic
+from labkit.paths import CHECKOUT
+from support import repository
+from support.awx_api import Awx
+from support.awx_jobs import Launcher
+from support.site import Site, assert_no_secret
+
+pytestmark = pytest.mark.extended
+
+
+@pytest.fixture
+def jobs(lab, tmp_path):
+    awx = Awx(tmp_path)
+    given = {
+        "awx_kit_inventory": "lab",
+        "awx_kit_scm_url": repository.publish(tmp_path / "kube.git"),
+        "awx_kit_image": "registry.example.org/kube-ee:1",
+    }
+    with awx.serving() as env:
+        lab.run("ansible-playbook", CHECKOUT / "extensions/awx/load.yml", "-e", json.dumps(given), env=env)
+    return Launcher(awx, lambda: lab.run("ansible-inventory", "--list").stdout)
+
+
+def changes(job):
+    return {host: row["change"] for host, row in job.artifacts["kube_report"]["nodes"].items()}
+
+
+def ready_nodes():
+    traffic.kubectl("wait", "--for=condition=Ready", "nodes", "--all", "--timeout=0")
+    return {node["metadata"]["name"] for node in traffic.get("nodes")["items"]}
+
+
+def test_the_workflows_and_the_nightly_audit(lab, jobs):
+    site = Site(lab, 1, 0)
+    blank = site.disk("cp1")
+    workflow = jobs.workflow("lab: plan, approve, bootstrap", kube_rollout_batch=" 2 ")
+    assert changes(next(workflow)) == {"cp1": "initialise"}
+    assert next(workflow) is None
+    assert site.disk("cp1") == blank
+    (applied,) = workflow
+    assert (applied.artifacts["kube_report"]["kind"], changes(applied)) == ("run", {"cp1": "initialise"})
+    assert_no_secret(json.dumps(applied.events))
+    assert not lab.kubeconfig.exists()
+    assert not jobs.launch("lab: bootstrap").changed
+    assert jobs.schedule("nightly audit").artifacts["kube_report"]["drift"] is False
+
+    site.set("all", kube_kubelet_config={"maxPods": 50})
+    assert "The audit is not clean: cp1" in jobs.schedule("nightly audit", succeeds=False).output
+    assert jobs.launch("lab: audit").artifacts["kube_report"]["drift"] is True
+
+    planned, _, applied = jobs.workflow("lab: plan, approve, upgrade", kube_version="v1.34.3", kube_drain_force="yes")
+    assert changes(planned) == changes(applied) == {"cp1": "restart kubelet"}
+
+
+def test_a_join_by_each_credential_and_a_reset(lab, jobs):
+    site = Site(lab, 1, 3)
+    jobs.launch("lab: bootstrap", limit="cp1")
+    kubeconfig, certificate, key = (
+        site.sh("cp1", f"cat /etc/kubernetes/{name}") for name in ("admin.conf", "pki/ca.crt", "pki/ca.key")
+    )
+    lab.kubeconfig.write_text(kubeconfig)
+    command = site.sh("cp1", "kubeadm token create --print-join-command")
+    token, ca_hash = re.search(r"--token (\S+) --discovery-token-ca-cert-hash (\S+)", command).groups()
+    admin = jobs.credential("Kubernetes kubeconfig", kubeconfig=kubeconfig.strip())
+
+    # From here on a job has nothing but its credential to go by.
+    site.hide("cp1")
+    site.set("all", kube_api_endpoint=lab.address("cp1"))
+    site.set("w3", kube_kubelet_identity="issued")
+    credentials = {
+        "w1": jobs.credential("Kubernetes join token", token=token, ca_hash=ca_hash),
+        "w2": admin,
+        "w3": jobs.credential("Kubernetes signing CA", certificate=certificate.strip(), key=key.strip()),
+    }
+    for host, credential in credentials.items():
+        job = jobs.launch("lab: join", [credential], limit=host)
+        assert changes(job) == {host: "join"}
+        assert_no_secret(json.dumps(job.events), token, key.splitlines()[2])
+    assert ready_nodes() == {"cp1", "w1", "w2", "w3"}
+
+    assert "w1" in jobs.launch("lab: routes", [admin], limit="w1").changed
+    assert f"via {lab.address('w3')}" in site.sh("w1", "ip route")
+
+    refused = jobs.launch("lab: reset", [admin], succeeds=False, kube_reset_hosts="w2, w3")
+    assert "kube_reset_confirm is not true" in refused.output
+    jobs.launch("lab: reset", [admin], kube_reset_hosts="w2, w3", kube_reset_confirm="yes")
+    assert ready_nodes() == {"cp1", "w1"}
+
+
+def test_a_bundle_outlasts_its_job(lab, jobs, tmp_path):
+    Site(lab, 1, 0)
+    jobs.launch("lab: bundle", kube_bundle_path=str(tmp_path / "kube.tar"))
+    with tarfile.open(tmp_path / "kube.tar") as bundle:
+        programs = json.load(bundle.extractfile("manifest.json"))["programs"]
+    assert ("kubelet", "amd64") in {(program["name"], program["architecture"]) for program in programs}
