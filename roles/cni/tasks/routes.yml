@@ -4,7 +4,7 @@
     kubeconfig: /etc/kubernetes/kubelet.conf
     node_name: "{{ _kube_plan.node.name }}"
     timeout: "{{ _kube_plan.node.cni.timeout }}"
-  when: _kube_on_bridge
+  when: _kube_on_bridge and (_kube_plan.node.is_member or not ansible_check_mode)
   register: _kube_podcidr
 
 - name: Read the pod CIDRs of all nodes # noqa: run-once[task]
@@ -18,7 +18,7 @@
 - name: Converge routes and masquerade
   baremetal.kube.pod_network:
     node_name: "{{ _kube_plan.node.name }}"
-    pod_cidrs: "{{ _kube_podcidr.pod_cidrs }}"
+    pod_cidrs: "{{ _kube_pod_cidrs }}"
     table: "{{ _kube_routes.table | default(omit) }}"
     masquerade: "{{ _kube_plan.node.cni.masquerade }}"
   when: _kube_on_bridge
