@@ -37,3 +37,11 @@
     - name: Report the findings # noqa: run-once[task]
       baremetal.kube.audit_report:
       run_once: true
+      register: _kube_reported
+
+    # Ansible drops the statistics of a task that fails, and with them AWX's artifact.
+    - name: Fail on the findings # noqa: run-once[task]
+      ansible.builtin.fail:
+        msg: "{{ _kube_reported.verdict }}"
+      run_once: true
+      when: _kube_reported.verdict is defined

@@ -50,7 +50,7 @@ class ActionModule(ReportAction):
         result = self.publish(report, table.table(audit.HEADER, cells) + general + remarks)
         self._write_variables(rows)
         if report["drift"] and self.settings.audit_fail_on_drift:
-            return {**result, "failed": True, "msg": f"The audit is not clean: {', '.join(drifted + general)}"}
+            return {**result, "verdict": f"The audit is not clean: {', '.join(drifted + general)}"}
         return result
 
     def _unreachable(self, host: str) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def test_the_workflows_and_the_nightly_audit(lab, jobs):
     assert jobs.schedule("nightly audit").artifacts["kube_report"]["drift"] is False
 
     site.set("all", kube_kubelet_config={"maxPods": 50})
-    assert "The audit is not clean: cp1" in jobs.schedule("nightly audit", succeeds=False).output
+    assert jobs.schedule("nightly audit", succeeds=False).artifacts["kube_report"]["drift"] is True
     assert jobs.launch("lab: audit").artifacts["kube_report"]["drift"] is True
 
     planned, _, applied = jobs.workflow("lab: plan, approve, upgrade", kube_version="v1.34.3", kube_drain_force="yes")
