@@ -6,7 +6,6 @@ import dataclasses
 import hashlib
 import io
 import os
-import sys
 import tarfile
 
 import pytest
@@ -237,7 +236,6 @@ def test_a_login_does_not_follow_a_redirect(converge, site, new_site):
     assert ["Authorization" in head for head in other.requests] == [False]
 
 
-@pytest.mark.xfail(sys.version_info >= (3, 13), reason="Downloads there refuse a CA with no key ids.", strict=True)
 def test_a_redirect_does_not_leave_https(converge, site, new_site, tmp_path, monkeypatch):
     authority = Authority()
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import http.client
 import re
+import ssl
 import urllib.error
 import urllib.request
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from ipaddress import ip_address, ip_network
 from typing import IO, Any
 from urllib.parse import urlsplit
 
+from ..api.tls import verify_like_go
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
 
@@ -110,7 +112,10 @@ class Downloader:
         if self._authorization:
             request.add_unredirected_header("Authorization", self._authorization)
         # Without settings of ours, the environment chooses the proxy.
-        opener = urllib.request.build_opener(Redirects, *([Proxies(self._proxy)] if self._proxy else []))
+        proxies = [Proxies(self._proxy)] if self._proxy else []
+        context = ssl.create_default_context()
+        verify_like_go(context)
+        opener = urllib.request.build_opener(Redirects, urllib.request.HTTPSHandler(context=context), *proxies)
         try:
             reply: http.client.HTTPResponse = opener.open(request, timeout=self._deadline.allow(_SILENCE))
         except urllib.error.HTTPError as error:
