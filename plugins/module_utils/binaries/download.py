@@ -113,9 +113,7 @@ class Downloader:
             request.add_unredirected_header("Authorization", self._authorization)
         # Without settings of ours, the environment chooses the proxy.
         proxies = [Proxies(self._proxy)] if self._proxy else []
-        context = ssl.create_default_context()
-        verify_like_go(context)
-        opener = urllib.request.build_opener(Redirects, urllib.request.HTTPSHandler(context=context), *proxies)
+        opener = urllib.request.build_opener(Redirects, Https, *proxies)
         try:
             reply: http.client.HTTPResponse = opener.open(request, timeout=self._deadline.allow(_SILENCE))
         except urllib.error.HTTPError as error:
@@ -129,6 +127,18 @@ class Downloader:
         except ValueError as error:
             raise KubeError(f"Cannot download {url}: {error}.") from None
         return reply
+
+
+class Https(urllib.request.HTTPSHandler):
+    """Verifies as containerd does. Loading the system's CAs is slow, so it waits for a request that needs them."""
+
+    def __init__(self) -> None:
+        urllib.request.AbstractHTTPHandler.__init__(self)
+
+    def https_open(self, req: urllib.request.Request) -> http.client.HTTPResponse:
+        context = ssl.create_default_context()
+        verify_like_go(context)
+        return self.do_open(http.client.HTTPSConnection, req, context=context)
 
 
 class Redirects(urllib.request.HTTPRedirectHandler):
