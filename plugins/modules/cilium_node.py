@@ -16,7 +16,7 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
 requirements:
-  - PyYAML or C(kubectl) on the host, unless the kubeconfig is JSON
+  - PyYAML or C(kubectl) on the host, unless the kubeconfig is JSON or as kubeadm writes it
 options:
   kubeconfig:
     description:

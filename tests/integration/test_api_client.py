@@ -135,7 +135,11 @@ class TestYamlThroughKubectl:
         def missing(_):
             raise ImportError
 
+        def other_form(_):
+            raise document.machine_yaml.OtherForm
+
         monkeypatch.setattr(document, "_from_pyyaml", missing)
+        monkeypatch.setattr(document.machine_yaml, "load", other_form)
         monkeypatch.setenv("PATH", str(programs.kubernetes()), prepend=os.pathsep)
 
     def test_reads_data_and_relative_files(self, apiserver, tmp_path):

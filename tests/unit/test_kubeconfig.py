@@ -108,5 +108,6 @@ def test_host_without_a_yaml_reader(monkeypatch):
     monkeypatch.setitem(sys.modules, "yaml", None)
     monkeypatch.setattr(commands, "which", lambda _: None)
     assert kubeconfig.parse(FORMS["JSON"], "config") == EXPECTED
+    assert kubeconfig.parse(FORMS["YAML"], "config") == EXPECTED
     with pytest.raises(document.Unsupported, match=r"Install PyYAML .* or kubectl"):
-        kubeconfig.parse(FORMS["YAML"], "config")
+        kubeconfig.parse(b"# Edited by hand\n" + FORMS["YAML"], "config")

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import KubeError
 from ..system import commands
+from . import machine_yaml
 
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
@@ -22,7 +23,7 @@ class Unsupported(KubeError):
 
 
 def parse(text: str, path: str) -> Any:
-    """Read JSON; else YAML, with PyYAML or failing that with kubectl, which reads `path` itself."""
+    """Read JSON, or YAML with PyYAML. Without it, a form other than kubeadm's takes kubectl, which reads `path`."""
     try:
         return _from_json(text)
     except ValueError:
@@ -30,6 +31,10 @@ def parse(text: str, path: str) -> Any:
     try:
         return _from_pyyaml(text)
     except ImportError:
+        pass
+    try:
+        return machine_yaml.load(text)
+    except machine_yaml.OtherForm:
         return _from_kubectl(path)
 
 
