@@ -23,7 +23,7 @@ class ActionModule(BundleAction):
     def act(self) -> Result:
         node, found, result = plain(self.registered(PLAN)["node"]), {}, {}
         if node and node["is_member"] and not (node["is_foreign"] and self.flow == "audit"):
-            result = self.module("node_inspect", steps=pack(self._steps(node)), cluster=pack(self._cluster_audit()))
+            result = self.module("node_probe", steps=pack(self._steps(node)), cluster=pack(self._cluster_audit()))
             if result.get("failed"):
                 return result
             found = plain(result["steps"])

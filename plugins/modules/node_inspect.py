@@ -1,5 +1,4 @@
-#!/usr/bin/python
-from __future__ import annotations
+"""The documentation of the action of the same name, which calls the module node_probe."""
 
 DOCUMENTATION = r"""
 module: node_inspect
@@ -11,32 +10,4 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes.read_only
   - baremetal.kube.attributes.internal
-options:
-  steps:
-    description: The options of each step, packed.
-    type: str
-    required: true
-  cluster:
-    description: The options for an audit of all Nodes from this host, or none, packed.
-    type: str
-    required: true
 """
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils.rollout.inspection import inspect
-from ..module_utils.runner import run_module
-from ..module_utils.transport import PACKED
-
-ARGUMENT_SPEC = {
-    "steps": PACKED,
-    "cluster": PACKED,
-}
-
-
-def main() -> None:
-    run_module(AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True), inspect)
-
-
-if __name__ == "__main__":
-    main()

@@ -7,6 +7,7 @@ short_description: Look at a host once
 version_added: 0.1.0
 description:
   - Reads the facts of the operating system, and whether the host is a node and of which cluster.
+  - With O(steps), it inspects a live node instead. One module does both, as Ansible is slow to pack each.
 author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes.read_only
@@ -33,12 +34,16 @@ options:
   join:
     description: The token and CA hashes to try there, packed.
     type: str
-    required: true
+  steps:
+    description: The options of each step to inspect, packed.
+    type: str
+  cluster:
+    description: With O(steps), the options for an audit of all Nodes from this host, or none, packed.
+    type: str
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.probe import probe
 from ..module_utils.runner import run_module
 from ..module_utils.transport import PACKED
 
@@ -48,12 +53,21 @@ ARGUMENT_SPEC = {
     "ports": {"type": "list", "elements": "int", "default": []},
     "resolv_conf": {"type": "str"},
     "endpoint": {"type": "str"},
-    "join": PACKED,
+    **{name: {**PACKED, "required": False} for name in ("join", "steps", "cluster")},
 }
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True), probe)
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    # A node compiles all that it imports, at each call.
+    if module.params["steps"]:
+        from ..module_utils.rollout.inspection import inspect
+
+        run_module(module, inspect)
+    else:
+        from ..module_utils.probe import probe
+
+        run_module(module, probe)
 
 
 if __name__ == "__main__":

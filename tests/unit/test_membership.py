@@ -229,6 +229,7 @@ def test_the_groups_of_a_new_cluster(groups, variables, problem):
 def test_a_token_is_made_only_for_a_host_that_lacks_one():
     brings_one = {"a": plan(enrolment=blank(token_works=True)).summary(), "b": plan(enrolment=member()).summary()}
     assert fleet.agenda(brings_one) == {
+        "uses_bundle": False,
         "joins": True,
         "needs_token": False,
         "reconfigure": [],

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from ..binaries import install
-from ..cluster import sync
 from ..cni import install as conflist
 from ..cni import network
 from ..containerd import images
@@ -44,5 +43,12 @@ def inspect(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     audit = unpack(params["cluster"])
     return {
         "steps": {name: {key: result.get(key) for key in kept} for name, result in results.items()},
-        "cluster": audit and outcome(sync.converge, audit, Changes(check_mode=True), with_diff=False),
+        "cluster": audit and _audit_nodes(audit),
     }
+
+
+def _audit_nodes(params: dict[str, Any]) -> dict[str, Any]:
+    # Only one host of an audit needs this compiled.
+    from ..cluster import sync
+
+    return outcome(sync.converge, params, Changes(check_mode=True), with_diff=False)

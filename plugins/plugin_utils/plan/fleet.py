@@ -92,6 +92,7 @@ def agenda(nodes: Nodes) -> dict[str, Any]:
     """Which cluster-wide steps the run needs, and which control planes go one at a time."""
     joining = [host for host, node in nodes.items() if node["step"] in (JOIN, JOIN_CONTROL_PLANE)]
     return {
+        "uses_bundle": any(node["bundle"] for node in nodes.values()),
         "joins": bool(joining),
         "needs_token": any(not nodes[host]["has_token"] for host in joining),
         "reconfigure": [host for host, node in nodes.items() if node["reconfigure"]],

@@ -24,5 +24,5 @@
 - name: Verify the bundle # noqa: run-once[task]
   baremetal.kube.bundle_check:
   run_once: true
-  when: ansible_play_batch | map('extract', hostvars, ['_kube_plan', 'node', 'bundle']) | select | list | length > 0
+  when: _kube_run.uses_bundle
   register: _kube_bundle
