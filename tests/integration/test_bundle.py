@@ -287,9 +287,10 @@ def test_the_playbook_takes_each_hosts_variables_and_connects_to_none(web, tmp_p
 def test_a_fault_for_one_host_stops_all_hosts(web, tmp_path):
     """The plan role's last task alone, on planned nodes of which the first has no bundle."""
     built(path := tmp_path / "bundle", node(web))
+    planned = {"uses_bundle": True}
     task = next(task for task in yaml.safe_load(PLAN_TASKS.read_text()) if "baremetal.kube.bundle_check" in task)
     tasks = [
-        {**task, "vars": {"ansible_parent_role_names": ["baremetal.kube.binaries"]}},
+        {**task, "vars": {"ansible_parent_role_names": ["baremetal.kube.binaries"], "_kube_run": planned}},
         {"ansible.builtin.debug": {}},
     ]
     (tmp_path / "play.json").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))

@@ -10,9 +10,8 @@ from collections.abc import Mapping, Sequence
 from ..errors import KubeError
 from ..system.changes import Changes, File
 from ..system.commands import attempt, run
-from ..system.files import read_text
+from ..system.files import HEADER, read_text
 
-HEADER = "# Managed by baremetal.kube.\n"
 MODULES_FILE = "/etc/modules-load.d/baremetal-kube.conf"
 # Sorts after 99-sysctl.conf, the link through which systemd reads /etc/sysctl.conf.
 SYSCTL_FILE = "/etc/sysctl.d/99-zz-baremetal-kube.conf"
