@@ -110,6 +110,16 @@ def test_a_reboot_keeps_the_disk_and_loses_the_rest(lab, sh):
     lab.run("ansible", "w1", "--module-name=ping")
 
 
+def test_a_host_with_a_frozen_process_can_be_powered_off(lab, sh):
+    if not Path("/sys/fs/cgroup/freezer").exists():
+        pytest.skip("Only the freezer of cgroup v1 holds a killed process.")
+    sh("systemd-run --unit=cold sleep 600; mkdir /sys/fs/cgroup/freezer/cold")
+    sh("cd /sys/fs/cgroup/freezer/cold; systemctl show -P MainPID cold > cgroup.procs; echo FROZEN > freezer.state")
+    lab.stop("w1")
+    lab.start("w1")
+    assert sh("systemctl show -P ActiveState cold") == "inactive"
+
+
 def test_a_wiped_host_is_blank(lab, sh):
     machine_id = sh("touch /root/old /var/old; cat /etc/machine-id")
     lab.wipe("w1")

@@ -3,6 +3,7 @@
 A host sees only its own child, so it cannot raise the limits.
 """
 
+import contextlib
 import json
 import os
 from dataclasses import asdict, dataclass
@@ -73,6 +74,15 @@ def remove(name=""):
     for hierarchy in recorded():
         top = Path(hierarchy.lab, name)
         wait_for(f"{top} to empty", lambda top=top: _try_to_remove(top))
+
+
+def thaw(name):
+    """In v1 a frozen process outlives SIGKILL, and runc freezes a container for a moment when it sets it up."""
+    for hierarchy in recorded():
+        if "freezer" in hierarchy.controllers.split(","):
+            for directory, _, _ in os.walk(Path(hierarchy.lab, name)):
+                with contextlib.suppress(OSError):
+                    Path(directory, "freezer.state").write_text("THAWED")
 
 
 def inherited_memory_limits():

@@ -76,6 +76,8 @@ class Host:
         if grace:
             process.signal_and_wait(self._init, SYSTEMD_POWER_OFF, grace)
         # The kernel ends every process of a pid namespace with the first.
+        if not process.signal_and_wait(self._init, signal.SIGKILL, timeout=2):
+            cgroups.thaw(self.name)
         process.end(self._init)
         process.end(self._supervisor)
         fabric.unplug(self.name, self._network)
