@@ -91,7 +91,8 @@ class Bench:
         for _ in range(self.rounds):
             for name, side in sides.items():
                 samples[name].append(side())
-                print(f"  {name}: {samples[name][-1].seconds:.2f} s", file=sys.stderr)
+                latest = samples[name][-1]
+                print(f"  {name}: {latest.seconds:.2f} s, {latest.mebibytes:.0f} MiB", file=sys.stderr)
         return [
             Sample(statistics.median(s.seconds for s in side), statistics.median(s.mebibytes for s in side))
             for side in samples.values()

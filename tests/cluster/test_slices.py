@@ -10,6 +10,8 @@ from labkit import traffic
 from labkit.traffic import get
 from support.site import Site
 
+pytestmark = pytest.mark.extended
+
 # AWX deals the hosts out in the order of their names.
 SLICES = (["cp1", "w2"], ["w1", "w3"])
 AS_AWX = {"awx_workflow_job_name": "kube join", "awx_job_template_name": "kube join"}
