@@ -57,7 +57,7 @@ def summary(node: Json) -> dict[str, Any]:
         "control_plane": "node-role.kubernetes.io/control-plane" in node["metadata"].get("labels", {}),
         "ips": internal_ips(node),
         "pod_cidrs": node["spec"].get("podCIDRs", []),
-        "ready": ready_condition(node).get("status") == "True",
+        "ready": is_ready(node),
         "cordoned_by_run": is_cordoned_by_run(node),
     }
 
@@ -122,3 +122,7 @@ def internal_ips(node: Json) -> list[str]:
 
 def ready_condition(node: Json) -> Json:
     return next((item for item in node.get("status", {}).get("conditions", []) if item["type"] == "Ready"), {})
+
+
+def is_ready(node: Json) -> bool:
+    return ready_condition(node).get("status") == "True"

@@ -28,7 +28,7 @@ def healthy_node(client: Client, name: str, require_ready: bool = True) -> Json:
         raise NotYet(str(error)) from None
     if not node:
         raise NotYet(f"the cluster has no Node {name}")
-    if require_ready and not _is_ready(node):
+    if require_ready and not describe.is_ready(node):
         raise NotYet(describe.ready_condition(node).get("message") or "the Node has no Ready condition")
     return node
 
@@ -47,15 +47,11 @@ def until_ready(client: Client, name: str, deadline: Deadline) -> None:
 
     def ready() -> None:
         node = healthy_node(client, name, require_ready=False)
-        if not _is_ready(node):
+        if not describe.is_ready(node):
             _await_news(client, node, min(deadline.remaining, _WATCH_SECONDS))
             healthy_node(client, name)
 
     poll(ready, f"{name} to be Ready (kube_ready_timeout)", deadline)
-
-
-def _is_ready(node: Json) -> bool:
-    return describe.ready_condition(node).get("status") == "True"
 
 
 def _await_news(client: Client, node: Json, seconds: float) -> None:
@@ -64,5 +60,5 @@ def _await_news(client: Client, node: Json, seconds: float) -> None:
     # From no version, a watch begins with the present state, however long ago that last changed.
     with contextlib.suppress(KubeError), contextlib.closing(client.watch(_NODES, "", only_this, seconds)) as events:
         for event in events:
-            if _is_ready(event["object"]):
+            if describe.is_ready(event["object"]):
                 return

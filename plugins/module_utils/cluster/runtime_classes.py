@@ -28,7 +28,7 @@ def converge(client: Client | None, handlers: Sequence[str], changes: Changes) -
                 raise
 
     for handler in handlers:
-        present = client and client.find(f"{_PATH}/{handler}")
+        present = client and client.find(f"{_PATH}/{handler}", timeout=5)
         if not present:
             scheduling = {"nodeSelector": {label(handler): "true"}}
             body = {"metadata": {"name": handler}, "handler": handler, "scheduling": scheduling}

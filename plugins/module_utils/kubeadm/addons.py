@@ -22,7 +22,7 @@ def publish(parts: Sequence[str], digests: Mapping[str, str], documents: Sequenc
 
     describe.patiently(lambda: applied.in_cluster(client), timeout)
     command.kubeadm(["init", "phase", "upload-config", "kubeadm"], documents)
-    if "coredns" in parts and client.find(_COREDNS):
+    if "coredns" in parts and client.find(_COREDNS, timeout=5):
         command.kubeadm(["init", "phase", "addon", "coredns"], documents)
     if "kube-proxy" in parts and _proxy_settings(client.get(_KUBE_PROXY)) != digests["kube-proxy"]:
         command.kubeadm(["init", "phase", "addon", "kube-proxy"], documents)

@@ -104,7 +104,7 @@ def _is_ready(name: str) -> bool:
     """kubeadm refuses to join under the name of a Ready node, even when that is the same host."""
     with contextlib.suppress(KubeError):
         node = describe.node(Client.from_kubeconfig(paths.KUBELET_KUBECONFIG), name)
-        return bool(node and describe.ready_condition(node).get("status") == "True")
+        return bool(node and describe.is_ready(node))
     return False
 
 

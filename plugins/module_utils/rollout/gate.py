@@ -27,7 +27,7 @@ def wait(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
         try:
             cri.live_config()
             node = ready.healthy_node(client, name, params["require_ready"])
-            renewed = (client.find(f"{_LEASES}/{name}") or {}).get("spec", {}).get("renewTime")
+            renewed = (client.find(f"{_LEASES}/{name}", timeout=5) or {}).get("spec", {}).get("renewTime")
         except KubeError as error:
             raise NotYet(str(error)) from None
         # The kubelet stamps its lease by this host's clock, so the two times compare.
