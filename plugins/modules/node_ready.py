@@ -6,7 +6,7 @@ module: node_ready
 short_description: Wait for a node to be Ready
 version_added: 0.1.0
 description:
-  - Waits until the kubelet is healthy and its Node is Ready. In check mode it does not wait.
+  - Waits until the kubelet is healthy and its Node is Ready. In check mode its action does not call it.
 author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes.read_only

@@ -1,6 +1,7 @@
 """How the cost of a run grows with the number of hosts."""
 
 import json
+import sys
 from collections import Counter
 
 from bench.measure import Row, at_most, playbook, recap, remote_calls, unchanged
@@ -91,14 +92,18 @@ def _join_at_once(lab, count):
     patches = {"kube_node_kubeadm_patches": [_AUDIT_PATCH]}
     (lab.inventory_dir / "group_vars/all/audit.json").write_text(json.dumps(patches))
     playbook("bootstrap", "--limit=cp1")
-    before = _requests(lab)
+    before = len(_requests(lab))
     sample = playbook("join", "-vvv", f"--forks={count}", check=False)
-    requests, calls = _requests(lab) - before, remote_calls(sample)
+    made, calls = _requests(lab)[before:], remote_calls(sample)
+    requests = Counter(address for address, _ in made)
 
     failed = sum(bool(n or recap(sample, "unreachable")[host]) for host, n in recap(sample, "failed").items())
     conditions = [c for node in get("nodes")["items"] for c in node["status"]["conditions"]]
     ready = sum(c["type"] == "Ready" and c["status"] == "True" for c in conditions) - 1
     addresses = [lab.address(name) for name in _workers(count)]
+    sequences = Counter(", ".join(what for source, what in made if source == address) for address in addresses)
+    for sequence, times in sequences.most_common():
+        print(f"  {times} of {count} workers: {sequence}", file=sys.stderr)
     return {
         "time": f"{sample.seconds:.0f} s, {failed} failed, {ready} Ready",
         "API requests by a worker": max(requests[address] for address in addresses),
@@ -108,6 +113,11 @@ def _join_at_once(lab, count):
 
 
 def _requests(lab):
+    """Each request's source address, and its verb with its resource, in the order of their arrival."""
     found = lab.exec("cp1", "sh", "-c", f"""grep -h '"userAgent":"baremetal.kube"' {_AUDIT_DIR}/log*""").stdout
     events = map(json.loads, found.splitlines())
-    return Counter(event["sourceIPs"][0] for event in events if event["stage"] == "RequestReceived")
+    return [
+        (event["sourceIPs"][0], f"{event['verb']} {event.get('objectRef', {}).get('resource', event['requestURI'])}")
+        for event in events
+        if event["stage"] == "RequestReceived"
+    ]

@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.api.client import Client
 from ansible_collections.baremetal.kube.plugins.module_utils.cluster import ready
-from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, WaitTimeout
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster.node_watch import NodeWatch
+from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, WaitTimeout, poll
 from ansible_collections.baremetal.kube.plugins.plugin_utils import waiting
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import PARSERS
 from support import loopback, modules, pki
-from support.apiserver import NODES
+from support.apiserver import NODES, free_ports
 
 ACTIONS = Path(__file__).resolve().parents[2] / "plugins/action"
 
@@ -45,18 +45,58 @@ def watched(apiserver, node_name, tmp_path, monkeypatch):
     with loopback.serving(front) as port, loopback.serving(healthy) as kubelet:
         monkeypatch.setattr(ready, "HEALTHZ", f"http://127.0.0.1:{kubelet}/healthz")
         path = pki.write_kubeconfig(tmp_path / "kubelet.conf", {"server": f"http://127.0.0.1:{port}"}, {})
-        yield Client.from_kubeconfig(path), front, report
+        yield str(path), front, report
 
 
 def test_one_watch_follows_a_node_until_it_is_ready(watched, node_name):
-    client, front, report = watched
+    kubeconfig, front, report = watched
     with ThreadPoolExecutor() as pool:
-        wait = pool.submit(ready.until_ready, client, node_name, Deadline(100))
+        wait = pool.submit(ready.until_ready, kubeconfig, node_name, Deadline(100))
         front.await_watch()
         report("False", "still no CNI")
         report("True", "")
         wait.result()
-    assert ["watch=1" in request for request in front.requests] == [False, True, False]
+    assert front.verbs == ["watch"]
+
+
+def test_a_node_that_is_ready_already_costs_the_same_one_request(watched, node_name):
+    kubeconfig, front, report = watched
+    report("True", "")
+    ready.until_ready(kubeconfig, node_name, Deadline(100))
+    assert front.verbs == ["watch"]
+
+
+def test_a_ready_node_does_not_count_while_its_kubelet_is_dead(watched, node_name, monkeypatch):
+    kubeconfig, _, report = watched
+    report("True", "")
+    monkeypatch.setattr(ready, "HEALTHZ", f"http://127.0.0.1:{free_ports(1)[0]}/healthz")
+    with pytest.raises(WaitTimeout, match="Connection refused"):
+        ready.until_ready(kubeconfig, node_name, Deadline(0.3))
+
+
+def registered(kubeconfig, name, seconds):
+    deadline = Deadline(seconds)
+    return poll(NodeWatch(kubeconfig, name, deadline).probe, "the Node", deadline)["metadata"]["name"]
+
+
+@pytest.mark.parametrize(
+    ("faults", "verbs"), [([], ["watch"]), ([loopback.reply(502)], ["watch", "list", "watch"])], ids=["calm", "outage"]
+)
+def test_registration_is_watched_for_and_not_polled(apiserver, watched, node_name, faults, verbs):
+    kubeconfig, front, _ = watched
+    front.watch_faults += faults
+    with ThreadPoolExecutor() as pool:
+        wait = pool.submit(registered, kubeconfig, f"{node_name}-late", 100)
+        front.await_watch()
+        apiserver.create_node(f"{node_name}-late")
+        assert wait.result() == f"{node_name}-late"
+    assert front.verbs == verbs
+
+
+@pytest.mark.parametrize("seconds", [0, 1])
+def test_a_node_that_never_registers_is_named(watched, seconds):
+    with pytest.raises(WaitTimeout, match="Last seen: Node absent does not exist"):
+        registered(watched[0], "absent", seconds)
 
 
 def test_a_node_that_stays_not_ready_gives_its_reason(watched, node_name):

@@ -11,6 +11,7 @@ from typing import Any
 from .. import paths
 from ..api.client import Client, Unreachable
 from ..cluster import describe, trust
+from ..cluster.node_watch import NodeWatch
 from ..errors import KubeError
 from ..kubelet import health
 from ..poller import Deadline, NotYet, poll
@@ -123,12 +124,6 @@ def _await_endpoint(documents: Sequence[Document], timeout: float) -> None:
 
 
 def _await_membership(name: str, timeout: float) -> None:
-    def registered() -> None:
-        try:
-            node = describe.node(Client.from_kubeconfig(paths.KUBELET_KUBECONFIG), name)
-        except KubeError as error:
-            raise NotYet(str(error)) from None
-        if not node:
-            raise NotYet(f"the cluster has no Node {name}")
-
-    poll(registered, f"the cluster to know this host as {name}", Deadline(timeout))
+    deadline = Deadline(timeout)
+    watch = NodeWatch(paths.KUBELET_KUBECONFIG, name, deadline)
+    poll(watch.probe, f"the cluster to know this host as {name}", deadline)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import paths
 from ..api.client import Client, Json
-from ..cluster import ready
+from ..cluster import describe, ready
 from ..containerd import cri
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, WaitTimeout, poll
@@ -26,7 +26,12 @@ def wait(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     def passed() -> Json:
         try:
             cri.live_config()
-            node = ready.healthy_node(client, name, params["require_ready"])
+            ready.require_live_kubelet()
+            node = describe.node(client, name)
+            if not node:
+                raise NotYet(f"the cluster has no Node {name}")
+            if params["require_ready"] and (reason := ready.why_not_ready(node)):
+                raise NotYet(reason)
             renewed = (client.find(f"{_LEASES}/{name}", timeout=5) or {}).get("spec", {}).get("renewTime")
         except KubeError as error:
             raise NotYet(str(error)) from None
