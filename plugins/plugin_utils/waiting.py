@@ -32,10 +32,11 @@ AWAITED = {
     "node_gate": "a fresh Ready heartbeat, and kube_rollout_gates (kube_ready_timeout)",
     "node_guard": "the node's lock, or its last good state to run again (kube_lock_timeout, kube_service_timeout)",
     "node_images": "containerd to import the bundle's images (kube_download_timeout)",
+    "node_pod_cidrs": "the control plane to give its Node a pod CIDR (kube_ready_timeout)",
     "node_probe": "the host, and the API server from there, to answer",
     "node_ready": "its Node to be Ready (kube_ready_timeout)",
     "node_sync": "the kubelets to show their settings and ask for certificates (kube_service_timeout)",
-    "podcidr_wait": "the control plane to give its Node a pod CIDR (timeout; in the roles, kube_ready_timeout)",
+    "podcidr_wait": "the control plane to give its Node a pod CIDR (timeout)",
 }
 
 

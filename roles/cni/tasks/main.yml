@@ -8,7 +8,7 @@
     - name: Write the CNI configuration
       baremetal.kube.cni_conflist:
         path: /etc/cni/net.d/10-baremetal.conflist
-        pod_cidrs: "{{ _kube_pod_cidrs }}"
+        pod_cidrs: "{{ _kube_podcidr.pod_cidrs }}"
         mtu: "{{ _kube_plan.node.cni.mtu or omit }}"
         interface: "{{ _kube_plan.node.interface }}"
         bin_dir: /opt/cni/bin

@@ -1,10 +1,9 @@
 ---
 - name: Wait for the node's pod CIDR
-  baremetal.kube.podcidr_wait:
-    kubeconfig: /etc/kubernetes/kubelet.conf
+  baremetal.kube.node_pod_cidrs:
     node_name: "{{ _kube_plan.node.name }}"
     timeout: "{{ _kube_plan.node.cni.timeout }}"
-  when: _kube_on_bridge and (_kube_plan.node.is_member or not ansible_check_mode)
+  when: _kube_on_bridge
   register: _kube_podcidr
 
 - name: Read the pod CIDRs of all nodes # noqa: run-once[task]
@@ -18,7 +17,7 @@
 - name: Converge routes and masquerade
   baremetal.kube.pod_network:
     node_name: "{{ _kube_plan.node.name }}"
-    pod_cidrs: "{{ _kube_pod_cidrs }}"
+    pod_cidrs: "{{ _kube_podcidr.pod_cidrs }}"
     table: "{{ _kube_routes.table | default(omit) }}"
     masquerade: "{{ _kube_plan.node.cni.masquerade }}"
   when: _kube_on_bridge

@@ -1,0 +1,14 @@
+"""Waits for this node's pod CIDRs. Check mode spares the call to a host that has yet to join."""
+
+from __future__ import annotations
+
+from ..module_utils import paths
+from ..module_utils.unknown import UNKNOWN
+from ..plugin_utils.action import PLAN, Action, Result
+
+
+class ActionModule(Action):
+    def act(self) -> Result:
+        if self.check_mode and not self.registered(PLAN)["node"]["is_member"]:
+            return {"changed": False, "pod_cidrs": [UNKNOWN]}
+        return self.module("podcidr_wait", kubeconfig=paths.KUBELET_KUBECONFIG, **self.args)
