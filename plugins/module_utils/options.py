@@ -11,6 +11,12 @@ from .errors import KubeError, problem_list
 T = TypeVar("T")
 
 
+class BadOptions(KubeError):
+    def __init__(self, subject: str, problems: list[str]) -> None:
+        super().__init__(problem_list(subject, problems))
+        self.problems = problems
+
+
 class Problems:
     """Gathers what is wrong with the options of one module call."""
 
@@ -31,7 +37,7 @@ class Problems:
 
     def stop_if_any(self) -> None:
         if self._found:
-            raise KubeError(problem_list(self._subject, self._found))
+            raise BadOptions(self._subject, self._found)
 
 
 def each(check: Callable[[Any], T], values: Iterable[Any]) -> list[T]:

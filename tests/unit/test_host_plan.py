@@ -221,3 +221,18 @@ def test_a_proxy_leaves_the_cluster_direct():
 def test_keepalived_watches_its_own_api_server(variables, lines):
     config = vip.files(first(**variables).node.spec)[0].content
     assert [line for line in lines if line not in config] == []
+
+
+CILIUM_OPTIONS = {
+    "good ones, as text": ("ipam_mode=Kubernetes,encryption_key=3", None),
+    "a misspelt option": ({"ipam": "eni"}, "kube_cilium_node: ipam. Supported parameters"),
+    "an unknown mode": ({"ipam_mode": "pool"}, "kube_cilium_node: value of ipam_mode must be one of"),
+    "a bad address": ({"router_ips": "10.0.0.300"}, "kube_cilium_node: router_ips: '10.0.0.300'"),
+    "a fact of another mode": ({"cloud_facts": {"vpc_id": "v"}}, "kube_cilium_node: cloud_facts.vpc_id: 'v' has no"),
+    "another plugin's netconf": ({"netconf": {"plugins": []}}, "kube_cilium_node: netconf: Its plugins have none"),
+}
+
+
+@rows(("options", "problem"), CILIUM_OPTIONS)
+def test_the_options_for_cilium_are_checked_with_the_plan(options, problem):
+    assert_only(plan(cni="cilium", cilium_node=options).problems, problem)

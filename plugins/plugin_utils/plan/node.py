@@ -13,7 +13,7 @@ from ..documents import toml_text
 from ..findings import Findings
 from ..render import containerd, kubelet
 from ..render.stream import Stream
-from . import adoption, host_checks, identity, membership, subnets, upgrading
+from . import adoption, cilium, host_checks, identity, membership, subnets, upgrading
 from .resolve import Resolved
 
 
@@ -86,6 +86,8 @@ def _checks(node: Resolved, stream: Stream, run: Run) -> Iterator[Iterable[str]]
             yield _control_plane(node, stream, run)
     if "cni" in roles:
         yield host_checks.cni_configs(node)
+    if spec.settings.cni == "cilium":
+        yield cilium.problems_of(spec)
 
 
 def _unguarded(node: Resolved) -> Iterator[str]:
