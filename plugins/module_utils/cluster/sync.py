@@ -20,12 +20,16 @@ _PARALLEL = 16
 
 
 def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    if params["audit"]:
-        return _audit(params)
     wanted: list[Json] = unpack(params["nodes"])
-    as_kubelet = params["as_kubelet"]
+    if params["audit"]:
+        return _audit(Client.from_kubeconfig(params["kubeconfig"]), wanted, params)
     # In check mode, the cluster or this node's credential may not exist yet.
     client = None if changes.check_mode and not params["exists"] else Client.from_kubeconfig(params["kubeconfig"])
+    return _converge(client, wanted, params, changes)
+
+
+def _converge(client: Client | None, wanted: list[Json], params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    as_kubelet = params["as_kubelet"]
     live = _live(client, wanted, as_kubelet)
     problems: dict[str, str] = {}
     undone: list[str] = []
@@ -50,15 +54,11 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     return {"problems": problems, "undone": undone, "unapproved": unapproved}
 
 
-def _audit(params: dict[str, Any]) -> dict[str, Any]:
+def _audit(client: Client, wanted: list[Json], params: dict[str, Any]) -> dict[str, Any]:
     """Change nothing, and yet ask the kubelets, which check mode does not."""
     dry = Changes(check_mode=True)
-    problems = converge({**params, "audit": False}, dry)["problems"]
-    client = Client.from_kubeconfig(params["kubeconfig"])
-    return {
-        "pending": dry.actions,
-        "problems": {**_verify_kubelets(client, unpack(params["nodes"]), 0, dry), **problems},
-    }
+    problems = _converge(client, wanted, params, dry)["problems"]
+    return {"pending": dry.actions, "problems": {**_verify_kubelets(client, wanted, 0, dry), **problems}}
 
 
 def _live(client: Client | None, wanted: Sequence[Json], as_kubelet: bool) -> dict[str, Json]:

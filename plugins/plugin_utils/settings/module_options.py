@@ -13,8 +13,6 @@ from typing import Any
 from ansible.module_utils.common.validation import check_type_dict
 
 from ...module_utils.options import Problems
-from ...module_utils.text import unmarked
-from ..documents.values import plain
 from . import parsers
 
 # For these, empty text has a meaning other than the default.
@@ -36,9 +34,7 @@ def read(subject: str, given: Mapping[str, Any], spec: Mapping[str, Mapping[str,
 
 
 def _option(given: Any, option: Mapping[str, Any]) -> Any:
-    value = plain(given)
-    if isinstance(value, str):
-        value = parsers.unquoted(unmarked(value))
+    value = parsers.unwrapped(given)
     if parsers.is_blank(value):
         return parsers.trimmed(value)
     if option.get("type") == "list":

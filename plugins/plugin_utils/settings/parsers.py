@@ -18,7 +18,7 @@ from ...module_utils.options import each, entries
 from ...module_utils.redact import MASK
 from ...module_utils.text import unmarked
 from ..documents import yaml_text
-from ..documents.values import clean_text
+from ..documents.values import clean_text, plain
 
 Parser = Callable[[Any], Any]
 
@@ -39,6 +39,12 @@ def unquoted(line: str) -> str:
     """A survey keeps the quotes that YAML and a shell would have taken off."""
     match = re.fullmatch(r"""\s*(?:"([^"\\\n]*)"|'([^'\n]*)')\s*""", line)
     return match[1] or match[2] or "" if match else line
+
+
+def unwrapped(value: Any) -> Any:
+    """A given value as plain data. Text loses a byte order mark and the quotes around it."""
+    value = plain(value)
+    return unquoted(unmarked(value)) if isinstance(value, str) else value
 
 
 def is_blank(value: Any) -> bool:

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...module_utils.errors import KubeError
-from ...module_utils.text import unmarked
-from ..documents.values import plain
 from ..findings import Findings
 from . import parsers
 from .variables import PREFIX, Settings
@@ -68,8 +66,7 @@ def read(names: Iterable[str], value_of: Callable[[str], object], findings: Find
     for name in sorted(name for name in names if name.startswith(PREFIX) or name == _LEFT_OVER):
         if name in PARSERS:
             with findings.about(name):
-                value = plain(value_of(name))
-                value = parsers.unquoted(unmarked(value)) if isinstance(value, str) else value
+                value = parsers.unwrapped(value_of(name))
                 if doubt := _doubt(name, value):
                     findings.warn(f"{name} {doubt}")
                 if not parsers.is_blank(value):
