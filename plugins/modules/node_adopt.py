@@ -6,7 +6,7 @@ module: node_adopt
 short_description: Record a node that plain kubeadm made
 version_added: 0.1.0
 description:
-  - Stores the record that makes the host one of the collection's nodes, and changes nothing else.
+  - Stores the record that makes the host one of the collection's nodes, and holds its Kubernetes packages.
 author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes

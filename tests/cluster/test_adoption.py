@@ -8,12 +8,15 @@ from support.site import Site
 
 HOSTS = ("cp1", "w1")
 PROCESSES = "pgrep --list-name '^(kube|etcd|containerd$)'"
+KUBELET_PACKAGE = "Package: kubelet\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: an empty package\n"
 
 
 @pytest.mark.extended
 def test_a_plain_cluster_is_adopted_with_no_restart_and_converted_by_its_first_change(lab):
     site = Site(lab, control_planes=1, workers=1)
     site.install_like_packages(*HOSTS)
+    site.write("w1", "/root/kubelet/DEBIAN/control", KUBELET_PACKAGE)
+    site.sh("w1", "cd /root && chmod -R 755 kubelet && dpkg-deb --build kubelet && dpkg --install kubelet.deb")
     printed = site.plain_kubeadm_init("cp1", pods="198.18.0.0/16", services="198.19.0.0/16")
     site.write("w1", "/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--max-pods=77\n")
     site.sh("w1", printed[printed.rindex("kubeadm join") :])
@@ -38,6 +41,7 @@ def test_a_plain_cluster_is_adopted_with_no_restart_and_converted_by_its_first_c
 
     assert site.predicted("bootstrap").restarts == set()
     assert {host: site.sh(host, PROCESSES) for host in HOSTS} == processes
+    assert [site.sh(host, "apt-mark showhold").split() for host in HOSTS] == [[], ["kubelet"]]
     assert site.play("bootstrap").changed == set()
     site.play("audit", kube_audit_fail_on_drift=True)
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.cni import network
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
-from ansible_collections.baremetal.kube.plugins.module_utils.host import distribution, firewall, kernel, packages
+from ansible_collections.baremetal.kube.plugins.module_utils.host import distribution, firewall, holds, kernel, packages
 from ansible_collections.baremetal.kube.plugins.module_utils.system import files
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
@@ -192,3 +192,24 @@ def test_a_run_does_what_check_mode_says_though_a_module_brings_its_sysctl(monke
     for changes in (check, real, again):
         kernel.converge(["one", "its_dependency"], {"filter": "1"}, changes)
     assert (len(real.actions), real.actions, again.changed) == (3, check.actions, False)
+
+
+DNF_HOLDS = {
+    "an exclude by name": ("[kubernetes]\nexclude=kubelet kubeadm kubectl\n", None),
+    "an exclude by pattern": ("[main]\nexcludepkgs = kernel*,kube*\n", None),
+    "a version lock": ("kubelet-0:1.34.3-150500.1.1.*\n", None),
+    "an exclude in a comment": ("[kubernetes]\n#exclude=kubelet\n", "Add exclude=kubeadm kubelet to their repository"),
+    "an exclude of others": ("[kubernetes]\nexclude=kubeadm\n", "A dnf upgrade can replace this node's kubelet"),
+}
+
+
+@rows(("text", "warning"), DNF_HOLDS)
+def test_adoption_warns_where_dnf_may_upgrade_the_kubelet(monkeypatch, tmp_path, text, warning):
+    (tmp_path / "kubernetes.repo").write_text(text)
+    monkeypatch.setattr(holds, "DNF_FILES", [f"{tmp_path}/*.repo"])
+    monkeypatch.setattr(packages, "manager", lambda family: "dnf")
+    monkeypatch.setattr(packages, "installed", lambda name, tool: name != "kubectl")
+    changes = Changes(check_mode=False)
+    holds.converge(changes)
+    assert changes.actions == []
+    assert_only(changes.warnings, warning)

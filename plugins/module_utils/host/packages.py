@@ -52,10 +52,10 @@ def missing(programs: Sequence[str], names: Sequence[str], modules: Sequence[str
     if tool == "dnf" and not all(map(kernel.available, modules)):
         # EL 10 keeps br_netfilter there. Without the release, dnf would take the package of the newest kernel.
         needed.add(kernel.extra_modules_package(os.uname().release))
-    return sorted(needed | {name for name in names if not _installed(name, tool)})
+    return sorted(needed | {name for name in names if not installed(name, tool)})
 
 
-def _installed(name: str, tool: str | None) -> bool:
+def installed(name: str, tool: str | None) -> bool:
     if tool == "apt":
         return "ok installed" in attempt(["dpkg-query", "--show", "--showformat=${Status}", name]).stdout
     return attempt(["rpm", "--query", "--whatprovides", name]).returncode == 0
