@@ -1,6 +1,7 @@
 """How hosts leave a cluster, what etcd can do without, and what a reset may delete."""
 
 import pytest
+from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri, grpc
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import quorum
 from ansible_collections.baremetal.kube.plugins.module_utils.removal import mounts, rules
@@ -111,6 +112,40 @@ QUORUMS = {
 def test_etcd_keeps_its_quorum(health, may_restart, may_go):
     assert quorum.loses_quorum(members(health), "cp1") is not may_restart
     assert quorum.breaks_quorum(members(health), "cp1") is not may_go
+
+
+ETCD = cri.Sandbox("1a", "kube-system/etcd-cp2", "uid", ready=True, static=True, of_daemon_set=False)
+
+
+@pytest.fixture
+def refusing(monkeypatch):
+    """Return the calls to a containerd that refuses so many removals."""
+
+    def refuse(times):
+        calls = []
+
+        def call(path, method, message, timeout):
+            calls.append(method.rpartition("/")[2])
+            if calls[-1] == "RemovePodSandbox" and calls.count("RemovePodSandbox") <= times:
+                raise grpc.CallFailed(f"{method} was refused")
+            return b""
+
+        monkeypatch.setattr(grpc, "call", call)
+        return calls
+
+    return refuse
+
+
+def test_a_pod_whose_container_was_starting_is_stopped_and_removed_again(refusing):
+    calls = refusing(1)
+    cri.remove_sandbox(ETCD)
+    assert calls == ["StopPodSandbox", "RemovePodSandbox"] * 2
+
+
+def test_a_pod_that_containerd_keeps_is_named(refusing):
+    refusing(1)
+    with pytest.raises(KubeError, match=r"remove the pod kube-system/etcd-cp2.*RemovePodSandbox was refused"):
+        cri.remove_sandbox(ETCD, timeout=0)
 
 
 SAVED = """\

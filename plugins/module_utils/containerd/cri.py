@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import paths
-from ..poller import NotYet
+from ..poller import Deadline, NotYet, poll
 from . import grpc
 
 _GRACE = 30
@@ -96,7 +96,11 @@ def stop_containers(pod_uids: set[str]) -> None:
         _call("StopContainer", _by_id(item[1][0]) + bytes([0x10, _GRACE]), timeout=2 * _GRACE)
 
 
-def remove_sandbox(identifier: str) -> None:
-    """Stop a pod, take its network down and remove it."""
-    for method in ("StopPodSandbox", "RemovePodSandbox"):
-        _call(method, _by_id(identifier.encode()), timeout=60)
+def remove_sandbox(sandbox: Sandbox, timeout: float = 60) -> None:
+    """Stop a pod, take its network down and remove it. containerd refuses while one of its containers is starting."""
+
+    def remove() -> None:
+        for method in ("StopPodSandbox", "RemovePodSandbox"):
+            _call(method, _by_id(sandbox.id.encode()), timeout=timeout)
+
+    poll(remove, f"containerd to remove the pod {sandbox.pod}", Deadline(timeout))

@@ -64,5 +64,5 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
 
 def _remove_pods(pods: list[cri.Sandbox], directories: list[str]) -> None:
     for pod in pods:
-        cri.remove_sandbox(pod.id)
+        cri.remove_sandbox(pod)
     mounts.release(directories)
