@@ -60,7 +60,7 @@ class ActionModule(ReportAction):
     def _row(self, host: str, live: dict[str, Any]) -> dict[str, Any]:
         planned, enrolment = (
             plain(self.registered(PLAN, host)),
-            plain(self.registered(PROBE, host)["found"]["enrolment"]),
+            self.probe_of(host)["enrolment"],
         )
         node, state = planned["node"], "drift"
         found = [("inventory", problem) for problem in planned["problems"]]

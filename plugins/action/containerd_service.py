@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import steps
 from ..plugin_utils.action import Action, Result
 from ..plugin_utils.render.containerd_ignored import ignored_keys
+from ..plugin_utils.steps import containerd as containerd_step
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        options, config = steps.containerd(self)
+        options, config = containerd_step.options(self)
         result = self.module("containerd_service", **options, **self.args)
         if "understood" in result:
             result["ignored"] = ignored_keys(config, result.pop("understood"), result.pop("complaints"))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ..module_utils.transport import pack, pack_files
-from ..plugin_utils import steps
 from ..plugin_utils.action import Action, Result
 from ..plugin_utils.render.kubeadm import INIT, Credentials
 from ..plugin_utils.render.stream import new_token
+from ..plugin_utils.steps.control_plane import applied_configuration
 
 
 class ActionModule(Action):
@@ -18,6 +18,6 @@ class ActionModule(Action):
             # kubeadm wants a token here, and no phase that runs creates it.
             documents=pack(stream.for_kubeadm(Credentials(new_token(), None), INIT)),
             stream=pack(stream.for_validation()),
-            files=pack_files([steps.applied_configuration(self)]),
+            files=pack_files([applied_configuration(self)]),
             timeout=self.settings.control_plane_timeout,
         )

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..module_utils.transport import pack_files
-from ..plugin_utils import steps
 from ..plugin_utils.action import PLAN, Action, Result
+from ..plugin_utils.steps.control_plane import applied_configuration
 
 
 class ActionModule(Action):
@@ -16,6 +16,6 @@ class ActionModule(Action):
             "kubeadm_upgrade",
             version=str(node.spec.version),
             renew_certificates=self.registered(PLAN)["node"]["renew_certificates"],
-            files=pack_files([steps.applied_configuration(self)] * is_current),
+            files=pack_files([applied_configuration(self)] * is_current),
             timeout=self.settings.control_plane_timeout,
         )

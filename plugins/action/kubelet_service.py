@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import steps
 from ..plugin_utils.action import Action, Result
+from ..plugin_utils.steps import kubelet as kubelet_step
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        return self.module("kubelet_service", **steps.kubelet(self), **self.args)
+        return self.module("kubelet_service", **kubelet_step.options(self), **self.args)

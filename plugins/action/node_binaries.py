@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import steps
 from ..plugin_utils.action import Result
 from ..plugin_utils.bundle.delivery import BundleAction
+from ..plugin_utils.steps import binaries as binaries_step
 
 
 class ActionModule(BundleAction):
     def act(self) -> Result:
         if self.settings.bundle_path:
-            return self.deliver("node_binaries", self.bundled_programs(), **steps.binaries(self))
-        return self.module("node_binaries", **steps.binaries(self))
+            return self.deliver("node_binaries", self.bundled_programs(), **binaries_step.options(self))
+        return self.module("node_binaries", **binaries_step.options(self))

@@ -7,15 +7,20 @@ from typing import Any
 from ..module_utils import paths
 from ..module_utils.transport import pack
 from ..modules import cni_conflist, kubelet_envfile
-from ..plugin_utils import steps
-from ..plugin_utils.action import PLAN, SURVEY, Result
+from ..plugin_utils.action import PLAN, SURVEY, Options, Result
 from ..plugin_utils.bundle.delivery import BundleAction
 from ..plugin_utils.documents.values import plain
 from ..plugin_utils.plan import drift
-from ..plugin_utils.plan.node import uses_systemd_cgroup
+from ..plugin_utils.steps import binaries as binaries_step
+from ..plugin_utils.steps import containerd as containerd_step
+from ..plugin_utils.steps import host as host_step
+from ..plugin_utils.steps import images as images_step
+from ..plugin_utils.steps import kubelet as kubelet_step
+from ..plugin_utils.steps import sync as sync_step
+from ..plugin_utils.steps.sync import is_audited
 
 
-def _with_defaults(argument_spec: Any, options: steps.Options) -> steps.Options:
+def _with_defaults(argument_spec: Any, options: Options) -> Options:
     return {**{name: option.get("default") for name, option in argument_spec.items()}, **options}
 
 
@@ -43,32 +48,32 @@ class ActionModule(BundleAction):
             "errors": [step["msg"] for step in own.values() if step["msg"]],
             "causes": causes,
             "restarts": [name for step in own.values() for name in step["restarts"]] + ["control plane"] * renews,
-            "drain": drift.drain_reason(self.node, own, uses_systemd_cgroup(self.stream)) if found else None,
+            "drain": drift.drain_reason(self.node, own, self.stream) if found else None,
             "has_turn": has_turn,
             "is_unfinished": unfinished,
             "network_is_settled": bool(network and live["ready"] and "--node-ip" not in causes)
             and not any(step["paths"] or step["actions"] or step["msg"] for step in network),
         }
 
-    def _cluster_audit(self) -> steps.Options | None:
+    def _cluster_audit(self) -> Options | None:
         """The control plane that speaks for the cluster audits all Nodes in this call, which spares it another."""
         cluster = self.cluster
         if self.flow != "audit" or self.host != cluster.api_host or cluster.uses_kubeconfig:
             return None
-        nodes = filter(steps.is_audited, self.planned_nodes().values())
-        return {**steps.sync(self, nodes), "kubeconfig": paths.ADMIN_KUBECONFIG}
+        nodes = filter(is_audited, self.planned_nodes().values())
+        return {**sync_step.options(self, nodes), "kubeconfig": paths.ADMIN_KUBECONFIG}
 
-    def _steps(self, node: dict[str, Any]) -> dict[str, steps.Options]:
-        wanted = {"host": steps.host(self)}
+    def _steps(self, node: dict[str, Any]) -> dict[str, Options]:
+        wanted = {"host": host_step.options(self)}
         if not node["as_adopted"]:
             wanted |= {
-                "binaries": steps.binaries(self),
-                "containerd": steps.containerd(self)[0],
+                "binaries": binaries_step.options(self),
+                "containerd": containerd_step.options(self)[0],
                 "envfile": _with_defaults(kubelet_envfile.ARGUMENT_SPEC, node["envfile"]),
-                "kubelet": steps.kubelet(self),
+                "kubelet": kubelet_step.options(self),
             }
             if node["bundle"]:
-                wanted["images"] = {**steps.images(self), "parcels": None}
+                wanted["images"] = {**images_step.options(self), "parcels": None}
         pod_cidrs = (self.node.enrolment.get("node") or {}).get("pod_cidrs")
         if node["cni"]["mode"] == "bridge" and pod_cidrs:
             wanted["network"] = {

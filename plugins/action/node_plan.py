@@ -8,6 +8,7 @@ from ..plugin_utils.action import SURVEY, ControllerAction, Result
 from ..plugin_utils.documents.values import plain
 from ..plugin_utils.plan import node as planning
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
+from ..plugin_utils.plan.run import Run
 from ..plugin_utils.plan.summary import summarise
 
 
@@ -18,12 +19,12 @@ class ActionModule(ControllerAction):
         found = self.registered(SURVEY)["cluster"]
         live = {key: found["live"][key] for key in found["live"] if key != "table"}
         live = {key: value if key == "nodes" else plain(value) for key, value in live.items()}
-        return Cluster(**{key: plain(found[key]) for key in found if key != "live"}, live=live)
+        return Cluster.from_result({**{key: plain(found[key]) for key in found if key != "live"}, "live": live})
 
     def act(self) -> Result:
         groups = self.variables["groups"]
         size = len({*groups.get(CONTROL_PLANES, ()), *groups.get(WORKERS, ())})
-        run = planning.Run(self.roles, self.variables["ansible_play_batch"], size, self.flow)
+        run = Run(self.roles, self.variables["ansible_play_batch"], size, self.flow)
         summary = None
         with self.findings.about():
             planning.check(self.node, self.stream, run, self.findings)

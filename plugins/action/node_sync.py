@@ -8,9 +8,10 @@ from typing import Any
 from ..module_utils import paths
 from ..module_utils.cluster import sync
 from ..module_utils.kubeadm.enrolment import ISSUED
-from ..plugin_utils import steps
 from ..plugin_utils.action import DRIFT, PLAN, Action, Result
 from ..plugin_utils.documents.values import plain
+from ..plugin_utils.steps import sync as sync_step
+from ..plugin_utils.steps.sync import is_audited
 
 
 class ActionModule(Action):
@@ -21,13 +22,13 @@ class ActionModule(Action):
             nodes = [node for host, node in self.planned_nodes().items() if self._is_due(host, node)]
             if not nodes:
                 return {"changed": False, "problems": {}}
-            return self.as_administrator("node_sync", sync.converge, **steps.sync(self, nodes))
+            return self.as_administrator("node_sync", sync.converge, **sync_step.options(self, nodes))
 
         node = plain(self.registered(PLAN)["node"])
         if not self._is_due(self.host, node):
             return {"changed": False, "problems": {}}
         own = {"as_kubelet": True, "exists": node["is_member"] and node["step"] != ISSUED}
-        result = self.module("node_sync", kubeconfig=paths.KUBELET_KUBECONFIG, **steps.sync(self, [node]) | own)
+        result = self.module("node_sync", kubeconfig=paths.KUBELET_KUBECONFIG, **sync_step.options(self, [node]) | own)
         if not result.get("failed"):
             result["undone"].append("checking the kubelet's effective settings")
             result["undone"] += ["routes between its pods and other nodes' pods"] * (node["cni"]["mode"] == "bridge")
@@ -43,7 +44,7 @@ class ActionModule(Action):
     def _is_due(self, host: str, node: Mapping[str, Any]) -> bool:
         """A node that had a turn in the rollout was brought in line there."""
         if self.flow == "audit":
-            return steps.is_audited(node)
+            return is_audited(node)
         return not self.flow or bool(self.registered(DRIFT, host)["has_turn"]) == bool(
             self.variables.get("_kube_in_rollout")
         )

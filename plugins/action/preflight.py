@@ -12,7 +12,7 @@ from ..plugin_utils.plan.cluster import Cluster
 class ActionModule(ControllerAction):
     def act(self) -> Result:
         survey = plain(self.registered(SURVEY))
-        cluster = Cluster(**survey["cluster"])
+        cluster = Cluster.from_result(survey["cluster"])
         plans = {str(host): plain(self.registered(PLAN, host)) for host in self.variables["ansible_play_batch"]}
         nodes = {host: plan["node"] for host, plan in plans.items() if plan["node"]}
         enrols_control_plane = "kubeadm" in self.roles and any(node["control_plane"] for node in nodes.values())
@@ -37,7 +37,7 @@ class ActionModule(ControllerAction):
         cluster.live = {key: value for key, value in cluster.live.items() if key not in ("nodes", "table")}
         return {
             "changed": False,
-            "cluster": vars(cluster),
+            "cluster": cluster.as_result(),
             "problems": shared,
             "has_admin": cluster.has_admin,
             "api_host": cluster.api_host or self.host,

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..module_utils.api import kubeconfig
 from ..module_utils.cluster import describe
+from ..plugin_utils import sealing
 from ..plugin_utils.action import ControllerAction, Result
 from ..plugin_utils.documents.values import plain
 from ..plugin_utils.plan import removal, slices
@@ -23,7 +24,10 @@ class ActionModule(ControllerAction):
         if not self.args.get("probed"):
             return {"changed": False, "ask": list(dict.fromkeys([*named, *control_planes]))}
 
-        probes: dict[str, Any] = {str(item["item"]): plain(item["enrolment"]) for item in self.args["probed"]}
+        probes: dict[str, Any] = {
+            str(item["item"]): sealing.unseal(item["found"])["enrolment"] if "found" in item else None
+            for item in self.args["probed"]
+        }
         others = [host for host in everyone if host not in named]
         live = None
         if self.settings.api_kubeconfig and (others or not control_planes):
@@ -42,7 +46,7 @@ class ActionModule(ControllerAction):
         api_host = cluster.api_host or self.host
         return {
             "changed": False,
-            "cluster": vars(cluster),
+            "cluster": cluster.as_result(),
             "api_host": api_host,
             "reset": reset,
         }

@@ -1,17 +1,25 @@
-"""The one look at a host that a run plans from."""
+"""The one look at a host that a run plans from. It is sealed, as the files that it reads may hold secrets."""
 
 from __future__ import annotations
 
 import socket
 from typing import Any
 
-from .host import facts
+from .containerd import facts as containerd_facts
+from .host import facts as host_facts
 from .kubeadm import enrolment
+from .kubeadm import facts as control_plane_facts
 from .system.changes import Changes
-from .transport import unpack
+from .transport import seal, unpack
+
+_GATHERERS = {"host": host_facts, "containerd": containerd_facts, "control_plane": control_plane_facts}
 
 
 def probe(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    host = None if params["enrolment_only"] else facts.gather(params["ports"], params["resolv_conf"])
+    """`questions` has what each gatherer needs to know. One that is asked nothing does not look."""
+    host: dict[str, Any] = {}
+    for subject, asked in unpack(params["questions"]).items():
+        host |= _GATHERERS[subject].gather(asked)
     name = params["node_name"] or socket.gethostname().strip().lower()
-    return {"host": host, "enrolment": enrolment.observe(name, params["endpoint"], unpack(params["join"]))}
+    found = enrolment.observe(name, params["endpoint"], unpack(params["join"]))
+    return {"sealed": seal({"host": host, "enrolment": found}, params["key"])}

@@ -11,4 +11,4 @@ from .transport import seal
 
 def read(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     texts = {path: read_text(path) for path in params["files"]}
-    return {"sealed": {path: seal(text, params["key"] + path) for path, text in texts.items() if text is not None}}
+    return {"sealed": seal({path: text for path, text in texts.items() if text is not None}, params["key"])}

@@ -1,7 +1,7 @@
 """Carries text that may hold secrets between an action and its module.
 
 `-vvv` prints a module's arguments and its raw reply. Arguments are `no_log`, and base64 so that Ansible's
-masking cannot eat the same text in a diff. Replies are masked with a one-time key, itself a `no_log`
+masking cannot eat the same text in a diff. Replies are masked with the run's key, itself a `no_log`
 argument. That keeps them out of logs; SSH keeps them from the network.
 """
 
@@ -10,6 +10,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+import secrets
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -35,14 +36,16 @@ def unpack_files(text: str) -> list[File]:
     return [File(**item) for item in items]
 
 
-def _mask(data: bytes, key: str) -> bytes:
-    pad = hashlib.shake_256(key.encode()).digest(len(data))
-    return bytes(a ^ b for a, b in zip(data, pad))
+def _mask(data: bytes, key: str, nonce: str) -> bytes:
+    pad = hashlib.shake_256(f"{key}/{nonce}".encode()).digest(len(data))
+    return (int.from_bytes(data, "big") ^ int.from_bytes(pad, "big")).to_bytes(len(data), "big")
 
 
-def seal(text: str, key: str) -> str:
-    return base64.b64encode(_mask(text.encode(errors="surrogateescape"), key)).decode()
+def seal(value: object, key: str) -> str:
+    nonce = secrets.token_hex(16)
+    return f"{nonce}:{base64.b64encode(_mask(json.dumps(value).encode(), key, nonce)).decode()}"
 
 
-def unseal(sealed: str, key: str) -> str:
-    return _mask(base64.b64decode(sealed), key).decode(errors="surrogateescape")
+def unseal(sealed: str, key: str) -> Any:
+    nonce, _, masked = sealed.partition(":")
+    return json.loads(_mask(base64.b64decode(masked), key, nonce))

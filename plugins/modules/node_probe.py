@@ -13,20 +13,14 @@ extends_documentation_fragment:
   - baremetal.kube.attributes.read_only
   - baremetal.kube.attributes.internal
 options:
-  enrolment_only:
-    description: Leave out the operating system's facts.
-    type: bool
-    default: false
+  questions:
+    description: What to look at on the host, packed.
+    type: str
+  key:
+    description: The key that seals the answer.
+    type: str
   node_name:
     description: The name to look for in the cluster. The default is the host name.
-    type: str
-  ports:
-    description: TCP ports whose listeners to report.
-    type: list
-    elements: int
-    default: []
-  resolv_conf:
-    description: A resolver file to read besides the usual ones.
     type: str
   endpoint:
     description: The API endpoint to try from a host that is not a node yet.
@@ -48,12 +42,9 @@ from ..module_utils.runner import run_module
 from ..module_utils.transport import PACKED
 
 ARGUMENT_SPEC = {
-    "enrolment_only": {"type": "bool", "default": False},
     "node_name": {"type": "str"},
-    "ports": {"type": "list", "elements": "int", "default": []},
-    "resolv_conf": {"type": "str"},
     "endpoint": {"type": "str"},
-    **{name: {**PACKED, "required": False} for name in ("join", "steps", "cluster")},
+    **{name: {**PACKED, "required": False} for name in ("questions", "key", "join", "steps", "cluster")},
 }
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,7 +15,7 @@ from ..module_utils.errors import KubeError
 from ..module_utils.redact import redact
 from ..module_utils.runner import Step, outcome
 from ..module_utils.system.changes import Changes
-from ..module_utils.transport import unseal
+from . import sealing
 from .documents.values import plain
 from .findings import Findings
 from .libraries import preload
@@ -29,6 +28,7 @@ from .settings.variables import Settings
 from .waiting import announced
 
 Result = dict[str, Any]
+Options = dict[str, Any]
 
 # The results that the plan role registers. They live for one run and are never cached.
 PROBE, SURVEY, PLAN, RUN, DRIFT = "_kube_probe", "_kube_survey", "_kube_plan", "_kube_run", "_kube_drift"
@@ -105,12 +105,15 @@ class Action(ActionBase):
 
     @functools.cached_property
     def cluster(self) -> Cluster:
-        return Cluster(**plain(self.registered(RUN)["cluster"]))
+        return Cluster.from_result(plain(self.registered(RUN)["cluster"]))
 
     @functools.cached_property
     def node(self) -> Resolved:
-        probe = plain(self.registered(PROBE)["found"])
-        return resolve(self.host, self.variables["group_names"], self.settings, probe, self.cluster, self.findings)
+        groups = self.variables["group_names"]
+        return resolve(self.host, groups, self.settings, self.probe_of(), self.cluster, self.findings)
+
+    def probe_of(self, host: str | None = None) -> dict[str, Any]:
+        return dict(sealing.unseal(self.registered(PROBE, host)["found"]))
 
     @functools.cached_property
     def stream(self) -> Stream:
@@ -172,11 +175,10 @@ class Action(ActionBase):
 
     def read_sealed(self, files: Sequence[str]) -> dict[str, str]:
         """Return the text of those files that exist, without it passing through any log."""
-        key = secrets.token_hex(32)
-        result = self.module("sealed_read", files=list(files), key=key)
+        result = self.module("sealed_read", files=list(files), key=sealing.KEY)
         if result.get("failed"):
             raise KubeError(result["msg"])
-        return {str(path): unseal(sealed, key + path) for path, sealed in result["sealed"].items()}
+        return dict(sealing.unseal(result["sealed"]))
 
 
 class ControllerAction(Action):

@@ -85,7 +85,7 @@ def after_first(monkeypatch, method, other_writer):
 
 def test_a_taint_set_between_our_read_and_our_write_survives(node, monkeypatch):
     # No kubelet runs here to be asked for its settings.
-    monkeypatch.setattr(sync, "_verify_kubelets", lambda *_: {})
+    monkeypatch.setattr(sync.kubelets, "verify", lambda *_: {})
     patch = {"metadata": {"labels": {"theirs": "1"}}, "spec": {"taints": [THEIRS]}}
     after_first(monkeypatch, "get", lambda _: node.admin.merge_patch(node.path, patch))
     assert node.sync({"ours": "1"}, [OURS])["problems"] == {}

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.cluster import ready
 from ansible_collections.baremetal.kube.plugins.module_utils.cluster.node_watch import NodeWatch
+from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import health
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, WaitTimeout, poll
 from ansible_collections.baremetal.kube.plugins.module_utils.unknown import UNKNOWN
 from ansible_collections.baremetal.kube.plugins.plugin_utils import waiting
@@ -59,7 +60,7 @@ def watched(apiserver, node_name, tmp_path, monkeypatch):
     report("False", "no CNI")
     front = loopback.FaultyFront(apiserver)
     with loopback.serving(front) as port, loopback.serving(healthy) as kubelet:
-        monkeypatch.setattr(ready, "HEALTHZ", f"http://127.0.0.1:{kubelet}/healthz")
+        monkeypatch.setattr(health, "HEALTHZ", f"http://127.0.0.1:{kubelet}/healthz")
         path = pki.write_kubeconfig(tmp_path / "kubelet.conf", {"server": f"http://127.0.0.1:{port}"}, {})
         yield str(path), front, report
 
@@ -85,7 +86,7 @@ def test_a_node_that_is_ready_already_costs_the_same_one_request(watched, node_n
 def test_a_ready_node_does_not_count_while_its_kubelet_is_dead(watched, node_name, monkeypatch):
     kubeconfig, _, report = watched
     report("True", "")
-    monkeypatch.setattr(ready, "HEALTHZ", f"http://127.0.0.1:{free_ports(1)[0]}/healthz")
+    monkeypatch.setattr(health, "HEALTHZ", f"http://127.0.0.1:{free_ports(1)[0]}/healthz")
     with pytest.raises(WaitTimeout, match="Connection refused"):
         ready.until_ready(kubeconfig, node_name, Deadline(0.3))
 

@@ -11,48 +11,18 @@ from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.resolve import Resolved, resolve
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.summary import summarise
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.stream import Stream
-from support import nodes
+from support import containerd_facts, control_plane_facts, host_facts, nodes
 
 ROLES = ("host", "binaries", "containerd", "kubelet", "kubeadm", "cni")
-MIB = 1 << 20
 ENDPOINT = "api.test:6443"
 
 
-def address(cidr, interface="eno1", stable=True):
-    ip, _, prefix = cidr.partition("/")
-    return {"ip": ip, "prefix": int(prefix), "interface": interface, "stable": stable}
+address, MIB = host_facts.address, host_facts.MIB
 
 
 def host(**facts):
     """A blank host that is fit to be a node."""
-    return {
-        "root": True,
-        "systemd": True,
-        "distribution": {"name": "Debian 13", "family": "debian", "supported": True},
-        "hostname": "n1",
-        "machine_id": "id-n1",
-        "machine": "x86_64",
-        "cpus": 2,
-        "memory": 2048 * MIB,
-        "cgroup_version": 2,
-        "clock_offset": 0,
-        "addresses": [address("10.0.0.5/24"), address("fd00::5/64")],
-        "routes": [],
-        "kernel_ra_interfaces": [],
-        "listeners": {},
-        "disks": {},
-        "binaries": [],
-        "swap": [],
-        "later_sysctls": [],
-        "firewall": None,
-        "dropping_chains": [],
-        "nameservers": {"/etc/resolv.conf": ["10.0.0.1"]},
-        "resolved": False,
-        "cni_before_ours": [],
-        "has_our_conflist": False,
-        "containerd_files": {paths.CONTAINERD_CONFIG: None, paths.CONTAINERD_ORIGINAL: None},
-        **facts,
-    }
+    return host_facts.fit() | containerd_facts.blank() | control_plane_facts.blank() | facts
 
 
 def blank(**found):

@@ -11,8 +11,8 @@ from ansible_collections.baremetal.kube.plugins.module_utils.cluster import desc
 from ansible_collections.baremetal.kube.plugins.module_utils.cni import leftovers, masquerade, routes
 from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
-from ansible_collections.baremetal.kube.plugins.module_utils.host import kernel, packages, running, swap
-from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import checkpoints, effective
+from ansible_collections.baremetal.kube.plugins.module_utils.host import running
+from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import checkpoints
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import NotYet
 from ansible_collections.baremetal.kube.plugins.module_utils.system import service, systemd
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes, File
@@ -20,7 +20,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.system.state import
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.patch import merge
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render import kubelet
 from support import nodes
-from support.tables import assert_only, rows
+from support.tables import rows
 
 
 def taint(key, value=None, effect="NoSchedule"):
@@ -77,131 +77,8 @@ def test_an_annotation_that_cannot_be_read_is_refused(text):
         metadata.plan({"metadata": {"annotations": {metadata.ANNOTATION: text}}}, {}, [], False)
 
 
-EFFECTIVE = {
-    "more than was asked": ({"a": {"b": 1}}, {"a": {"b": 1, "c": 2}, "d": 3}, None),
-    "another value": ({"a": {"b": 1}}, {"a": {"b": 2}}, "a.b should be 1 and is 2"),
-    "an unknown key": ({"a": 1}, {}, "not known to this kubelet"),
-    "false and zero are left out": ({"a": False, "b": 0, "c": {"d": False}}, {}, None),
-    "false against true": ({"a": False}, {"a": True}, "should be false"),
-    "zero against a port": ({"readOnlyPort": 0}, {"readOnlyPort": 10255}, "should be 0"),
-    "a duration's spelling": ({"a": "90s", "b": "1.5h"}, {"a": "1m30s", "b": "1h30m0s"}, None),
-    "a duration in nanoseconds": ({"a": "5s"}, {"a": 5_000_000_000}, None),
-    "another duration": ({"a": "5s"}, {"a": "5m0s"}, 'should be "5s"'),
-    "zero asks for the default": ({"a": "0s"}, {"a": "1m0s"}, None),
-    "millicores": ({"cpu": "200m"}, {"cpu": "100m"}, 'should be "200m"'),
-    "the order of a list": ({"a": [1, 2]}, {"a": [2, 1]}, "should be [1, 2]"),
-    "a longer list": ({"a": [1]}, {"a": [1, 2]}, "should be [1]"),
-    "defaults inside a list": ({"a": [{"b": 1}]}, {"a": [{"b": 1, "c": 2}]}, None),
-}
-
-
-@rows(("wanted", "found", "difference"), EFFECTIVE)
-def test_the_running_kubelet_is_compared_by_meaning(wanted, found, difference):
-    assert_only(effective.differences(wanted, found), difference)
-
-
-FSTAB = {
-    "a swap file": ("/swapfile none swap sw 0 0\n", True),
-    "tabs and no line end": ("  UUID=1\tnone\tswap\tdefaults", True),
-    "no options": ("/dev/sda2 none swap\r\n", True),
-    "one that boot skips": ("/swapfile none swap sw,noauto 0 0\n", False),
-    "a comment": ("#/swapfile none swap sw 0 0\n", False),
-    "a disk named swap": ("LABEL=swap /swap ext4 defaults 0 2\n", False),
-    "an empty line": ("\n", False),
-}
-
-
-@rows(("line", "is_swap"), FSTAB)
-def test_only_swap_is_commented_out_of_fstab_and_only_once(line, is_swap):
-    root = "/dev/sda1 / ext4 defaults 0 1\n"
-    found = swap.without_swap(root + line)
-    assert found == root + "# baremetal.kube: " * is_swap + line
-    assert swap.without_swap(found) == found
-
-
-SWAP_UNITS = {
-    "a unit outside fstab": ("late.swap enabled enabled\nswap.target static -", ["late.swap"]),
-    "a generated one": ("dev-zram0.swap generated -", ["dev-zram0.swap"]),
-    "one behind a masked target": ("dev-zram0.swap generated -\nswap.target masked enabled", []),
-    "a service": ("zramswap.service enabled enabled\nold.swap disabled enabled", ["zramswap.service"]),
-}
-
-
 def printing(text):
     return lambda argv, *_, **__: subprocess.CompletedProcess(argv, 0, text, "")
-
-
-@rows(("listing", "expected"), SWAP_UNITS)
-def test_swap_that_would_return_at_boot_is_named(monkeypatch, tmp_path, listing, expected):
-    monkeypatch.setattr(swap, "_FSTAB", str(tmp_path / "fstab"))
-    monkeypatch.setattr(swap, "attempt", printing(listing))
-    assert swap.at_boot() == expected
-
-
-OFF = "net.ipv4.ip_forward = 0\n"
-SYSCTL_FILES = {
-    "an earlier file": ({"etc/99-sysctl.conf": OFF}, None),
-    "a later one": ({"lib/zz.conf": OFF}, "lib/zz.conf sets net.ipv4.ip_forward to 0"),
-    "one hidden by its namesake": ({"lib/zz.conf": OFF, "etc/zz.conf": ""}, None),
-    "one put right by the last": ({"etc/zy.conf": OFF, "lib/zz.conf": "net.ipv4.ip_forward=1"}, None),
-    "comments": ({"etc/zz.conf": f"# {OFF} ; {OFF}"}, None),
-    "slashes and a dash": ({"etc/zz.conf": "-net/ipv4/ip_forward=0"}, "zz.conf sets"),
-    "the other name": ({"etc/zz.conf": "net.ipv4.conf.all.forwarding=0"}, "zz.conf sets"),
-    "a file that is not loaded": ({"etc/zz.conf.bak": OFF}, None),
-}
-
-
-@rows(("files", "problem"), SYSCTL_FILES)
-def test_a_sysctl_that_the_next_boot_would_undo_is_named(monkeypatch, tmp_path, files, problem):
-    monkeypatch.setattr(kernel, "_SYSCTL_DIRS", (tmp_path / "etc", tmp_path / "lib"))
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert_only(kernel.overridden({"net.ipv4.ip_forward": "1"}, kernel.later_sysctls()), problem)
-
-
-@pytest.mark.parametrize("key", ["net.ipv6.conf.eno1/7.accept_ra", "net/ipv6/conf/eno1.7/accept_ra"])
-def test_a_dot_in_an_interfaces_name_survives(key):
-    assert kernel.sysctl_path(key) == "net/ipv6/conf/eno1.7/accept_ra"
-
-
-@pytest.fixture
-def host_with(monkeypatch):
-    """Give a host these programs, and return the commands that it is then told to run."""
-
-    def install(*programs):
-        commands = []
-        monkeypatch.setattr(packages, "_TRUST_STORES", [__file__])
-        monkeypatch.setattr(packages, "which", lambda name: name in programs)
-        monkeypatch.setattr(packages, "attempt", lambda argv, *_, **__: commands.append(argv) or printing("")(argv))
-        return commands
-
-    return install
-
-
-PACKAGES = {
-    "dnf": ("dnf", ["conntrack-tools", "iptables-nft", "keepalived", "kmod", "nftables"]),
-    "apt": ("apt-get", ["conntrack", "iptables", "keepalived", "kmod", "nftables"]),
-}
-
-
-@rows(("tool", "expected"), PACKAGES)
-def test_missing_programs_are_installed_by_their_packages_names_in_one_call(host_with, tool, expected):
-    commands = host_with(tool, "openssl")
-    packages.converge(["conntrack", "iptables", "modprobe", "nft", "openssl", "keepalived"], [], 1, {}, Changes(False))
-    assert [[word for word in command if word[0] != "-"] for command in commands] == [[tool, "install", *expected]]
-
-
-def test_with_nothing_missing_no_package_manager_runs(host_with):
-    commands, changes = host_with("apt-get", "nft"), Changes(False)
-    packages.converge(["nft"], [], 1, {}, changes)
-    assert (commands, changes.changed) == ([], False)
-
-
-def test_a_host_with_another_package_manager_is_told_what_to_install(host_with):
-    host_with()
-    with pytest.raises(KubeError, match=r"neither apt nor dnf\. Install nftables"):
-        packages.converge(["nft"], [], 1, {}, Changes(False))
 
 
 def runtime_with(monkeypatch, *sandboxes, answers=True):

@@ -99,8 +99,8 @@ DRAINS = {
 
 @rows(("enrolment", "variables", "changed", "reason"), DRAINS)
 def test_a_node_is_drained_only_for_what_its_pods_do_not_survive(enrolment, variables, changed, reason):
-    node = probes.plan(enrolment=enrolment, **variables).node
-    assert drift.drain_reason(node, {"kubelet": step(paths=changed)}, systemd_cgroup=True) == reason
+    node, stream, _ = probes.plan(enrolment=enrolment, **variables)
+    assert drift.drain_reason(node, {"kubelet": step(paths=changed)}, stream) == reason
 
 
 RESTARTS = {"restarts": ["containerd", "kubelet"], "causes": ["x"]}

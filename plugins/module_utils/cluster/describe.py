@@ -10,7 +10,6 @@ from ..api.client import ApiError, Client, Json
 from ..api.kubeconfig import Kubeconfig
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
-from ..redact import redact
 from ..system.state import digest
 from ..x509 import certificates
 from . import trust
@@ -31,7 +30,7 @@ def cluster(client: Client, ca_pem: str) -> dict[str, Any]:
     return {
         "server": client.server,
         "version": client.get("/version", timeout=_TIMEOUT)["gitVersion"],
-        "configuration": redact(configuration),
+        "configuration": configuration,
         "ca_hashes": [certificate.pin for certificate in certificates(ca_pem)],
     }
 
@@ -45,7 +44,7 @@ def administered(config: Kubeconfig) -> dict[str, Any]:
         **cluster(client, trust.published_ca(client)),
         "nodes": {node["metadata"]["name"]: summary(node) for node in found},
         "table": route_table(found),
-        "proxy_configuration": redact(proxy),
+        "proxy_configuration": proxy,
     }
 
 

@@ -7,11 +7,10 @@ from typing import Any
 from .. import paths
 from ..api.client import Json
 from ..errors import KubeError
-from ..kubelet.health import HEALTHZ
+from ..kubelet.health import require_alive
 from ..poller import Deadline, WaitTimeout, poll
 from ..system import systemd
 from ..system.changes import Changes
-from ..system.http import require_healthy
 from . import describe
 from .node_watch import NodeWatch
 
@@ -27,15 +26,10 @@ def until_ready(kubeconfig: str, name: str, deadline: Deadline) -> None:
     watch = NodeWatch(kubeconfig, name, deadline, why_not_ready)
 
     def ready() -> None:
-        require_live_kubelet()
+        require_alive()
         watch.probe()
 
     poll(ready, f"{name} to be Ready (kube_ready_timeout)", deadline)
-
-
-def require_live_kubelet() -> None:
-    """The Node stays Ready for most of a minute after its kubelet has died."""
-    require_healthy(HEALTHZ)
 
 
 def why_not_ready(node: Json) -> str | None:

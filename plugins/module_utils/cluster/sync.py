@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from typing import Any
 
 from ..api.client import ApiError, Client, Json
 from ..errors import KubeError
 from ..identity import serving
-from ..kubelet import effective
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 from ..transport import unpack
-from . import describe, metadata, runtime_classes
-
-_PARALLEL = 16
+from . import describe, kubelets, metadata, runtime_classes
 
 
 def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
@@ -50,7 +46,7 @@ def _converge(client: Client | None, wanted: list[Json], params: dict[str, Any],
         runtime_classes.converge(client, handlers, changes)
         unapproved = serving.converge(client, wanted, params["timeout"], changes)
         if client and not changes.check_mode:
-            problems = {**_verify_kubelets(client, wanted, params["timeout"], changes), **problems}
+            problems = {**kubelets.verify(client, wanted, params["timeout"], changes), **problems}
     return {"problems": problems, "undone": undone, "unapproved": unapproved}
 
 
@@ -58,7 +54,7 @@ def _audit(client: Client, wanted: list[Json], params: dict[str, Any]) -> dict[s
     """Change nothing, and yet ask the kubelets, which check mode does not."""
     dry = Changes(check_mode=True)
     problems = _converge(client, wanted, params, dry)["problems"]
-    return {"pending": dry.actions, "problems": {**_verify_kubelets(client, wanted, 0, dry), **problems}}
+    return {"pending": dry.actions, "problems": {**kubelets.verify(client, wanted, 0, dry), **problems}}
 
 
 def _live(client: Client | None, wanted: Sequence[Json], as_kubelet: bool) -> dict[str, Json]:
@@ -94,26 +90,3 @@ def _converge_node(client: Client | None, live: Json, node: Json, as_kubelet: bo
             changes.show(f"Node {node['name']}", plan.before, plan.after)
         changes.do(f"set the labels and taints of {node['name']}", lambda: poll(write, path, Deadline(20), 0.05))
     return plan.undone
-
-
-def _verify_kubelets(client: Client, wanted: Sequence[Json], timeout: float, changes: Changes) -> dict[str, str]:
-    def problem(node: Mapping[str, Any]) -> str | None:
-        def read() -> Json:
-            try:
-                return dict(client.get(f"/api/v1/nodes/{node['name']}/proxy/configz")["kubeletconfig"])
-            except KubeError as error:
-                if isinstance(error, ApiError) and error.status == 403:
-                    raise
-                raise NotYet(str(error)) from None
-
-        try:
-            found = poll(read, "the API server to reach this kubelet on port 10250", Deadline(timeout))
-        except KubeError as error:
-            return f"Cannot verify the kubelet's settings. {error}"
-        wrong = list(effective.differences(node["config"], found))
-        hint = "Look for a misspelt key, a flag that overrides it, or a later file in kubelet.conf.d."
-        return f"The running kubelet does not use what was asked: {'; '.join(wrong)}. {hint}" if wrong else None
-
-    with ThreadPoolExecutor(_PARALLEL) as pool:
-        results = zip(wanted, pool.map(problem, wanted))
-        return {node["name"]: changes.redact(text) for node, text in results if text}

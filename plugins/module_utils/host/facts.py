@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import socket
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from .. import paths
 from ..cni import conflist
 from ..errors import KubeError
-from ..redact import redact
 from ..system import network, resolver
 from ..system.commands import which
 from ..system.files import read_text
@@ -24,7 +24,8 @@ RESOLVER_FILES = (
 _DISKS = (paths.BIN_DIR, paths.CNI_BIN_DIR, paths.STATE_DIR, "/var/lib/containerd", paths.KUBERNETES_DIR)
 
 
-def gather(ports: list[int], resolv_conf: str | None) -> dict[str, Any]:
+def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
+    ports, resolv_conf = asked["ports"], asked["resolv_conf"]
     started = time.time()
     if not which("ip"):
         raise KubeError("The `ip` program is missing. Install iproute2 (iproute on EL), then run again.")
@@ -55,7 +56,6 @@ def gather(ports: list[int], resolv_conf: str | None) -> dict[str, Any]:
         "resolved": resolver.resolved_running(),
         "cni_before_ours": conflist.loaded_before(paths.CNI_CONFLIST),
         "has_our_conflist": os.path.exists(paths.CNI_CONFLIST),
-        "containerd_files": {path: _shown(path) for path in (paths.CONTAINERD_CONFIG, paths.CONTAINERD_ORIGINAL)},
     }
 
 
@@ -70,9 +70,3 @@ def _disk(path: str) -> dict[str, int]:
         path = os.path.dirname(path)
     usage = os.statvfs(path)
     return {"device": os.stat(path).st_dev, "free": usage.f_bavail * usage.f_frsize}
-
-
-def _shown(path: str) -> dict[str, Any] | None:
-    """Return a file's text without its secrets, and whether it had any."""
-    text = read_text(path)
-    return None if text is None else {"text": redact(text), "redacted": redact(text) != text}

@@ -11,7 +11,6 @@ from typing import Any
 from .. import paths
 from ..containerd import cri
 from ..errors import KubeError
-from ..redact import redact
 from ..system import environment, systemd
 from ..system.commands import attempt
 from ..system.files import read_text
@@ -87,6 +86,6 @@ def describe() -> dict[str, Any]:
         "containerd": _version(f"/proc/{containerd.pid}/exe"),
         "runc": _version("runc"),
         "api": api_server(),
-        "command_line": [redact(word) for word in systemd.command_line(kubelet.pid)[1:]],
-        "config": redact(read_text(KUBEADM_FILES[0]) or ""),
+        "command_line": systemd.command_line(kubelet.pid)[1:],
+        "config": read_text(KUBEADM_FILES[0]) or "",
     }

@@ -55,7 +55,7 @@ def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> 
         "traces": [path for path in _TRACES if os.path.exists(path)],
         "etcd_data": os.path.exists(_ETCD_DATA),
         "ca_hashes": [certificate.pin for certificate in certificates(read_text(paths.CLUSTER_CA) or "")],
-        "stored_configuration": redact(read_text(paths.KUBEADM_CONFIG) or ""),
+        "stored_configuration": read_text(paths.KUBEADM_CONFIG) or "",
     }
     is_done = bool(record and record["phase"] == DONE)
     is_foreign = not record and os.path.exists(paths.KUBELET_KUBECONFIG)

@@ -20,9 +20,14 @@ def runtime_flags(flags: Sequence[str]) -> list[str]:
     return [flag for flag in flags if not flag.startswith(_REGISTRATION_FLAGS)]
 
 
+def require_alive() -> None:
+    """Raise NotYet unless the kubelet calls itself healthy. Its Node stays Ready for a while after it has died."""
+    require_healthy(HEALTHZ)
+
+
 def check(unit: systemd.Unit, flags: Sequence[str]) -> None:
     """Raise NotYet while the kubelet does not answer, and KubeError if our flags are not the last word."""
-    require_healthy(HEALTHZ)
+    require_alive()
     running = systemd.command_line(unit.pid)
     in_force = {argument.partition("=")[0]: argument for argument in running}.values()
     wanted = [f"--config-dir={paths.KUBELET_DROP_IN_DIR}", *runtime_flags(flags)]

@@ -10,6 +10,7 @@ from ..api.client import Client, Json
 from ..cluster import describe, ready
 from ..containerd import cri
 from ..errors import KubeError
+from ..kubelet.health import require_alive
 from ..poller import Deadline, NotYet, WaitTimeout, poll
 from ..system import systemd
 from ..system.changes import Changes
@@ -26,7 +27,7 @@ def wait(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     def passed() -> Json:
         try:
             cri.live_config()
-            ready.require_live_kubelet()
+            require_alive()
             node = describe.node(client, name)
             if not node:
                 raise NotYet(f"the cluster has no Node {name}")

@@ -18,11 +18,10 @@ from typing import Any
 from .. import errors, paths, poller
 from ..errors import KubeError
 from ..kubeadm import quorum
-from ..kubelet.health import HEALTHZ
+from ..kubelet.health import require_alive
 from ..poller import Deadline, NotYet, poll
 from ..system import commands, files, service, state, systemd
 from ..system.changes import Changes
-from ..system.http import require_healthy
 from . import restore
 
 _PROGRAM = f"{restore.DIRECTORY}/undo.pyz"
@@ -146,4 +145,4 @@ def _undo(owner: str, timeout: float, changes: Changes) -> None:
         changes.restarts.extend(restore.restore(found))
         remove()
     if changes.restarts:
-        service.verify("kubelet", lambda unit: require_healthy(HEALTHZ), timeout)
+        service.verify("kubelet", lambda unit: require_alive(), timeout)

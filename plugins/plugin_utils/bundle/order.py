@@ -12,7 +12,7 @@ from ...module_utils.names import family_of
 from ..findings import Findings
 from ..plan import subnets
 from ..plan.cluster import CONTROL_PLANES, WORKERS
-from ..plan.node import uses_systemd_cgroup
+from ..plan.containerd import uses_systemd_cgroup
 from ..render import containerd, host
 from ..render.artifacts import artifacts
 from ..render.stream import Stream

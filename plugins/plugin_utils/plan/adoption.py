@@ -23,6 +23,7 @@ _SECTIONS = ("apiServer", "controllerManager", "scheduler", "etcd", "dns", "feat
 _PKI_FIELDS = ("certificatesDir", "encryptionAlgorithm", "certificateValidityPeriod", "caCertificateValidityPeriod")
 # What kubeadm or our own files pass to every kubelet.
 _STANDARD_FLAGS = (*kubelet.OWNED_FLAGS, "pod-infra-container-image")
+_MAY_HOLD_SECRETS = ("kube_kubelet_config", "kube_kubelet_extra_args", "kube_kubeadm_patches", "kube_etcd_external")
 _KUBELET_DEFAULTS = {
     "address": "0.0.0.0",
     "resolvConf": "/etc/resolv.conf",
@@ -106,7 +107,13 @@ def variables(node: Resolved) -> dict[str, Any]:
         }
         if lookup(live, "etcd", "external"):
             found["kube_etcd_external"] = {"endpoints": lookup(live, "etcd", "external", "endpoints")}
-    return {name: value for name, value in found.items() if value not in (None, {}, [])}
+    return _masked({name: value for name, value in found.items() if value not in (None, {}, [])})
+
+
+def _masked(variables: dict[str, Any]) -> dict[str, Any]:
+    """The variables go into a report."""
+    free_text = {name: variables[name] for name in _MAY_HOLD_SECRETS if name in variables}
+    return variables | dict(yaml_text.load(redact(yaml_text.dump_all([free_text]))))
 
 
 def problems(node: Resolved, stream: Stream) -> Iterator[str]:
@@ -126,7 +133,7 @@ def problems(node: Resolved, stream: Stream) -> Iterator[str]:
     elif MASK in repr([stream.cluster, node.spec.settings.kubelet_extra_args]):
         yield f"kube_adopt: the variables hold {MASK} where the audit masked a secret. Put the secret back."
     elif node.spec.control_plane:
-        live, wanted = (_masked_sections(found) for found in (node.known.configuration, stream.cluster))
+        live, wanted = (_sections(found) for found in (node.known.configuration, stream.cluster))
         for found in (live, wanted):
             # The certificate is renewed with the first change to its names.
             found["apiServer"] = {k: v for k, v in (found["apiServer"] or {}).items() if k != "certSANs"}
@@ -141,10 +148,9 @@ def problems(node: Resolved, stream: Stream) -> Iterator[str]:
             )
 
 
-def _masked_sections(configuration: Mapping[str, Any]) -> dict[str, Any]:
-    """The live configuration is only known with its secrets masked."""
-    masked = _pruned(yaml_text.load(redact(yaml_text.dump_all([dict(configuration)]))))
-    return {key: masked.get(key) for key in _SECTIONS}
+def _sections(configuration: Mapping[str, Any]) -> dict[str, Any]:
+    pruned = _pruned(dict(configuration))
+    return {key: pruned.get(key) for key in _SECTIONS}
 
 
 def _unordered(value: Any) -> Any:
@@ -156,7 +162,7 @@ def _unordered(value: Any) -> Any:
 def runs_as_wanted(node: Resolved, stream: Stream) -> bool:
     spec, settings, running = node.spec, node.spec.settings, node.enrolment["running"]
     wanted_versions = (spec.version, settings.containerd_version, settings.runc_version)
-    original = toml_text.load((node.host["containerd_files"][paths.CONTAINERD_CONFIG] or {"text": ""})["text"])
+    original = toml_text.load(node.containerd_files.get(paths.CONTAINERD_CONFIG, ""))
     patched = containerd_patches.apply_patches(
         original, settings.containerd_patches, settings.containerd_json_patches, Findings()
     )

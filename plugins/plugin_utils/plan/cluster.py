@@ -10,12 +10,14 @@ from typing import Any
 from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm.enrolment import DONE, INIT, STARTED
 from ...module_utils.versions import Version, reported_version
+from .. import sealing
 from ..documents import yaml_text
 from ..findings import Findings
 from ..render.kubeadm import CLUSTER, Document, of_kind
 
 CONTROL_PLANES, WORKERS = "kube_control_plane", "kube_workers"
 _WITNESSES = 3
+_DOCUMENTS = ("configuration", "proxy_configuration")
 
 Enrolment = Mapping[str, Any]
 
@@ -43,6 +45,16 @@ class Cluster:
     @property
     def has_admin(self) -> bool:
         return self.uses_kubeconfig or self.api_host is not None
+
+    def as_result(self) -> dict[str, Any]:
+        """The form that a task may register. The cluster's documents may hold secrets, and are sealed."""
+        live = {key: sealing.seal(value) if key in _DOCUMENTS else value for key, value in self.live.items()}
+        return {**vars(self), "live": live}
+
+    @classmethod
+    def from_result(cls, result: Mapping[str, Any]) -> Cluster:
+        live = {key: sealing.unseal(value) if key in _DOCUMENTS else value for key, value in result["live"].items()}
+        return cls(**{**result, "live": live})
 
 
 def is_member(enrolment: Enrolment) -> bool:

@@ -12,6 +12,8 @@ from ...module_utils.errors import KubeError
 from ...module_utils.system import environment
 from ..documents import toml_text, yaml_text
 from ..documents.values import same
+from ..render.stream import Stream
+from . import containerd
 from .resolve import Resolved
 
 Steps = Mapping[str, Mapping[str, Any]]
@@ -57,16 +59,12 @@ def causes(steps: Steps) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def drain_reason(node: Resolved, steps: Steps, systemd_cgroup: bool) -> str | None:
+def drain_reason(node: Resolved, steps: Steps, stream: Stream) -> str | None:
     """Running pods survive most restarts. They do not survive these."""
     installed, wanted = node.installed_version, node.spec.version
     if installed and installed.series != wanted.series:
         return f"the kubelet goes from {installed} to {wanted}"
-    runtime = node.enrolment["installed"]["containerd"] or node.enrolment.get("running", {}).get("containerd")
-    if runtime and runtime.split(".")[0] != str(node.spec.settings.containerd_version.major):
-        return f"containerd goes from {runtime} to {node.spec.settings.containerd_version}"
     cleared = [path for path in steps.get("kubelet", {}).get("paths", []) if path.endswith("_manager_state")]
     if cleared:
         return f"the policy in {', '.join(map(os.path.basename, cleared))} changes"
-    driver = node.enrolment.get("systemd_cgroup")
-    return "the cgroup driver changes" if driver is not None and driver != systemd_cgroup else None
+    return containerd.drain_reason(node, stream)

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from ipaddress import ip_address, ip_network
+from typing import Any
 
 from ...module_utils import paths
 from ...module_utils.host import distribution, kernel
 from ..render import host as host_needs
+from ..render.stream import Stream
+from ..settings.variables import Settings
 from . import subnets
 from .resolve import Resolved
 
@@ -82,17 +86,6 @@ def routes(node: Resolved) -> Iterator[str]:
 SKIPPABLE = {"clock": clock, "disk": disk, "ports": ports, "resources": resources, "routes": routes}
 
 
-def cgroups(node: Resolved) -> Iterator[str]:
-    spec = node.spec
-    overridden = spec.settings.kubelet_config.get("failCgroupV1") is False
-    if node.host["cgroup_version"] == 1 and spec.row.refuses_cgroup_v1 and not overridden:
-        yield (
-            f"kube_version: the kubelet of {spec.version} does not start on this host's cgroup v1. Boot with "
-            "systemd.unified_cgroup_hierarchy=1, or set failCgroupV1: false in kube_kubelet_config and add "
-            "SystemVerification to kube_kubeadm_ignore_preflight_errors."
-        )
-
-
 def swap(node: Resolved) -> Iterator[str]:
     if node.spec.settings.swap == "refuse" and node.host["swap"]:
         yield (
@@ -132,3 +125,32 @@ def cni_configs(node: Resolved) -> Iterator[str]:
                 f"{path} sorts before {os.path.basename(paths.CNI_CONFLIST)}, so pods would use its network. "
                 "Remove it, set kube_cni_move_conflicts: true, or set kube_cni: external."
             )
+
+
+def virtual_ip(node: Resolved) -> Iterator[str]:
+    spec, vip = node.spec, node.spec.settings.api_vip
+    if vip and (vip in spec.ips or not any(ip_address(vip) in ip_network(net) for net in spec.networks)):
+        yield f"kube_api_vip: {vip} is not a free address in this host's {' or '.join(spec.networks)}."
+
+
+def questions(settings: Settings, control_plane: bool) -> dict[str, Any]:
+    """What the probe needs to know before it looks at the operating system."""
+    return {
+        "ports": host_needs.listening_ports(settings, control_plane),
+        "resolv_conf": settings.kubelet_config.get("resolvConf") or settings.resolv_conf,
+    }
+
+
+def checks(node: Resolved, stream: Stream, roles: Collection[str]) -> Iterator[Iterable[str]]:
+    """Yield the problems of each check that these roles call for."""
+    spec = node.spec
+    yield basics(node)
+    yield subnets.overlaps(spec)
+    if "host" in roles:
+        skipped = spec.settings.preflight_skip
+        yield from (test(node) for name, test in SKIPPABLE.items() if name not in skipped)
+        yield from (test(node) for test in (swap, sysctls, firewall))
+    if "kubeadm" in roles and spec.control_plane:
+        yield virtual_ip(node)
+    if "cni" in roles:
+        yield cni_configs(node)

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from ipaddress import ip_address
 from typing import Any
 
 from ...module_utils import names
-from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm.enrolment import INIT
 from ...module_utils.names import family_of
 from ...module_utils.system.http import host_port
-from ...module_utils.system.resolver import RESOLVED_FILE
 from ...module_utils.unknown import UNKNOWN
-from ...module_utils.versions import Version, parse_version
+from ...module_utils.versions import Version
 from ..documents.values import lookup
 from ..findings import Findings
 from ..settings import parsers
 from ..settings.structures import ARCHITECTURES
-from ..settings.variables import DEFAULT_VERSION, Settings
+from ..settings.variables import Settings
 from ..spec import NodeSpec
-from . import addresses, subnets
+from . import addresses, resolver, subnets
 from .cluster import CONTROL_PLANES, WORKERS, Cluster, Enrolment, Known, is_member, known_to
+from .version import installed_version, wanted_version
 
 
 @dataclass(frozen=True)
@@ -47,18 +45,12 @@ class Resolved:
 
     @property
     def containerd_files(self) -> dict[str, str]:
-        """The host's config.toml and its saved original, where they exist, without their secrets."""
-        return {path: file["text"] for path, file in self.host["containerd_files"].items() if file}
+        """The host's config.toml and its saved original, where they exist."""
+        return {path: text for path, text in self.host["containerd_files"].items() if text is not None}
 
     @property
     def installed_version(self) -> Version | None:
-        return _installed_version(self.enrolment)
-
-
-def _installed_version(enrolment: Enrolment) -> Version | None:
-    """The version that a node was last enrolled or upgraded with."""
-    found = (enrolment["record"] or {}).get("version") or enrolment.get("running", {}).get("kubelet")
-    return parse_version(found) if found and is_member(enrolment) else None
+        return installed_version(self.enrolment)
 
 
 def given_endpoint(settings: Settings) -> str | None:
@@ -103,8 +95,8 @@ def resolve(
 
     resolv_conf = "/etc/resolv.conf"
     with findings.about("kube_resolv_conf"):
-        resolv_conf = _resolver_file(settings, host)
-    version, sources["version"] = _version(settings, enrolment, known)
+        resolv_conf = resolver.choose(settings, host)
+    version, sources["version"] = wanted_version(settings, enrolment, known)
     spec = NodeSpec(
         settings=settings,
         name=name,
@@ -127,14 +119,6 @@ def resolve(
     return Resolved(spec, host, enrolment, cluster, known, sources)
 
 
-def _version(settings: Settings, enrolment: Enrolment, known: Known) -> tuple[Version, str]:
-    if settings.version:
-        return settings.version, "kube_version"
-    if installed := _installed_version(enrolment):
-        return installed, "the node"
-    return (known.version, "the API server") if known.version else (DEFAULT_VERSION, "the default")
-
-
 def _endpoint(settings: Settings, known: Known, cluster: Cluster, control_plane: bool, findings: Findings) -> str:
     given, in_use = given_endpoint(settings), known.configuration.get("controlPlaneEndpoint")
     if in_use:
@@ -147,29 +131,3 @@ def _endpoint(settings: Settings, known: Known, cluster: Cluster, control_plane:
             "cluster cannot change, because every node's kubeconfig holds it."
         )
     return given or in_use or known.server or cluster.first_endpoint or f"{UNKNOWN}:{settings.api_port}"
-
-
-def _resolver_file(settings: Settings, host: Mapping[str, Any]) -> str:
-    """Pods cannot reach a resolver on the host's loopback, and CoreDNS would forward to itself."""
-    files: Mapping[str, list[str]] = host["nameservers"]
-    given = settings.kubelet_config.get("resolvConf", settings.resolv_conf)
-    if given is not None:
-        if given and given not in files:
-            raise KubeError(f"{given} does not exist on this host.")
-        return str(given)
-    order = sorted(files, key=lambda path: (host["resolved"] != (path == RESOLVED_FILE), path))
-    for path in order:
-        if files[path] and not any(map(_is_loopback, files[path])):
-            return path
-    found = "; ".join(f"{path} has {', '.join(servers) or 'none'}" for path, servers in files.items())
-    raise KubeError(
-        f"No resolver file lists name servers that pods can reach ({found or 'there is none'}). "
-        "Give the path of a file with real upstream servers."
-    )
-
-
-def _is_loopback(server: str) -> bool:
-    try:
-        return ip_address(server).is_loopback
-    except ValueError:
-        return False

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils import paths
 from ...module_utils.system.http import host_port
 from ...module_utils.system.state import digest
 from ..bundle import needs
@@ -12,12 +11,11 @@ from ..findings import Findings
 from ..render import kubelet
 from ..render.host import holds_vip
 from ..render.stream import Stream
-from . import adoption, membership, upgrading
-from .node import containerd_config
+from . import adoption, membership, shared, upgrading
+from .containerd import containerd_config
+from .kubelet import envfile_options, verifiable
 from .resolve import Resolved, given_endpoint
 
-# The running kubelet masks the first in its report, and may spell the others in another way.
-_UNVERIFIABLE = ("staticPodURLHeader", "containerRuntimeEndpoint", "reservedMemory")
 # An agent lifts these once the node is set up. Setting them again would evict its pods.
 _STARTUP_TAINTS = ("node.cilium.io/agent-not-ready", "node.cloudprovider.kubernetes.io/uninitialized")
 
@@ -65,30 +63,15 @@ def summarise(node: Resolved, stream: Stream, flow: str | None) -> dict[str, Any
         "endpoint_given": given_endpoint(settings) is not None,
         "own_endpoint": host_port(spec.ips[0], settings.api_port),
         "endpoint": spec.endpoint,
-        "shared": {
-            "kube_pod_subnets": spec.pod_subnets,
-            "kube_service_subnets": spec.service_subnets,
-            "kube_cni": settings.cni,
-        },
+        "shared": shared.values(spec),
         "control_plane_settings": digest(stream.parts)[:16] if spec.control_plane else None,
         "labels": stream.labels,
         "kubelet_labels": kubelet.kubelet_labels(stream),
         "taints": [taint.as_api() for taint in stream.taints if taint.key not in _STARTUP_TAINTS],
         "runtime_handlers": sorted(settings.containerd_runtimes),
         "serving": _serving(node, config),
-        "config": {key: value for key, value in config.items() if key not in _UNVERIFIABLE},
-        "envfile": {
-            "path": paths.KUBELET_ENV_FILE,
-            "variable": paths.KUBELET_ENV_VARIABLE,
-            "kubernetes_version": str(spec.version),
-            "node_name": spec.name,
-            "node_ips": spec.ips,
-            "labels": kubelet.kubelet_labels(stream),
-            # The resolver file, the taints and the runtime's socket are fields of the drop-ins.
-            "resolv_conf": "omit",
-            "cloud_provider": settings.cloud_provider or "",
-            "extra_args": kubelet.extra_args(stream),
-        },
+        "config": verifiable(stream),
+        "envfile": envfile_options(node, stream),
         "cni": {
             "mode": settings.cni,
             "mtu": settings.cni_mtu,

@@ -141,6 +141,7 @@ class Settings:
     rollout_max_failures: int = _variable(integer(0, 100_000), 0)
     rollout_gates: list[str] = _variable(structures.queries, [])
     drain_force: bool = _variable(switch, False)
+    drain_delete_emptydir: bool = _variable(switch, False)
     certificate_renew_days: int = _variable(integer(0, 3650), 30)
 
     # AWX

@@ -24,6 +24,10 @@ argument_specs:
         description: Whether a drain may evict pods that nothing would recreate.
         type: raw
         default: false
+      kube_drain_delete_emptydir:
+        description: Whether a drain may discard the data in emptyDir volumes.
+        type: raw
+        default: false
       kube_drain_timeout:
         description: Seconds that a drain may take.
         type: raw

@@ -1,0 +1,47 @@
+"""Checks the kubelet's settings against its host, and says what tasks may see of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...module_utils import paths
+from ..render import kubelet
+from ..render.stream import Stream
+from .resolve import Resolved
+
+# The running kubelet masks the first in its report, and may spell the others in another way.
+_UNVERIFIABLE = ("staticPodURLHeader", "containerRuntimeEndpoint", "reservedMemory")
+
+
+def problems(node: Resolved, stream: Stream) -> Iterator[str]:
+    spec = node.spec
+    overridden = spec.settings.kubelet_config.get("failCgroupV1") is False
+    if node.host["cgroup_version"] == 1 and spec.row.refuses_cgroup_v1 and not overridden:
+        yield (
+            f"kube_version: the kubelet of {spec.version} does not start on this host's cgroup v1. Boot with "
+            "systemd.unified_cgroup_hierarchy=1, or set failCgroupV1: false in kube_kubelet_config and add "
+            "SystemVerification to kube_kubeadm_ignore_preflight_errors."
+        )
+
+
+def envfile_options(node: Resolved, stream: Stream) -> dict[str, Any]:
+    """What the kubelet role gives kubelet_envfile. Tasks see it."""
+    spec = node.spec
+    return {
+        "path": paths.KUBELET_ENV_FILE,
+        "variable": paths.KUBELET_ENV_VARIABLE,
+        "kubernetes_version": str(spec.version),
+        "node_name": spec.name,
+        "node_ips": spec.ips,
+        "labels": kubelet.kubelet_labels(stream),
+        # The resolver file, the taints and the runtime's socket are fields of the drop-ins.
+        "resolv_conf": "omit",
+        "cloud_provider": spec.settings.cloud_provider or "",
+        "extra_args": kubelet.extra_args(stream),
+    }
+
+
+def verifiable(stream: Stream) -> dict[str, Any]:
+    """The settings that the running kubelet is asked about."""
+    return {key: value for key, value in kubelet.config(stream).items() if key not in _UNVERIFIABLE}

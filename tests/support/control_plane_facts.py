@@ -1,0 +1,5 @@
+"""What the probe would find of a control plane on a blank host."""
+
+
+def blank():
+    return {}
