@@ -3,6 +3,7 @@
 import subprocess
 
 from ansible_collections.baremetal.kube.plugins.module_utils.host import swap
+from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from support.tables import rows
 
 FSTAB = {
@@ -41,3 +42,14 @@ def test_swap_that_would_return_at_boot_is_named(monkeypatch, tmp_path, listing,
     monkeypatch.setattr(swap, "_FSTAB", str(tmp_path / "fstab"))
     monkeypatch.setattr(swap, "attempt", printing(listing))
     assert swap.at_boot() == expected
+
+
+def test_the_diff_of_fstab_leaves_out_the_password_of_another_mount(monkeypatch, tmp_path):
+    fstab, changes = tmp_path / "fstab", Changes(check_mode=True)
+    fstab.write_text("//nas/share /mnt cifs user=me,pass=example 0 0\n/swapfile none swap sw 0 0\n")
+    monkeypatch.setattr(swap, "_FSTAB", str(fstab))
+    monkeypatch.setattr(swap, "attempt", printing(""))
+    swap.disable(changes)
+    report = changes.report(with_diff=True)
+    assert report["diff"][0]["after"] == "(at line 2)\n# baremetal.kube: /swapfile none swap sw 0 0\n"
+    assert "example" not in str(report)

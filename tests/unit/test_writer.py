@@ -79,6 +79,30 @@ def test_check_mode_reports_the_same_and_writes_nothing(path):
     assert not report(False)["changed"]
 
 
+SHARED = {
+    "a line in the middle": ("pw=hunter2\na\nb\n", "pw=hunter2\nc\nb\n", "(at line 2)\na\n", "(at line 2)\nc\n"),
+    "a line after one with no end": ("pw=hunter2", "pw=hunter2\na\n", "(at line 2)\n", "(at line 2)\na\n"),
+    "a copy": (None, "pw=hunter2\n", "", "(not shown; lines: 1)\n"),
+    "its removal": ("pw=hunter2\n", None, "(not shown; lines: 1)\n", ""),
+    "a line of a key": (
+        "-----BEGIN PRIVATE KEY-----\nhunter2\n-----END PRIVATE KEY-----\n",
+        "-----BEGIN PRIVATE KEY-----\nhunter3\n-----END PRIVATE KEY-----\n",
+        "",
+        "(a secret value changes)\n",
+    ),
+}
+
+
+@pytest.mark.parametrize(("old", "new", "before", "after"), SHARED.values(), ids=list(SHARED))
+def test_the_diff_of_a_shared_file_has_only_the_lines_that_change(tmp_path, old, new, before, after):
+    path, changes = str(tmp_path / "theirs"), Changes(check_mode=False)
+    if old is not None:
+        files.write_text(path, old)
+    changes.put(File(path, new, shared=True))
+    (diff,) = changes.report(with_diff=True)["diff"]
+    assert (diff["before"], diff["after"], files.read_text(path)) == (before, after, new)
+
+
 def test_state_is_private_and_names_its_format(tmp_path):
     state, path = State(str(tmp_path)), tmp_path / "state.json"
     for name, value in (("a", [1]), ("b", 2), ("b", None)):

@@ -47,7 +47,8 @@ def _boot_units(units: dict[str, str]) -> list[str]:
 def at_boot() -> list[str]:
     """Name whatever would turn swap on at the next boot."""
     in_fstab = any(map(_mounts_swap, (read_text(_FSTAB) or "").splitlines()))
-    return [_FSTAB] * in_fstab + _boot_units(_unit_files())
+    units = _boot_units(_unit_files())
+    return [_FSTAB, *units] if in_fstab else units
 
 
 def disable(changes: Changes) -> None:
@@ -56,7 +57,7 @@ def disable(changes: Changes) -> None:
     if devices:
         changes.do(f"turn off swap on {', '.join(devices)}", _swap_off)
     if without_swap(fstab) != fstab:
-        changes.put(File(_FSTAB, without_swap(fstab), stat.S_IMODE(os.stat(_FSTAB).st_mode)))
+        changes.put(File(_FSTAB, without_swap(fstab), stat.S_IMODE(os.stat(_FSTAB).st_mode), shared=True))
     for name in boot_units:
         if units[name] == "enabled":
             changes.do(f"disable {name}", functools.partial(systemd.systemctl, "disable", "--", name))

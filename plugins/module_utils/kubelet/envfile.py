@@ -70,6 +70,12 @@ def without_variable(text: str, variable: str) -> str:
     return result
 
 
+def _is_only(text: str, variable: str) -> bool:
+    """Tell whether the text holds nothing but the variable: not even a comment."""
+    own = [found for found in environment.assignments(text) if found.name == variable]
+    return not (text[: own[0].start] + text[own[0].end :] if own else text).strip()
+
+
 def _variable(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise KubeError(f"{name!r} is not a variable name. Use letters, digits and '_', and no digit first.")
@@ -139,5 +145,6 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
         # Another variable may be a secret, such as a proxy's password, which the mode protects.
         is_shared = present is not None and (not wanted or any(_others(present, variable)))
         mode = stat.S_IMODE(os.stat(path).st_mode) if is_shared else 0o644
-    changes.put(File(path, content, mode, directory_mode=0o700))
+    has_other_text = present is not None and content is not None and not _is_only(present, variable)
+    changes.put(File(path, content, mode, directory_mode=0o700, shared=has_other_text))
     return {"flags": flags or []}

@@ -9,17 +9,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..redact import redact
+from . import excerpt
 from .files import read_text, write_text
 
 
 @dataclass(frozen=True)
 class File:
-    """A text file as it should be. A content of None means that it should not exist."""
+    """A text file as it should be. A content of None means that it should not exist.
+
+    A `shared` file holds text that is not ours. Its diff shows only the lines that change, and none if the whole
+    file comes or goes, as a copy does.
+    """
 
     path: str
     content: str | None
     mode: int = 0o644
     directory_mode: int = 0o755
+    shared: bool = False
 
     def differs(self) -> bool:
         return read_text(self.path) != self.content or self._wrong_mode() is not None
@@ -59,10 +65,18 @@ class Changes:
                 write_text(file.path, file.content, file.mode, file.directory_mode)
         self.paths.append(file.path)
         if before != file.content:
-            self.show(file.path, before or "", file.content or "")
+            self.show(file.path, *self._showable(before, file))
         if old_mode is not None:
             self.show(file.path, f"mode {old_mode:04o}\n", f"mode {file.mode:04o}\n")
         return True
+
+    def _showable(self, before: str | None, file: File) -> tuple[str, str]:
+        if not file.shared:
+            return before or "", file.content or ""
+        if before is None or file.content is None:
+            return excerpt.size(before), excerpt.size(file.content)
+        # A secret that spans lines is known by its first and last, so it is masked before they are left out.
+        return excerpt.changed_lines(self.redact(before), self.redact(file.content))
 
     def do(self, description: str, action: Callable[[], object], path: str | None = None) -> None:
         """Make a change that is not a text file, such as "restart kubelet".
