@@ -8,9 +8,10 @@ import tarfile
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths, versions
-from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri, grpc
+from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri
 from ansible_collections.baremetal.kube.plugins.module_utils.containerd.images import load
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.rpc import protobuf
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle import oci
 from labkit import images, programs
@@ -155,7 +156,7 @@ def containerd(version, directory, monkeypatch):
 
 
 def pinned_for_the_kubelet():
-    listed = map(grpc.fields, cri._call("ListImages", service="ImageService")[1])
+    listed = map(protobuf.fields, cri._call("ListImages", service="ImageService")[1])
     return {name.decode() for image in listed if any(image[8]) for name in (*image[2], *image[3])}
 
 

@@ -11,9 +11,9 @@ from ansible_collections.baremetal.kube.plugins.module_utils.api import kubeconf
 from ansible_collections.baremetal.kube.plugins.module_utils.binaries.download import parse_checksum
 from ansible_collections.baremetal.kube.plugins.module_utils.cilium import etcd, metadata, record
 from ansible_collections.baremetal.kube.plugins.module_utils.cni import subnets
-from ansible_collections.baremetal.kube.plugins.module_utils.containerd import grpc
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import effective, envfile, flags
+from ansible_collections.baremetal.kube.plugins.module_utils.rpc import protobuf as wire
 from ansible_collections.baremetal.kube.plugins.module_utils.system import environment, resolver
 from ansible_collections.baremetal.kube.plugins.module_utils.system.http import host_port
 from ansible_collections.baremetal.kube.plugins.modules.kubelet_envfile import ARGUMENT_SPEC
@@ -222,10 +222,10 @@ FIELD_VALUES = st.lists(st.integers(0, 2**64 - 1) | st.binary(max_size=200), min
 @seeded
 @given(st.dictionaries(st.integers(1, 2**29 - 1), FIELD_VALUES, max_size=3), BYTE_EDITS)
 def test_protobuf(fields, edits):
-    assert grpc.fields(protobuf(fields)) == fields
+    assert wire.fields(protobuf(fields)) == fields
     entry = protobuf({1: [b"key"], 2: [b"value"]})
     try:
-        found = grpc.string_map(grpc.fields(damaged(protobuf({1: [entry]}), edits))[1])
+        found = wire.string_map(wire.fields(damaged(protobuf({1: [entry]}), edits))[1])
     except KubeError:
         assert edits
     else:

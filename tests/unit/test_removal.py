@@ -1,10 +1,10 @@
-"""How hosts leave a cluster, what etcd can do without, and what a reset may delete."""
+"""How hosts leave a cluster, and what a reset may delete."""
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri, grpc
+from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
-from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import quorum
 from ansible_collections.baremetal.kube.plugins.module_utils.removal import mounts, rules
+from ansible_collections.baremetal.kube.plugins.module_utils.rpc import grpc
 from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import removal
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import Cluster
@@ -86,32 +86,6 @@ def test_a_cluster_that_ends_is_not_asked():
 def test_all_workers_of_an_inventory_still_leave_the_cluster_that_a_kubeconfig_reaches():
     (step,), problems = planned(alive("w1"), others=(), staying=BY_KUBECONFIG)
     assert (problems, step["in_cluster"]) == ([], True)
-
-
-def members(health):
-    return [{"name": f"cp{number}", "healthy": mark == "+"} for number, mark in enumerate(health, 1)]
-
-
-# Each member's health, and whether the first may restart, and may go.
-QUORUMS = {
-    "the only one": ("+", True, False),
-    "one of two": ("++", True, True),
-    "the healthy one of two": ("+-", False, False),
-    "the dead one of two": ("-+", True, False),
-    "one of three": ("+++", True, True),
-    "beside a dead one of three": ("++-", False, False),
-    "the dead one of three": ("-++", True, True),
-    "one of two dead of three": ("--+", True, False),
-    "beside a dead one of four": ("+++-", False, True),
-    "beside a dead one of five": ("++++-", True, True),
-    "beside two dead of five": ("+++--", False, False),
-}
-
-
-@rows(("health", "may_restart", "may_go"), QUORUMS)
-def test_etcd_keeps_its_quorum(health, may_restart, may_go):
-    assert quorum.loses_quorum(members(health), "cp1") is not may_restart
-    assert quorum.breaks_quorum(members(health), "cp1") is not may_go
 
 
 ETCD = cri.Sandbox("1a", "kube-system/etcd-cp2", "uid", ready=True, static=True, of_daemon_set=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import paths
 from ..poller import Deadline, NotYet, poll
-from . import grpc
+from ..rpc import grpc, protobuf
 
 _GRACE = 30
 _VERBOSE = b"\x08\x01"
@@ -28,18 +28,18 @@ def _call(
     method: str, message: bytes = b"", service: str = "RuntimeService", timeout: float = 5
 ) -> dict[int, list[Any]]:
     try:
-        return grpc.fields(grpc.call(paths.CONTAINERD_SOCKET, f"/runtime.v1.{service}/{method}", message, timeout))
-    except grpc.CallFailed as error:
+        return protobuf.fields(grpc.call(paths.CONTAINERD_SOCKET, f"/runtime.v1.{service}/{method}", message, timeout))
+    except (grpc.CallFailed, protobuf.Malformed) as error:
         raise NotYet(f"CRI does not answer on {paths.CONTAINERD_SOCKET}: {error}") from None
 
 
 def live_config() -> dict[str, Any]:
     """Return the settings that the CRI plugin runs with, once it calls itself ready."""
     reply = _call("Status", _VERBOSE)
-    for condition in map(grpc.fields, grpc.fields(b"".join(reply[1]))[1]):
-        if grpc.text(condition[1]) == "RuntimeReady" and not any(condition[2]):
-            raise NotYet(f"the runtime is not ready: {grpc.text(condition[4])}")
-    return dict(json.loads(grpc.string_map(reply[2]).get("config", "{}")))
+    for condition in map(protobuf.fields, protobuf.fields(b"".join(reply[1]))[1]):
+        if protobuf.text(condition[1]) == "RuntimeReady" and not any(condition[2]):
+            raise NotYet(f"the runtime is not ready: {protobuf.text(condition[4])}")
+    return dict(json.loads(protobuf.string_map(reply[2]).get("config", "{}")))
 
 
 def uses_systemd_cgroup(config: dict[str, Any]) -> bool:
@@ -50,22 +50,22 @@ def uses_systemd_cgroup(config: dict[str, Any]) -> bool:
 
 def images() -> dict[str, str]:
     """Return the id of every image, by each of its names."""
-    found = map(grpc.fields, _call("ListImages", service="ImageService")[1])
-    return {name.decode(): grpc.text(image[1]) for image in found for name in (*image[2], *image[3])}
+    found = map(protobuf.fields, _call("ListImages", service="ImageService")[1])
+    return {name.decode(): protobuf.text(image[1]) for image in found for name in (*image[2], *image[3])}
 
 
 def sandboxes() -> list[Sandbox]:
     found = []
-    for item in map(grpc.fields, _call("ListPodSandbox")[1]):
-        metadata = grpc.fields(b"".join(item[2]))
+    for item in map(protobuf.fields, _call("ListPodSandbox")[1]):
+        metadata = protobuf.fields(b"".join(item[2]))
         found.append(
             Sandbox(
-                id=grpc.text(item[1]),
-                pod=f"{grpc.text(metadata[3])}/{grpc.text(metadata[1])}",
-                uid=grpc.text(metadata[2]),
+                id=protobuf.text(item[1]),
+                pod=f"{protobuf.text(metadata[3])}/{protobuf.text(metadata[1])}",
+                uid=protobuf.text(metadata[2]),
                 ready=not any(item[3]),
-                static=grpc.string_map(item[6]).get("kubernetes.io/config.source", "api") != "api",
-                of_daemon_set="pod-template-generation" in grpc.string_map(item[5]),
+                static=protobuf.string_map(item[6]).get("kubernetes.io/config.source", "api") != "api",
+                of_daemon_set="pod-template-generation" in protobuf.string_map(item[5]),
             )
         )
     return found
@@ -77,13 +77,13 @@ def workloads() -> list[str]:
 
 
 def _containers(pod_uids: set[str]) -> list[dict[int, list[Any]]]:
-    found = map(grpc.fields, _call("ListContainers")[1])
-    return [item for item in found if grpc.string_map(item[8]).get("io.kubernetes.pod.uid") in pod_uids]
+    found = map(protobuf.fields, _call("ListContainers")[1])
+    return [item for item in found if protobuf.string_map(item[8]).get("io.kubernetes.pod.uid") in pod_uids]
 
 
 def restarts(pod_uids: set[str]) -> int:
     """Return how often the containers of these pods have been started again."""
-    return int(max((sum(grpc.fields(b"".join(item[3]))[2]) for item in _containers(pod_uids)), default=0))
+    return int(max((sum(protobuf.fields(b"".join(item[3]))[2]) for item in _containers(pod_uids)), default=0))
 
 
 def _by_id(identifier: bytes) -> bytes:
