@@ -13,6 +13,11 @@ extends_documentation_fragment:
   - baremetal.kube.attributes.internal
   - baremetal.kube.options.node_name
 options:
+  addresses:
+    description: The host's addresses and names. A member that never started has no name, and is found by its peer URL.
+    type: list
+    elements: str
+    default: []
   check_only:
     description: Whether to only check the quorum.
     type: bool
@@ -30,6 +35,7 @@ from ..module_utils.runner import run_module
 
 ARGUMENT_SPEC = {
     "node_name": {"type": "str", "required": True},
+    "addresses": {"type": "list", "elements": "str", "default": []},
     "check_only": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 60},
 }

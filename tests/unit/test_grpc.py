@@ -33,7 +33,8 @@ SUCCESS = headers(END, {"grpc-status": "0"})
 IMPROPER = {
     "nothing": (b"", "closed"),
     "no status": (OPENING + frame(DATA, END, prefix(0)), "has no status"),
-    "no message": (OPENING + SUCCESS, "gave 0 replies"),
+    "no message": (OPENING + SUCCESS, "gave no reply"),
+    "two messages": (OPENING + frame(DATA, 0, prefix(0) * 2), "more than one reply"),
     "a web server": (headers(END, {":status": "404"}), "not gRPC, and has the HTTP status 404"),
     "an older web server": (b"HTTP/1.1 400 Bad Request\r\n\r\n", "does not speak HTTP/2"),
     "a reset": (frame(RESET, 0, bytes([0, 0, 0, 2])), "HTTP/2 error 2"),
@@ -90,7 +91,7 @@ def test_a_server_that_is_stopping_may_finish_the_call(call):
 
 
 def test_endless_frames_do_not_extend_the_time_limit(call):
-    with pytest.raises(grpc.CallFailed, match="timed out"):
+    with pytest.raises(grpc.CallFailed, match="no complete answer within"):
         call(frame(PING, 0, bytes(8)), forever=True)
 
 

@@ -105,3 +105,20 @@ def connect(host: str, port: int, deadline: Deadline) -> socket.socket:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return connection
     raise failure
+
+
+def is_about_certificate(error: Exception) -> bool:
+    """Whether one side of a connection rejected the other's certificate."""
+    reason = str(getattr(error, "reason", ""))
+    return isinstance(error, ssl.SSLError) and ("CERTIFICATE" in reason or "UNKNOWN_CA" in reason)
+
+
+def explain(error: Exception, deadline: Deadline) -> str:
+    """Word the failure of a connection."""
+    if isinstance(error, socket.timeout):
+        return f"no complete answer within {deadline.seconds:.3g} s"
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its TLS certificate is not trusted: {error.verify_message.rstrip('.')}"
+    if isinstance(error, ssl.SSLError):
+        return f"TLS failed: {error.reason or error}"
+    return str(getattr(error, "strerror", None) or error).strip()[:200]

@@ -1,23 +1,21 @@
-"""Calls the members of a stacked etcd, with kubeadm's certificates."""
+"""Reaches the members of a stacked etcd, with kubeadm's certificates."""
 
 from __future__ import annotations
 
-import contextlib
-import http.client
-import json
 import os
+import re
 import ssl
-from collections.abc import Iterator, Mapping
-from typing import Any
 from urllib.parse import urlsplit
 
 from .. import paths
+from ..api.tls import verify_like_go
 from ..errors import KubeError
+from ..rpc.etcd import Client
 from ..system.files import read_text
 
-_PKI = f"{paths.PKI_DIR}/etcd"
-
-Member = Mapping[str, Any]
+_LISTEN_FLAG = re.compile(r"""--listen-client-urls(?:=|["']?\s*[-,]\s*["']?)([^\s"']+)""")
+_URL = re.compile(r"https://(?:[\w.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}")
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def is_stacked() -> bool:
@@ -25,40 +23,27 @@ def is_stacked() -> bool:
 
 
 def local_url() -> str:
-    return "https://[::1]:2379" if "[::1]:2379" in (read_text(paths.ETCD_MANIFEST) or "") else "https://127.0.0.1:2379"
+    """Return where the manifest has this host's member listen. A refusal anywhere else would not say it is down."""
+    flags = _LISTEN_FLAG.findall(re.sub(r"(?m)(^|\s)#.*", "", read_text(paths.ETCD_MANIFEST) or ""))
+    if not flags:
+        return "https://127.0.0.1:2379"
+    urls: list[str] = _URL.findall(flags[-1].replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:"))
+    if not urls:
+        raise KubeError(f"--listen-client-urls in {paths.ETCD_MANIFEST} has no https://HOST:PORT.")
+    return next((url for url in urls if urlsplit(url).hostname in _LOOPBACK), urls[0])
 
 
-@contextlib.contextmanager
-def request(url: str, path: str, body: Mapping[str, Any] | None = None) -> Iterator[http.client.HTTPResponse]:
-    """Call a stacked etcd member through its JSON gateway."""
+def client(url: str) -> Client:
+    directory = f"{paths.PKI_DIR}/etcd"
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    verify_like_go(context)
     try:
-        context.load_verify_locations(f"{_PKI}/ca.crt")
-        context.load_cert_chain(f"{_PKI}/healthcheck-client.crt", f"{_PKI}/healthcheck-client.key")
-        connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=5, context=context)
-        with contextlib.closing(connection):
-            connection.request("GET" if body is None else "POST", path, None if body is None else json.dumps(body))
-            reply = connection.getresponse()
-            if reply.status != 200:
-                raise KubeError(f"etcd at {url} answers {reply.status}: {reply.read(500).decode(errors='replace')}")
-            yield reply
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise KubeError(f"The call to etcd at {url} failed: {error}") from None
+        context.load_verify_locations(f"{directory}/ca.crt")
+        context.load_cert_chain(f"{directory}/healthcheck-client.crt", f"{directory}/healthcheck-client.key", "")
+    except OSError as error:
+        raise KubeError(f"Cannot use ca.crt and healthcheck-client.crt and .key in {directory}: {error}.") from None
+    return Client(url, context)
 
 
-def call(url: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    with request(url, path, body) as reply:
-        return dict(json.loads(reply.read(1 << 20)))
-
-
-def members() -> list[Member]:
-    """Return the voting members as this host's etcd knows them, each with whether it is healthy."""
-    listing = call(local_url(), "/v3/cluster/member/list", {})["members"]
-    return [{**member, "healthy": _healthy(member)} for member in listing if not member.get("isLearner")]
-
-
-def _healthy(member: Member) -> bool:
-    try:
-        return bool(call(member["clientURLs"][0], "/health")["health"] == "true")
-    except (KubeError, KeyError):
-        return False
+def local() -> Client:
+    return client(local_url())

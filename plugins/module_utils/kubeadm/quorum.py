@@ -2,37 +2,114 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from ..errors import KubeError
-from .etcd import Member, is_stacked, members
+from ..rpc import grpc
+from ..rpc.etcd import Client, Failed, Member
+from . import etcd
 
 
-def unhealthy(found: Sequence[Member]) -> list[str]:
-    return [member.get("name") or member["ID"] for member in found if not member["healthy"]]
+@dataclass(frozen=True)
+class Survey:
+    """The members that vote, and by id what is wrong with those that cannot be counted on."""
+
+    voters: Sequence[Member]
+    faults: Mapping[int, str]
+
+    def _healthy(self, without: int | None = None) -> int:
+        return sum(voter.id not in self.faults and voter.id != without for voter in self.voters)
+
+    def allows_restart(self, member_id: int) -> bool:
+        """With one or two members no restart keeps a quorum, so there the others only have to be healthy."""
+        return self._healthy(without=member_id) >= min(len(self.voters) // 2 + 1, len(self.voters) - 1)
+
+    def allows_removal(self, member: Member) -> bool:
+        """The removal needs a quorum of the present voters, and must leave one of the remaining ones."""
+        remaining = [voter for voter in self.voters if voter.id != member.id]
+        return self._healthy() > len(self.voters) // 2 and self._healthy(without=member.id) > len(remaining) // 2
+
+    def shortfall(self) -> str:
+        """Word a refusal's cause and remedy."""
+        failing = [voter for voter in self.voters if voter.id in self.faults]
+        if not failing:
+            return "it is the only member that votes."
+        verb, subject = ("is", "that member") if len(failing) == 1 else ("are", "those members")
+        seen = " ".join(self.faults[voter.id] for voter in failing)
+        return (
+            f"{', '.join(map(str, failing))} of its {len(self.voters)} members {verb} not healthy. {seen} "
+            f"Repair or remove {subject} first."
+        )
 
 
-def loses_quorum(found: Sequence[Member], name: str) -> bool:
-    """With one or two members no restart keeps a quorum, so there the others only have to be healthy."""
-    others = sum(member["healthy"] for member in found if member.get("name") != name)
-    return name not in unhealthy(found) and others < min(len(found) // 2 + 1, len(found) - 1)
+def survey(members: Sequence[Member]) -> Survey:
+    """Count on a member only if it proves that it takes part in a quorum. A full database does not stop its vote."""
+    voters = [member for member in members if not member.is_learner]
+    faults: dict[int, str] = {}
+    witness = None
+    for voter in voters:
+        try:
+            witness = _working(voter)
+        except KubeError as error:
+            faults[voter.id] = str(error)
+    corrupt = witness.corrupt_members() if witness else set()
+    for voter in voters:
+        if corrupt & {0, voter.id}:
+            faults[voter.id] = f"etcd has a CORRUPT alarm for {voter}."
+    return Survey(voters, faults)
 
 
-def breaks_quorum(found: Sequence[Member], name: str) -> bool:
-    """The removal needs a quorum of the present members, and must leave one of the remaining ones."""
-    healthy = [member for member in found if member["healthy"]]
-    remaining = [member for member in healthy if member.get("name") != name]
-    return len(healthy) <= len(found) // 2 or len(remaining) <= (len(found) - 1) // 2
+def _working(member: Member) -> Client:
+    failure = KubeError(f"{member} has no HTTPS client URL." if member.name else "One has never started.")
+    for url in member.client_urls:
+        if url.startswith("https://"):
+            try:
+                return _proven(etcd.client(url), member)
+            except KubeError as error:
+                failure = error
+    raise failure
+
+
+def _proven(client: Client, member: Member) -> Client:
+    if client.status().member_id != member.id:
+        raise KubeError(f"Another member than {member} answers at {client.url}.")
+    try:
+        client.get("health")
+    except Failed as error:
+        # etcd asks its quorum before it looks at the user's rights.
+        if error.code != grpc.PERMISSION_DENIED:
+            raise KubeError(f"{member} runs, but reaches no quorum.") from None
+    return client
 
 
 def require_spare(name: str) -> None:
-    """A member that is down already can only gain from a change."""
-    try:
-        found = members() if is_stacked() else []
-    except KubeError:
+    """Refuse unless this host's member may restart. It is known by its id, whatever etcd calls it."""
+    if not etcd.is_stacked():
         return
-    if loses_quorum(found, name):
+    try:
+        local = etcd.local()
+        try:
+            status = local.status()
+        except Failed as error:
+            # A member that is down can only gain from a change. One that is silent may still be voting.
+            if error.nothing_listens:
+                return
+            raise
+        if status.is_learner:
+            return
+        members = local.members()
+        if [member.id for member in members if not member.is_learner] == [status.member_id]:
+            return
+        found = survey(members)
+    except KubeError as error:
         raise KubeError(
-            f"etcd would lose its quorum without {name}, because {', '.join(unhealthy(found))} of its {len(found)} "
-            "members is not healthy. Repair or remove that member first. This control plane was not changed."
+            f"Cannot tell whether etcd keeps its quorum without {name}. {error} Read the log of its etcd in "
+            "/var/log/pods, and repair it; `kubeadm certs renew all` replaces certificates that have expired. "
+            "This control plane was not changed."
+        ) from None
+    if not found.allows_restart(status.member_id):
+        raise KubeError(
+            f"etcd would lose its quorum without {name}, because {found.shortfall()} "
+            "This control plane was not changed."
         )

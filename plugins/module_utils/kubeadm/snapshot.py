@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import itertools
-import json
 import os
 from typing import Any
 
@@ -28,14 +26,11 @@ def take(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
 
 def _save(path: str) -> None:
     digest, last = hashlib.sha256(), b""
-    with (
-        replacing(path, 0o600, 0o700) as target,
-        etcd.request(etcd.local_url(), "/v3/maintenance/snapshot", {}) as reply,
-    ):
-        for line in reply:
+    with replacing(path, 0o600, 0o700) as target:
+        for piece in etcd.local().snapshot():
             digest.update(last)
-            last = base64.b64decode(json.loads(line).get("result", {}).get("blob", ""))
-            target.write(last)
+            last = piece
+            target.write(piece)
         # etcd ends the stream with the checksum of all before it.
         if last != digest.digest():
             raise KubeError("The snapshot of etcd is incomplete, and was discarded.")

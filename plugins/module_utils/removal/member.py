@@ -2,34 +2,85 @@
 
 from __future__ import annotations
 
+import socket
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..api.client import Client
 from ..cluster import describe
 from ..errors import KubeError
 from ..kubeadm import etcd, quorum
 from ..poller import Deadline, NotYet, poll
+from ..rpc import grpc
+from ..rpc.etcd import Client as EtcdClient
+from ..rpc.etcd import Failed, Member
 from ..system.changes import Changes
 
 
 def leave_etcd(params: dict[str, Any], changes: Changes) -> None:
     """Runs on a control plane that stays."""
-    name = params["node_name"]
-    members = etcd.members() if etcd.is_stacked() else []
-    for member in (member for member in members if member.get("name") == name):
-        if quorum.breaks_quorum(members, name):
-            down = ", ".join(quorum.unhealthy(members))
-            raise KubeError(f"etcd would be left without a quorum if {name} went, because {down} is not healthy.")
+    if not etcd.is_stacked():
+        return
+    name, local = params["node_name"], etcd.local()
+    members = local.members()
+    leaving = _members_of(name, params["addresses"], members)
+    if not leaving and not params["check_only"]:
+        for member in members:
+            if not member.name:
+                changes.warn(f"etcd keeps {member}, which never started: that is no known address of {name}.")
+    for member in leaving:
+        found = quorum.survey(members)
+        if not found.allows_removal(member):
+            raise KubeError(f"etcd would be left without a quorum if {name} went, because {found.shortfall()}")
+        if not params["check_only"]:
+            changes.do(f"remove {name} from etcd", partial(_remove, local, member, params["timeout"]))
+        members = [other for other in members if other != member]
 
-        def remove(identifier: str = member["ID"]) -> None:
-            try:
-                etcd.call(etcd.local_url(), "/v3/cluster/member/remove", {"ID": identifier})
-            except KubeError as error:
-                # etcd refuses for a few seconds after any member has connected.
+
+def _members_of(name: str, addresses: Sequence[str], members: Sequence[Member]) -> list[Member]:
+    """A member gets its name when it first starts. Until then only its peer URL says whose it is."""
+    named = [member for member in members if member.name == name]
+    if named and all(member.name for member in members):
+        return named
+    own = {spelling for address in addresses for spelling in _spellings(address)}
+    at_host = [member for member in members if any(own & _spellings(_host(url)) for url in member.peer_urls)]
+    found = named + [member for member in at_host if not member.name]
+    if at_host and not found:
+        raise KubeError(
+            f"etcd has no member {name}, but its member {at_host[0]} has an address of that host: "
+            f"{', '.join(at_host[0].peer_urls)}. If it is that host's, run `etcdctl member remove {at_host[0].id:x}`. "
+            "If not, correct the host's address in the inventory."
+        )
+    return found
+
+
+def _host(url: str) -> str:
+    return urlsplit(url).hostname or ""
+
+
+def _spellings(host: str) -> set[str]:
+    """Return a name or an address, with the addresses that it stands for in their usual form."""
+    host = host.strip("[]").lower()
+    try:
+        return {host, *(str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))}
+    except (OSError, ValueError):
+        return {host}
+
+
+def _remove(local: EtcdClient, member: Member, timeout: float) -> None:
+    def attempt() -> None:
+        try:
+            local.remove(member)
+        except Failed as error:
+            if error.is_final:
+                raise
+            # etcd refuses for a few seconds after any member has connected. A try without an answer may have worked.
+            if error.code != grpc.NOT_FOUND:
                 raise NotYet(str(error)) from None
 
-        if not params["check_only"]:
-            changes.do(f"remove {name} from etcd", lambda: poll(remove, "etcd", Deadline(params["timeout"]), 1))
+    poll(attempt, f"etcd to remove {member}", Deadline(timeout), 1)
 
 
 def delete_node(params: dict[str, Any], changes: Changes) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import socket
 import ssl
 import struct
@@ -10,7 +11,7 @@ from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from ..api.channel import Channel, TlsChannel, connect
+from ..api.channel import Channel, TlsChannel, connect, explain
 from ..errors import KubeError
 from ..poller import Deadline
 from . import hpack
@@ -18,7 +19,7 @@ from .http2 import Exchange
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 # The status codes that callers tell apart.
-UNKNOWN, INVALID_ARGUMENT, NOT_FOUND, PERMISSION_DENIED, RESOURCE_EXHAUSTED = 2, 3, 5, 7, 8
+INVALID_ARGUMENT, NOT_FOUND, PERMISSION_DENIED, RESOURCE_EXHAUSTED = 3, 5, 7, 8
 FAILED_PRECONDITION, UNIMPLEMENTED, UNAVAILABLE, UNAUTHENTICATED = 9, 12, 14, 16
 
 _PREFIX = struct.Struct(">BI")
@@ -27,7 +28,7 @@ _PREFIX = struct.Struct(">BI")
 class CallFailed(KubeError):
     """`code` is the server's status, or None if it gave none. `cause` is the connection's failure, if it had one."""
 
-    def __init__(self, message: str, code: int | None = None, cause: OSError | None = None) -> None:
+    def __init__(self, message: str, code: int | None = None, cause: Exception | None = None) -> None:
         super().__init__(message)
         self.code = code
         self.cause = cause
@@ -45,9 +46,10 @@ def call(
     server: str | TlsServer, method: str, message: bytes, timeout: float, metadata: Mapping[str, str] | None = None
 ) -> bytes:
     """Return the one reply message, or raise CallFailed. A server that is text is the path of a socket."""
-    replies = list(_replies(server, method, message, Deadline(timeout), metadata or {}))
+    with contextlib.closing(_replies(server, method, message, Deadline(timeout), metadata or {})) as coming:
+        replies = list(itertools.islice(coming, 2))
     if len(replies) != 1:
-        raise CallFailed(f"{method} gave {len(replies)} replies")
+        raise CallFailed(f"{method} gave {'more than one' if replies else 'no'} reply")
     return replies[0]
 
 
@@ -99,8 +101,8 @@ def _replies(
                 _require_grpc(exchange.headers, method)
                 pending += data
                 yield from _whole_messages(pending, method)
-    except OSError as error:
-        raise CallFailed(error.strerror or str(error), cause=error) from None
+    except (OSError, ValueError) as error:
+        raise CallFailed(explain(error, deadline), cause=error) from None
     except hpack.Malformed as error:
         raise CallFailed(str(error)) from None
     _require_grpc(exchange.headers, method)

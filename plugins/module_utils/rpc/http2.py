@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import struct
 from collections.abc import Iterator, Mapping
 
@@ -44,12 +45,13 @@ class Exchange:
         self._credit = {_CONNECTION: _FIRST_WINDOW, _STREAM: 0}
         self._initial_window = _FIRST_WINDOW
         self._received = 0
+        self._outgoing: list[bytes] = []
 
     def run(self, headers: Mapping[str, str], body: bytes) -> Iterator[bytes]:
         """Send a request whose body is not empty, and yield the reply's body as it comes."""
         settings = struct.pack(">HIHI", _ENABLE_PUSH, 0, _INITIAL_WINDOW_SIZE, _OUR_WINDOW)
         opening = _PREFACE + _frame(_SETTINGS, 0, _CONNECTION, settings) + _window_update(_CONNECTION, _OUR_WINDOW)
-        self._channel.sendall(opening + _frame(_HEADERS, _END_HEADERS, _STREAM, hpack.encode(headers)))
+        self._outgoing.append(opening + _frame(_HEADERS, _END_HEADERS, _STREAM, hpack.encode(headers)))
         unsent = memoryview(body)
         while True:
             unsent = self._send(unsent)
@@ -72,7 +74,7 @@ class Exchange:
             if size <= 0:
                 return unsent
             piece, unsent = unsent[:size], unsent[size:]
-            self._channel.sendall(_frame(_DATA, 0 if unsent else _END_STREAM, _STREAM, bytes(piece)))
+            self._outgoing.append(_frame(_DATA, 0 if unsent else _END_STREAM, _STREAM, bytes(piece)))
             self._credit = {stream: credit - size for stream, credit in self._credit.items()}
 
     def _exactly(self, size: int) -> bytes:
@@ -82,6 +84,11 @@ class Exchange:
         return data
 
     def _read_frame(self) -> tuple[int, int, int, bytes]:
+        if self._outgoing:
+            # A server that has hung up may have said why, or have answered, and the read finds that.
+            with contextlib.suppress(ConnectionError):
+                self._channel.sendall(b"".join(self._outgoing))
+            self._outgoing.clear()
         size = int.from_bytes(self._exactly(3), "big")
         if size > _FRAME_BYTES:
             raise ConnectionError("the server does not speak HTTP/2")
@@ -100,7 +107,7 @@ class Exchange:
     def _make_room(self, size: int) -> None:
         self._received += size
         if self._received >= _OUR_WINDOW // 2:
-            self._channel.sendall(_window_update(_CONNECTION, self._received) + _window_update(_STREAM, self._received))
+            self._outgoing.append(_window_update(_CONNECTION, self._received) + _window_update(_STREAM, self._received))
             self._received = 0
 
     def _obey(self, kind: int, flags: int, stream: int, payload: bytes) -> None:
@@ -108,9 +115,9 @@ class Exchange:
         if kind == _SETTINGS and not flags & _ACKNOWLEDGE:
             settings = dict(struct.iter_unpack(">HI", payload[: len(payload) // 6 * 6]))
             self._initial_window = settings.get(_INITIAL_WINDOW_SIZE, self._initial_window)
-            self._channel.sendall(_frame(_SETTINGS, _ACKNOWLEDGE, _CONNECTION))
+            self._outgoing.append(_frame(_SETTINGS, _ACKNOWLEDGE, _CONNECTION))
         elif kind == _PING and not flags & _ACKNOWLEDGE:
-            self._channel.sendall(_frame(_PING, _ACKNOWLEDGE, _CONNECTION, payload))
+            self._outgoing.append(_frame(_PING, _ACKNOWLEDGE, _CONNECTION, payload))
         elif kind == _WINDOW_UPDATE and stream in self._credit:
             self._credit[stream] += number
         elif kind == _RESET:

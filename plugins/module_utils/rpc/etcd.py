@@ -1,0 +1,167 @@
+"""A client for one member of etcd. The field numbers are those of etcd's api/etcdserverpb/rpc.proto."""
+
+from __future__ import annotations
+
+import contextlib
+import ssl
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..api.channel import is_about_certificate
+from ..errors import KubeError
+from . import grpc, protobuf
+from .protobuf import Fields, blob, fields, number, text
+
+SECONDS = 5
+
+_FINAL = (grpc.INVALID_ARGUMENT, grpc.PERMISSION_DENIED, grpc.UNAUTHENTICATED, grpc.UNIMPLEMENTED)
+_SNAPSHOT_SILENCE = 60
+_COMPARE_MOD_REVISION = 2
+_ALARM_CORRUPT = 2
+
+
+class Failed(KubeError):
+    """A call failed. `code` is etcd's gRPC status, or None if no proper answer came."""
+
+    def __init__(self, message: str, code: int | None = None, cause: Exception | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.nothing_listens = isinstance(cause, ConnectionRefusedError)
+        # Another try would end the same way.
+        self.is_final = code in _FINAL or (cause is not None and is_about_certificate(cause))
+
+
+@dataclass(frozen=True)
+class Login:
+    username: str
+    password: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A key as it was read. One that does not exist has no value and the revision 0."""
+
+    key: str
+    value: bytes | None = None
+    revision: int = 0
+    leased: bool = False
+
+
+@dataclass(frozen=True)
+class Member:
+    """One that has never started has neither a name nor client URLs."""
+
+    id: int
+    name: str
+    peer_urls: tuple[str, ...] = ()
+    client_urls: tuple[str, ...] = ()
+    is_learner: bool = False
+
+    def __str__(self) -> str:
+        return self.name or f"the member at {', '.join(self.peer_urls)}"
+
+
+@dataclass(frozen=True)
+class Status:
+    member_id: int
+    is_learner: bool
+
+
+class Client:
+    """Without a login, an etcd with user authentication takes the certificate's common name for the user."""
+
+    def __init__(self, url: str, context: ssl.SSLContext, certified_name: str = "", login: Login | None = None) -> None:
+        self.url = url
+        parts = urlsplit(url)
+        self._server = grpc.TlsServer(parts.hostname or "", parts.port or 443, context, certified_name)
+        self._login = login
+        self._token = ""
+
+    def get(self, key: str, timeout: float = SECONDS) -> Entry:
+        """Read a key as a quorum of the members has it."""
+        with self._failures():
+            found = self._call("KV/Range", {1: key}, timeout)[2]
+            if not found:
+                return Entry(key)
+            pair = fields(found[0])
+            return Entry(key, blob(pair[5]), number(pair[3]), bool(number(pair[6])))
+
+    def swap(self, entry: Entry, value: bytes, timeout: float = SECONDS) -> bool:
+        """Write a key if it is still as it was read, and keep its lease. Return whether it was written."""
+        unchanged = {2: _COMPARE_MOD_REVISION, 3: entry.key, 6: entry.revision}
+        put = {1: entry.key, 2: value, 6: entry.leased}
+        with self._failures():
+            return bool(number(self._call("KV/Txn", {1: unchanged, 2: {2: put}}, timeout)[2]))
+
+    def status(self) -> Status:
+        with self._failures():
+            reply = self._call("Maintenance/Status", {})
+            return Status(member_id=number(fields(blob(reply[1]))[2]), is_learner=bool(number(reply[10])))
+
+    def members(self) -> list[Member]:
+        """Return the members as this one knows them. It needs no quorum for that."""
+        with self._failures():
+            return [_member(fields(item)) for item in self._call("Cluster/MemberList", {})[2]]
+
+    def remove(self, member: Member) -> None:
+        with self._failures():
+            self._call("Cluster/MemberRemove", {1: member.id})
+
+    def corrupt_members(self) -> set[int]:
+        """Return the ids that a CORRUPT alarm names. 0 says that etcd does not know which member it is."""
+        with self._failures():
+            alarms = map(fields, self._call("Maintenance/Alarm", {})[2])
+            return {number(alarm[1]) for alarm in alarms if number(alarm[2]) == _ALARM_CORRUPT}
+
+    def snapshot(self) -> Iterator[bytes]:
+        """Yield the database in pieces, and as the last piece its SHA-256."""
+        with self._failures():
+            for reply in grpc.stream(self._server, "/etcdserverpb.Maintenance/Snapshot", b"", _SNAPSHOT_SILENCE):
+                yield blob(fields(reply)[3])
+
+    def _call(self, method: str, request: Mapping[int, Any], timeout: float = SECONDS) -> Fields:
+        if self._token:
+            try:
+                return self._send(method, request, timeout)
+            except grpc.CallFailed as error:
+                # A token expires, and a JWT also ends with any change to the users.
+                if error.code not in (grpc.UNAUTHENTICATED, grpc.INVALID_ARGUMENT):
+                    raise
+                self._token = ""
+        if self._login:
+            self._log_in(self._login, timeout)
+        return self._send(method, request, timeout)
+
+    def _log_in(self, login: Login, timeout: float) -> None:
+        try:
+            self._token = text(self._send("Auth/Authenticate", {1: login.username, 2: login.password}, timeout)[2])
+        except grpc.CallFailed as error:
+            # An etcd without user authentication says so, and serves all the same.
+            if error.code != grpc.FAILED_PRECONDITION:
+                raise
+
+    def _send(self, method: str, request: Mapping[int, Any], timeout: float) -> Fields:
+        metadata = {"token": self._token} if self._token else {}
+        return fields(grpc.call(self._server, f"/etcdserverpb.{method}", protobuf.message(request), timeout, metadata))
+
+    @contextlib.contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.CallFailed as error:
+            subject = "Cannot reach etcd" if error.code is None else "At etcd"
+            raise Failed(f"{subject} {self.url}: {error}.", error.code, error.cause) from None
+        except protobuf.Malformed:
+            raise Failed(f"{self.url} does not answer as etcd does.") from None
+
+
+def _member(found: Fields) -> Member:
+    return Member(
+        id=number(found[1]),
+        name=text(found[2]),
+        peer_urls=tuple(text([url]) for url in found[3]),
+        client_urls=tuple(text([url]) for url in found[4]),
+        is_learner=bool(number(found[5])),
+    )
