@@ -7,19 +7,21 @@ DOCUMENTATION = r"""
 module: cilium_kvstore_node
 short_description: Register a node in Cilium's etcd key-value store
 description:
-  - Publishes the node at C(cilium/state/nodes/v1/CLUSTER/NAME) over mutual TLS, and returns the local node
+  - Publishes the node at C(cilium/state/nodes/v1/CLUSTER/NAME) over TLS, and returns the local node
     configuration that follows from it. Warns that Cilium needs restarting if a primary CIDR changes.
   - It is for a Cilium that is installed with an etcd of its own. By default Cilium has none, and uses
     CiliumNodes only.
   - An omitted or empty option keeps the live value. Writes are conditional, and keep the key's lease.
-    A key that the module creates has no lease, and stays until it is deleted.
+    A key that the module creates has no lease.
+  - Cilium's operator deletes the key, a minute after a write, if the node has neither a CiliumNode nor a running
+    agent pod. Create the CiliumNode first, with M(baremetal.kube.cilium_node).
   - In check mode the module looks once and does not wait. What depends on a reply to a join, or on
     certificate files that do not exist yet, is V((known after apply\)).
 author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
 requirements:
-  - etcd 3.4 or later, with its JSON gateway on and its user authentication off
+  - etcd 3.4 or later
 options:
   endpoints:
     description: The members of etcd, as C(https://HOST:PORT). The first that answers is used, without a proxy.
@@ -31,13 +33,19 @@ options:
     type: path
     required: true
   cert_file:
-    description: The PEM file of the client certificate.
+    description:
+      - The PEM file of the client certificate. It is required unless O(username) is set.
+      - Without O(username), an etcd with user authentication takes its common name for the user.
     type: path
-    required: true
   key_file:
     description: The PEM file of the client certificate's key. It may be the same as O(cert_file).
     type: path
-    required: true
+  username:
+    description: The etcd user to log in as.
+    type: str
+  password:
+    description: The password of O(username).
+    type: str
   tls_server_name:
     description: The name to expect in etcd's certificate, if it is not the endpoint's host.
     type: str

@@ -1,4 +1,4 @@
-"""cilium_kvstore_node against a real etcd with mutual TLS. etcdctl plays Cilium's side."""
+"""cilium_kvstore_node against a real etcd with mutual TLS and no JSON gateway. etcdctl plays Cilium's side."""
 
 import base64
 import json
@@ -8,12 +8,14 @@ import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.cilium.kvstore import ARGUMENT_SPEC, register
 from ansible_collections.baremetal.kube.plugins.module_utils.unknown import UNKNOWN
 from support import loopback, modules, pki
-from support.cilium import WIREGUARD_KEY, Etcd, Front, run_step
+from support.cilium import WIREGUARD_KEY, run_step
+from support.etcd import Etcd, Front
 
 V4, V6 = "10.244.1.0/24", "fd00:1::/64"
 PACKED_V4 = {"IP": "10.244.1.0", "Mask": "////AA=="}
 PACKED_V6 = {"IP": "fd00:1::", "Mask": "//////////8AAAAAAAAAAA=="}
 PACKED_OTHER = {"IP": "10.11.0.0", "Mask": "//8AAA=="}
+PASSWORD = "etcd-Secret-1"
 REPLY = {"Cluster": "far", "ClusterID": 7, "NodeIdentity": 4242, "Labels": {"app": "vm"}, "IPAddresses": None}
 
 run = partial(run_step, register, ARGUMENT_SPEC)
@@ -37,7 +39,7 @@ class Key:
 
 @pytest.fixture(scope="module")
 def etcd(tmp_path_factory):
-    with Etcd(tmp_path_factory.mktemp("etcd")).running() as server:
+    with Etcd(tmp_path_factory.mktemp("etcd")) as server:
         yield server
 
 
@@ -59,8 +61,8 @@ def asked(etcd, node_name):
 @pytest.fixture
 def front(etcd, own, tmp_path):
     """Sends the requests of `own` through a front."""
-    front = Front(etcd.client)
-    with loopback.serving(front, etcd.serving.server_context(tmp_path)) as port:
+    front = Front(etcd)
+    with loopback.serving(front, etcd.members[0].serving.server_context(tmp_path)) as port:
         own["endpoints"] = [f"https://127.0.0.1:{port}"]
         yield front
 
@@ -149,8 +151,8 @@ def test_an_agent_that_writes_first_keeps_its_fields_and_its_lease(etcd, own, fr
     theirs = {"Name": own["node_name"], "Cluster": "default", "BootID": "b", "IPv4AllocCIDR": PACKED_V4}
     rivals = [theirs, {**theirs, "IPv4HealthIP": "10.244.1.4"}]
 
-    def meddle(_, path):
-        if path.endswith("txn") and rivals:
+    def meddle(method):
+        if method == "Txn" and rivals:
             published.put(rivals.pop(0), f"--lease={lease:x}")
 
     front.meddle = meddle
@@ -161,7 +163,10 @@ def test_an_agent_that_writes_first_keeps_its_fields_and_its_lease(etcd, own, fr
     assert [node[key] for key in ("BootID", "IPv4AllocCIDR", "IPv4HealthIP", "EncryptionKey")] == ["b", None, "", 0]
 
 
-@pytest.mark.parametrize("value", ["text", {"Labels": []}, {"IPv4AllocCIDR": {"IP": "10.0.0.0", "Mask": "/wD/AA=="}}])
+NO_CIDRS = [{"IP": "10.0.0.0", "Mask": "/wD/AA=="}, "10.0.0.0", "10.0.0.0/33"]
+
+
+@pytest.mark.parametrize("value", ["text", {"Labels": []}, *({"IPv4AllocCIDR": cidr} for cidr in NO_CIDRS)])
 def test_a_foreign_value_is_replaced_only_with_authority(own, published, value):
     published.put(value)
     assert "does not hold a Cilium node" in run(fails=True, **own)["msg"]
@@ -198,17 +203,103 @@ def test_a_rejected_certificate_is_not_retried(own, tmp_path, side):
     assert "TLS" in message
 
 
-def test_a_missing_gateway_is_named(own, front):
-    front.meddle = lambda *_: loopback.reply(404, "404 page not found")
-    assert "--enable-grpc-gateway" in run(fails=True, **own)["msg"]
+def test_cidrs_as_text_are_read_and_stay_text(own, published):
+    theirs = {"Name": own["node_name"], "Cluster": "default", "IPv4AllocCIDR": V4, "IPv6AllocCIDR": ""}
+    published.put({**theirs, "IPv4SecondaryAllocCIDRs": [PACKED_OTHER, "10.12.0.0/16"]})
+    found = run(**own)
+    assert (found["changed"], found["local_config"]["ipv4_primary_cidr"]) == (False, V4)
+    assert found["local_config"]["ipv4_secondary_cidrs"] == ["10.11.0.0/16", "10.12.0.0/16"]
+    assert not run(pod_cidrs=[V4, "10.11.0.0/16", "10.12.0.0/16"], **own)["changed"]
+    run(pod_cidrs=[V4, V6], **own)
+    assert published.get() == {**theirs, "IPv4SecondaryAllocCIDRs": None, "IPv6AllocCIDR": V6}
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """An etcd with user authentication. The user cilium may write Cilium's state, and the user guest nothing."""
+    with Etcd(tmp_path_factory.mktemp("guarded")) as server:
+        for command in (
+            "user add root --no-password",
+            "user grant-role root root",
+            "user add guest --no-password",
+            f"user add cilium --new-user-password={PASSWORD}",
+            "role add state",
+            "role grant-permission state readwrite cilium/state/ --prefix",
+            "user grant-role cilium state",
+            "auth enable",
+        ):
+            server.members[0].await_success(*command.split())
+        yield server
+
+
+@pytest.fixture
+def certified(guarded, node_name, tmp_path):
+    def options(user):
+        pem = guarded.authority.issue(user).write(tmp_path / f"{user}.pem")
+        return {**guarded.options, "cert_file": pem, "key_file": pem, "node_name": node_name, "timeout": 30}
+
+    return options
+
+
+def test_the_certificate_names_the_user(guarded, certified):
+    message = run(fails=True, **certified("guest"))["msg"]
+    assert message.startswith(f"At etcd {guarded.url}: Range was refused: etcdserver: permission denied.")
+    assert "may read and write under cilium/state/" in message
+    result = run(**certified("cilium"))
+    assert Key(guarded, result["key"]).get() == result["node"]
+
+
+def test_a_password_names_the_user_and_is_not_shown(guarded, certified, tmp_path):
+    options = {**certified("guest"), "username": "cilium"}
+    message = run(fails=True, password="wrong-Secret", **options)["msg"]
+    assert message.startswith(f"At etcd {guarded.url}: Authenticate was refused: etcdserver: authentication failed")
+    given = json.loads(json.dumps({**options, "password": "{{ lookup('file', 'password') }}"}, default=str))
+    (tmp_path / "password").write_text(PASSWORD)
+    output = modules.playbook(tmp_path, [{"baremetal.kube.cilium_kvstore_node": given}] * 2, "--diff", "-vvv")
+    assert "ok=2    changed=1" in output
+    assert "Secret" not in message + output
+
+
+def test_a_token_that_has_ended_is_replaced(guarded, certified, tmp_path):
+    front, calls = Front(guarded), []
+
+    def meddle(method):
+        calls.append(method)
+        if calls == ["Authenticate", "Range", "Txn"]:
+            guarded.members[0].await_success("auth", "disable")
+            guarded.members[0].await_success("auth", "enable")
+
+    front.meddle = meddle
+    with loopback.serving(front, guarded.members[0].serving.server_context(tmp_path)) as port:
+        options = {**certified("guest"), "endpoints": [f"https://127.0.0.1:{port}"]}
+        del options["cert_file"], options["key_file"]
+        assert run(username="cilium", password=PASSWORD, **options)["changed"]
+    assert calls == ["Authenticate", "Range", "Txn", "Authenticate", "Txn"]
+
+
+def test_a_password_does_no_harm_where_none_is_asked_for(own):
+    assert run(username="cilium", password=PASSWORD, **own)["changed"]
+
+
+@pytest.mark.parametrize(
+    ("given", "missing"),
+    [
+        ({"cert_file": None, "key_file": None}, {"cert_file", "key_file"}),
+        ({"username": "cilium", "key_file": None}, {"password", "key_file"}),
+        ({"password": "Secret"}, {"username"}),
+    ],
+)
+def test_half_a_credential_is_refused(own, given, missing):
+    options = {name: value for name, value in {**own, **given}.items() if value is not None}
+    assert {line[2:].partition(":")[0] for line in run(fails=True, **options)["msg"].splitlines()[1:]} == missing
 
 
 @pytest.mark.parametrize("ignored", [0, 2], ids=["prompt", "late"])
 def test_the_reply_to_a_join_overrides_the_options(etcd, own, front, asked, published, ignored):
     seen = []
 
-    def respond(_, path):
-        if path.endswith("range") and not seen and (asked.entry() or {}).get("version", 0) > ignored:
+    def respond(method):
+        if method == "Range" and not seen and (asked.entry() or {}).get("version", 0) > ignored:
             seen.append(asked.get())
             asked.put({**seen[0], **REPLY, "IPv4AllocCIDR": PACKED_OTHER})
 
@@ -226,7 +317,7 @@ def test_the_reply_to_a_join_overrides_the_options(etcd, own, front, asked, publ
 
 
 def test_a_request_never_overwrites_a_reply(own, front, asked):
-    front.meddle = lambda _, path: asked.put(REPLY) if path.endswith("txn") else None
+    front.meddle = lambda method: asked.put(REPLY) if method == "Txn" else None
     assert run(join=True, **own)["node"]["NodeIdentity"] == 4242
     assert asked.get() == REPLY
 

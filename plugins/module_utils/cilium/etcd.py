@@ -1,28 +1,20 @@
-"""Reads and conditionally writes single keys, through etcd's v3 JSON gateway."""
+"""Cilium's etcd: the options that reach it, and the choice among its members."""
 
 from __future__ import annotations
 
-import base64
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..api import kubeconfig
-from ..api.client import ApiError, Client, Json, Unreachable, Untrusted
+from ..api import kubeconfig, tls
 from ..errors import KubeError
 from ..options import Problems, each, entries
 from ..poller import Deadline, NotYet
+from ..rpc import grpc
+from ..rpc.etcd import SECONDS, Client, Entry, Failed, Login
 
 FILES = {"ca_file": "certificate-authority", "cert_file": "client-certificate", "key_file": "client-key"}
-_SECONDS = 5
 
-
-class Entry(NamedTuple):
-    """A key as it was read. One that does not exist has no value and the revision 0."""
-
-    key: str
-    value: bytes | None
-    revision: int
-    leased: bool
+_NOT_APPLIED = (grpc.NOT_FOUND, grpc.RESOURCE_EXHAUSTED, grpc.FAILED_PRECONDITION)
 
 
 class Unconfirmed(NotYet):
@@ -44,31 +36,36 @@ def endpoints(values: Any) -> list[str]:
     return each(_endpoint, entries(values))
 
 
+def check_credentials(params: dict[str, Any], problems: Problems) -> None:
+    """A client shows a certificate, a password, or both."""
+    needs_certificate = params["cert_file"] or params["key_file"] or not params["username"]
+    for option in FILES if needs_certificate else ["ca_file"]:
+        if not (params[option] or "").strip():
+            problems.add(option, "It is empty. Give the path of a PEM file.")
+    for option, other in (("username", "password"), ("password", "username")):
+        if params[other] and not params[option]:
+            problems.add(option, f"It is empty, and {other} is set. Give both or neither.")
+
+
 def clients(urls: list[str], params: dict[str, Any], problems: Problems) -> list[Client]:
     ca, certificate, key = (
-        problems.check(option, kubeconfig.pem_file, params[option], kind) if params[option] else None
+        problems.check(option, kubeconfig.pem_file, params[option], kind) if params[option] else ""
         for option, kind in FILES.items()
     )
-    if not (ca and certificate and key):
+    if not (urls and ca) or certificate is None or key is None or bool(certificate) != bool(key):
         return []
-    name = params["tls_server_name"] or ""
-    configs = [kubeconfig.Kubeconfig(url, ca, certificate, key, tls_server_name=name) for url in urls]
-    return problems.check(", ".join(FILES), lambda: [Client(config, "etcd") for config in configs]) or []
+    config = kubeconfig.Kubeconfig(urls[0], ca, certificate, key)
+    context = problems.check(", ".join(FILES), tls.server_context, config)
+    login = Login(params["username"], params["password"]) if params["username"] else None
+    return [Client(url, context, params["tls_server_name"] or "", login) for url in urls] if context else []
 
 
-def _encoded(data: bytes) -> str:
-    return base64.b64encode(data).decode()
-
-
-def _is_final(error: KubeError) -> bool:
-    return error.status in (400, 401, 403, 404) if isinstance(error, ApiError) else isinstance(error, Untrusted)
-
-
-def _explain(error: KubeError) -> str:
-    if isinstance(error, ApiError) and error.status == 404:
-        return f"{error}. etcd must run with its JSON gateway (--enable-grpc-gateway)."
-    if "CommonName" in str(error):
-        return f"{error}. This etcd has user authentication on, which the module does not support."
+def _explain(error: Failed) -> str:
+    if error.code == grpc.PERMISSION_DENIED:
+        return (
+            f"{error} The etcd user is username or else the common name in cert_file. "
+            "Give it a role that may read and write under cilium/state/."
+        )
     return str(error)
 
 
@@ -79,42 +76,23 @@ class Store:
         self._members = list(members)
 
     def get(self, key: str, deadline: Deadline) -> Entry:
-        errors: list[KubeError] = []
+        errors: list[Failed] = []
         for _ in range(len(self._members)):
             try:
-                reply = self._post("range", {"key": _encoded(key.encode())}, deadline)
-            except (ApiError, Unreachable) as error:
+                return self._members[0].get(key, deadline.allow(SECONDS))
+            except Failed as error:
                 errors.append(error)
                 self._members.append(self._members.pop(0))
-                continue
-            if not reply.get("kvs"):
-                return Entry(key, None, 0, False)
-            found = reply["kvs"][0]
-            value = base64.b64decode(found.get("value", ""))
-            return Entry(key, value, int(found["mod_revision"]), bool(int(found.get("lease", 0))))
-        kind = KubeError if all(map(_is_final, errors)) else NotYet
+        kind = KubeError if all(error.is_final for error in errors) else NotYet
         raise kind(" ".join(map(_explain, errors)))
 
     def swap(self, entry: Entry, value: bytes, deadline: Deadline) -> None:
         """Write a key if it is still as it was read. It keeps its lease, so it goes when its agent does."""
-        key = _encoded(entry.key.encode())
-        body = {
-            "compare": [{"key": key, "target": "MOD", "result": "EQUAL", "mod_revision": entry.revision}],
-            "success": [{"request_put": {"key": key, "value": _encoded(value), "ignore_lease": entry.leased}}],
-        }
         try:
-            reply = self._post("txn", body, deadline)
-        except (ApiError, Unreachable) as error:
-            if _is_final(error):
+            is_written = self._members[0].swap(entry, value, deadline.allow(SECONDS))
+        except Failed as error:
+            if error.is_final:
                 raise KubeError(_explain(error)) from None
-            is_refused = isinstance(error, ApiError) and error.status < 500
-            raise (NotYet if is_refused else Unconfirmed)(str(error)) from None
-        if not reply.get("succeeded"):
+            raise (NotYet if error.nothing_listens or error.code in _NOT_APPLIED else Unconfirmed)(str(error)) from None
+        if not is_written:
             raise NotYet(f"Another client wrote {entry.key} first.")
-
-    def _post(self, verb: str, body: Json, deadline: Deadline) -> Json:
-        member = self._members[0]
-        reply = member.create(f"/v3/kv/{verb}", body, timeout=deadline.allow(_SECONDS))
-        if "header" not in reply:
-            raise Unreachable(f"{member.server} does not answer as etcd does.")
-        return reply

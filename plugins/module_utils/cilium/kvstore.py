@@ -12,6 +12,7 @@ from ..api.client import Json
 from ..errors import KubeError
 from ..options import Problems, each
 from ..poller import Deadline, NotYet, WaitTimeout, poll
+from ..rpc.etcd import Entry
 from ..system.changes import Changes
 from ..unknown import UNKNOWN
 from . import cidrs, datapath, etcd, local, record, writes
@@ -21,8 +22,10 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     **datapath.OPTIONS,
     "endpoints": {"type": "list", "elements": "str", "required": True},
     "ca_file": {"type": "path", "required": True},
-    "cert_file": {"type": "path", "required": True},
-    "key_file": {"type": "path", "required": True, "no_log": False},
+    "cert_file": {"type": "path"},
+    "key_file": {"type": "path", "no_log": False},
+    "username": {"type": "str"},
+    "password": {"type": "str", "no_log": True},
     "tls_server_name": {"type": "str"},
     "cluster_name": {"type": "str", "default": "default"},
     "cluster_id": {"type": "int"},
@@ -64,11 +67,10 @@ class _Run:
         self._asked = _membership(params, problems)
         _check_limits(params, problems)
         urls = problems.check("endpoints", etcd.endpoints, params["endpoints"]) or []
-        for option in etcd.FILES:
-            if not params[option].strip():
-                problems.add(option, "It is empty. Give the path of a PEM file.")
+        etcd.check_credentials(params, problems)
+        given = [name for name in etcd.FILES if params[name]]
         # In check mode, an earlier task may be about to write the files.
-        self._absent = [name for name in etcd.FILES if changes.check_mode and not os.path.exists(params[name])]
+        self._absent = [name for name in given if changes.check_mode and not os.path.exists(params[name])]
         self._store = etcd.Store([] if self._absent else etcd.clients(urls, params, problems))
         problems.stop_if_any()
         self._register_key = f"{_REGISTER}/{self._local.name}"
@@ -98,7 +100,7 @@ class _Run:
         writes.note(self._changes, self._key(cluster), None, UNKNOWN)
         return {"key": self._key(cluster), "node": {}, "local_config": self._datapath.config(None)}
 
-    def _write(self, entry: etcd.Entry, before: object, after: Json, deadline: Deadline) -> None:
+    def _write(self, entry: Entry, before: object, after: Json, deadline: Deadline) -> None:
         try:
             if not self._changes.check_mode:
                 self._store.swap(entry, json.dumps(after, separators=(",", ":")).encode(), deadline)
@@ -153,7 +155,7 @@ class _Run:
             raise NotYet(timeout.last) from None
 
 
-def _read(entry: etcd.Entry) -> tuple[Json | None, object]:
+def _read(entry: Entry) -> tuple[Json | None, object]:
     """Return a key's record if it is sound, and what to show of it: the record, or else its flaw."""
     if entry.value is None:
         return None, None

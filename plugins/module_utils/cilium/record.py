@@ -37,13 +37,17 @@ def cluster_name(text: str) -> str:
     return text
 
 
-def _packed(cidr: str) -> Json:
+def _packed(cidr: str, as_text: bool) -> Json | str:
+    if as_text:
+        return cidr
     network = ipaddress.ip_network(cidr)
     return {"IP": str(network.network_address), "Mask": base64.b64encode(network.netmask.packed).decode()}
 
 
 def _unpacked(value: Any) -> str:
     try:
+        if isinstance(value, str) and re.fullmatch(r"[0-9A-Fa-f:.]+/[0-9]+", value):
+            return str(ipaddress.ip_network(value, False))
         address = names.ip_address(value["IP"])
         # Go may hold an IPv4 mask in 16 bytes.
         mask = base64.b64decode(value["Mask"], validate=True)[-len(address.packed) :]
@@ -52,14 +56,18 @@ def _unpacked(value: Any) -> str:
             return str(network)
     except (KubeError, LookupError, TypeError, ValueError):
         pass
-    raise KubeError(f"{value!r} is not a CIDR in the form of an IP and a Mask.")
+    raise KubeError(f"{value!r} is not a CIDR, either as text or as an IP and a Mask.")
+
+
+def _stored_cidrs(record: Json, version: int) -> list[Any]:
+    secondary = record.get(f"IPv{version}SecondaryAllocCIDRs") or []
+    values = [record.get(f"IPv{version}AllocCIDR"), *(secondary if isinstance(secondary, list) else [secondary])]
+    return [value for value in values if value]
 
 
 def allocation(record: Json, version: int) -> list[str]:
     """Return the CIDRs of one family, the primary one first."""
-    secondary = record.get(f"IPv{version}SecondaryAllocCIDRs") or []
-    values = [record.get(f"IPv{version}AllocCIDR"), *(secondary if isinstance(secondary, list) else [secondary])]
-    return [_unpacked(value) for value in values if value]
+    return [_unpacked(value) for value in _stored_cidrs(record, version)]
 
 
 def parse(content: bytes) -> Json:
@@ -93,6 +101,8 @@ def desired(live: Json | None, local: LocalNode, member: Membership, families: l
     """Return the record to store. It equals `live` if there is nothing to do."""
     rebuild = live is None or local.authoritative
     result = dict(live or {})
+    # Older agents cannot read CIDRs as text, so that form is written only to a record that has it.
+    as_text = any(isinstance(value, str) for version in (4, 6) for value in _stored_cidrs(result, version))
 
     def put(key: str, value: object) -> None:
         # To Go, a missing key, null and an empty value are the same.
@@ -126,6 +136,6 @@ def desired(live: Json | None, local: LocalNode, member: Membership, families: l
             for primary in cidrs.of_family(member.primary_cidrs, version):
                 wanted = [primary, *(cidr for cidr in wanted[1:] if cidr != primary)]
         if live is None or wanted != current:
-            put(f"IPv{version}AllocCIDR", _packed(wanted[0]) if wanted else None)
-            put(f"IPv{version}SecondaryAllocCIDRs", [_packed(cidr) for cidr in wanted[1:]] or None)
+            put(f"IPv{version}AllocCIDR", _packed(wanted[0], as_text) if wanted else None)
+            put(f"IPv{version}SecondaryAllocCIDRs", [_packed(cidr, as_text) for cidr in wanted[1:]] or None)
     return result
