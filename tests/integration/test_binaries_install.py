@@ -9,8 +9,9 @@ import os
 import tarfile
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.binaries.download import Downloader, bypasses_proxy
+from ansible_collections.baremetal.kube.plugins.module_utils.binaries.download import Downloader
 from ansible_collections.baremetal.kube.plugins.module_utils.binaries.install import install
+from ansible_collections.baremetal.kube.plugins.module_utils.binaries.web import bypasses_proxy, shares_login
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
@@ -229,11 +230,76 @@ def test_a_directory_serves_as_a_site(converge, site, tmp_path):
     assert converge("kubelet", url=f"file://{tmp_path}/mirror").changed
 
 
-def test_a_login_does_not_follow_a_redirect(converge, site, new_site):
+def test_a_login_does_not_follow_a_redirect_to_another_site(converge, site, new_site):
     site.redirect(KUBELET, other := new_site())
     converge("kubelet", url=site.url.replace("//", "//me:p%40ss@"))
     assert all(base64.b64encode(b"me:p@ss").decode() in head for head in site.requests)
     assert ["Authorization" in head for head in other.requests] == [False]
+
+
+@pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
+def test_a_login_follows_a_redirect_within_its_site_and_each_hop_names_us(converge, site, status):
+    site.files["/moved%20here"] = site.files[KUBELET]
+    site.faults[KUBELET] = [loopback.reply(status, "", "Location: /moved here")]
+    converge("kubelet", url=site.url.replace("//", "//me:pass@"))
+    assert site.requests[-1].startswith("GET /moved%20here ")
+    for head in site.requests:
+        assert base64.b64encode(b"me:pass").decode() in head
+        assert "User-Agent: baremetal.kube\r\n" in head
+
+
+@pytest.mark.parametrize(
+    ("site", "url", "expected"),
+    [
+        ("https://a.test/x", "https://A.test:443/y", True),
+        ("http://a.test", "https://a.test", True),
+        ("https://a.test", "http://a.test", False),
+        ("http://a.test:8080", "https://a.test", False),
+        ("https://a.test", "https://a.test:8443", False),
+        ("https://a.test", "https://cdn.a.test", False),
+        ("https://a.test", "https://a.test@b.test", False),
+    ],
+)
+def test_where_a_login_may_go(site, url, expected):
+    assert shares_login(site, url) is expected
+
+
+def test_a_refusal_behind_a_redirect_is_not_blamed_on_the_login(converge, site, new_site):
+    site.redirect(KUBELET, other := new_site())
+    other.faults[KUBELET] = [loopback.reply(401)]
+    with pytest.raises(KubeError, match=f"came from {other.url.removeprefix('http://')}, to which it redirects"):
+        converge("kubelet", url=site.url.replace("//", "//me:pass@"))
+
+
+def test_redirects_have_an_end(converge, site):
+    site.faults[KUBELET] = [loopback.reply(302, "", f"Location: {KUBELET}")] * 11
+    with pytest.raises(KubeError, match="redirects more than 10 times"):
+        converge("kubelet")
+
+
+LATER = {
+    "seconds": (["Retry-After: 7"], 7),
+    "a date": (["Date: Mon, 01 Jan 2001 10:00:00 GMT", "Retry-After: Mon, 01 Jan 2001 10:00:09 GMT"], 9),
+    "a date that is past": (["Retry-After: Mon, 01 Jan 2001 10:00:09 GMT"], 1),
+    "nonsense": (["Retry-After: soon"], 1),
+}
+
+
+@pytest.mark.parametrize(("headers", "seconds"), LATER.values(), ids=list(LATER))
+def test_a_site_is_left_alone_for_as_long_as_it_asks(converge, site, monkeypatch, headers, seconds):
+    pauses = []
+    monkeypatch.setattr(Deadline, "pause", lambda _, pause: pauses.append(pause))
+    site.faults[KUBELET] = [loopback.reply(status, "", *headers) for status in (429, 503)]
+    assert converge("kubelet").changed
+    assert sum(pauses) == 2 * seconds
+
+
+@pytest.mark.parametrize(("seconds", "tries", "message"), [(1, 10, "in 10 tries"), (3600, 1, "kube_download_timeout")])
+def test_a_site_that_asks_for_too_much_patience_is_given_up(converge, site, seconds, tries, message):
+    site.faults[KUBELET] = [loopback.reply(429, "", f"Retry-After: {seconds}")] * 20
+    with pytest.raises(KubeError, match=message):
+        converge("kubelet")
+    assert len(site.faults[KUBELET]) == 20 - tries
 
 
 def test_a_redirect_does_not_leave_https(converge, site, new_site, tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils import paths, versi
 from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri
 from ansible_collections.baremetal.kube.plugins.module_utils.containerd.images import load
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline
 from ansible_collections.baremetal.kube.plugins.module_utils.rpc import protobuf
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle import oci
@@ -100,9 +101,73 @@ def test_a_token_is_fetched_once_and_does_not_follow_a_redirect(web, tmp_path):
         ]
 
         storage.guard = lambda *_: (401, {"WWW-Authenticate": f'Bearer realm="{storage.url}/token"'})
-        with pytest.raises(KubeError, match="HTTP 401"):
+        with pytest.raises(KubeError, match=f"HTTP 401. {web.host} redirects to {storage.host}, which refuses"):
             pull(tmp_path, f"{web.host}/app:1", plain(web, username="a", password="b"))
     assert {authorization for _, authorization in storage.requests} == {None}
+
+
+def challenging(server, login, token, then):
+    """Return a guard that gives `token` for `login`, and leaves the requests that show it to `then`."""
+    server.files["/token"] = json.dumps({"token": token}).encode()
+
+    def guard(path, authorization):
+        if path.startswith("/token"):
+            return None if authorization == login else (401, {})
+        if authorization != f"Bearer {token}":
+            return 401, {"WWW-Authenticate": f'Negotiate, Bearer realm="{server.url}/token", Basic realm="other"'}
+        return then(path)
+
+    return guard
+
+
+def test_a_redirect_within_the_registry_is_authorised(web, tmp_path):
+    web.image("moved:1")
+
+    def moved(path):
+        return (308, {"Location": path.replace("app", "moved")}) if "app" in path else None
+
+    web.guard = challenging(web, "Basic YTpi", "own", moved)
+    pull(tmp_path, f"{web.host}/app:1", plain(web, username="a", password="b"))
+    assert {authorization for path, authorization in web.requests if "moved" in path} == {"Bearer own"}
+    assert web.agents == {"baremetal.kube"}
+
+
+def test_the_host_behind_a_redirect_gets_an_anonymous_token_of_its_own(web, tmp_path):
+    with bundles.Web() as backend:
+        backend.image("app:1")
+        backend.guard = challenging(backend, None, "theirs", lambda _: None)
+        web.guard = challenging(web, "Basic YTpi", "own", lambda path: (307, {"Location": backend.url + path}))
+        pull(tmp_path, f"{web.host}/app:1", plain(web, username="a", password="b"))
+    assert {authorization for _, authorization in backend.requests} == {None, "Bearer theirs"}
+    assert {authorization for _, authorization in web.requests} == {None, "Basic YTpi", "Bearer own"}
+    assert sum(path.startswith("/token") for path, _ in backend.requests) == 1
+
+
+def test_the_host_behind_a_redirect_cannot_ask_for_the_password(web, tmp_path):
+    with bundles.Web() as backend:
+        backend.guard = lambda *_: (401, {"WWW-Authenticate": 'Basic realm="backend"'})
+        web.guard = lambda path, _: (307, {"Location": f"{backend.url}{path}?signature=Secret"})
+        with pytest.raises(KubeError, match=f"redirects to {backend.host}, which refuses") as caught:
+            pull(tmp_path, f"{web.host}/app:1", plain(web, username="a", password="b"))
+    assert [authorization for _, authorization in backend.requests] == [None]
+    assert "Secret" not in str(caught.value)
+
+
+def test_a_token_service_that_refuses_blames_the_login(web, tmp_path):
+    web.guard = challenging(web, "Basic YTpi", "own", lambda _: None)
+    with pytest.raises(KubeError, match=f"HTTP 401. Check the username and password for {web.host}"):
+        pull(tmp_path, f"{web.host}/app:1", plain(web, username="a", password="c"))
+
+
+@pytest.mark.parametrize("throttled", ["/token", "/manifests/", "/blobs/"])
+def test_a_registry_is_left_alone_for_as_long_as_it_asks(web, tmp_path, monkeypatch, throttled):
+    pauses, refusals = [], [(429, {"Retry-After": "7"})] * 4
+    monkeypatch.setattr(Deadline, "pause", lambda _, pause: pauses.append(pause))
+    web.image("app:1")
+    guard = challenging(web, None, "own", lambda _: None)
+    web.guard = lambda path, shown: refusals.pop() if throttled in path and refusals else guard(path, shown)
+    pull(tmp_path, f"{web.host}/app:1", plain(web))
+    assert sum(pauses) == 28
 
 
 def test_an_index_gives_the_architecture_asked_for(web, tmp_path):

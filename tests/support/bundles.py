@@ -33,6 +33,7 @@ class Web(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.requests, self.guard = {}, [], lambda path, authorization: None
+        self.agents = set()
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.host}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -88,6 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         authorization = self.headers.get("Authorization")
         self.server.requests.append((self.path, authorization))
+        self.server.agents.add(self.headers.get("User-Agent"))
         content = self.server.files.get(self.path.partition("?")[0])
         # A real registry hides the manifests of a type that the client does not name.
         if "/manifests/" in self.path and OCI not in self.headers.get("Accept", ""):

@@ -7,22 +7,22 @@ import http.client
 import re
 import ssl
 import urllib.error
-import urllib.request
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from io import BytesIO
-from ipaddress import ip_address, ip_network
-from typing import IO, Any
+from typing import IO
 from urllib.parse import urlsplit
 
-from ..api.tls import verify_like_go
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
+from . import web
 
 _CHUNK = 1 << 20
 _CHECKSUM_FILE_LIMIT = 1 << 20
 _SILENCE = 20
+_INTERVAL = 1
 _TRIES = 3
-_PORTS = {"http": 80, "https": 443}
+_TRIES_WHEN_ASKED = 10
+_REDIRECTS = 10
 _CHECKSUM_LINE = re.compile(r"([0-9a-fA-F]{64})(?:\s+\*?(\S+))?")
 
 
@@ -42,6 +42,14 @@ def sha256_of(stream: IO[bytes]) -> str:
     return digest.hexdigest()
 
 
+class _Throttled(NotYet):
+    """The server said when to come again."""
+
+    def __init__(self, status: int, seconds: float) -> None:
+        super().__init__(f"HTTP {status}, with a request to wait {seconds:.0f} s")
+        self.seconds = seconds
+
+
 class Downloader:
     """Fetches from one site. `proxy` has the keys http_proxy, https_proxy and no_proxy, or none."""
 
@@ -49,6 +57,8 @@ class Downloader:
         self._deadline = Deadline(timeout)
         self._proxy = proxy
         self._authorization = authorization
+        self._tls: ssl.SSLContext | None = None
+        self._headers: dict[str, str] = {}
 
     def published_checksum(self, checksum_url: str, name: str) -> str:
         text = BytesIO()
@@ -75,11 +85,19 @@ class Downloader:
                 self._copy(url, target, limit)
             except NotYet as fault:
                 faults.append(fault)
-                if len(faults) == _TRIES:
-                    raise KubeError(f"Cannot download {url} in {_TRIES} tries: {fault}") from None
+                unannounced = [earlier for earlier in faults if not isinstance(earlier, _Throttled)]
+                if len(unannounced) == _TRIES or len(faults) == _TRIES_WHEN_ASKED:
+                    raise KubeError(f"Cannot download {url} in {len(faults)} tries: {fault}") from None
+                if isinstance(fault, _Throttled):
+                    if fault.seconds >= self._deadline.remaining:
+                        raise KubeError(
+                            f"Cannot download {url}: {fault}, which is more than is left of kube_download_timeout. "
+                            "Try again later, raise it, or use a mirror."
+                        ) from None
+                    self._deadline.pause(max(fault.seconds - _INTERVAL, 0))
                 raise
 
-        poll(once, f"the download of {url} (kube_download_timeout)", self._deadline, interval=1)
+        poll(once, f"the download of {url} (kube_download_timeout)", self._deadline, _INTERVAL)
 
     def _copy(self, url: str, target: IO[bytes], limit: float) -> None:
         target.seek(0)
@@ -107,80 +125,51 @@ class Downloader:
         except (OSError, http.client.HTTPException) as error:
             raise NotYet(f"the download was cut: {error!r}") from None
 
-    def _open(self, url: str) -> http.client.HTTPResponse:
-        request = urllib.request.Request(url)
-        if self._authorization:
-            request.add_unredirected_header("Authorization", self._authorization)
-        # Without settings of ours, the environment chooses the proxy.
-        proxies = [Proxies(self._proxy)] if self._proxy else []
-        opener = urllib.request.build_opener(Redirects, Https, *proxies)
+    def _open(self, url: str) -> web.Reply:
         try:
-            reply: http.client.HTTPResponse = opener.open(request, timeout=self._deadline.allow(_SILENCE))
-        except urllib.error.HTTPError as error:
-            error.close()
-            if error.code >= 500 or error.code == 429:
-                raise NotYet(f"HTTP {error.code}") from None
-            hint = " Check that this version exists, and the base URL." if error.code == 404 else ""
-            raise KubeError(f"Cannot download {url}: HTTP {error.code} {error.reason}.{hint}") from None
+            return self._follow(url, lambda hop: self._visit(url, hop))
         except (OSError, http.client.HTTPException) as error:
-            raise NotYet(str(getattr(error, "reason", error))) from None
+            raise self._unreachable(url, error.reason if isinstance(error, urllib.error.URLError) else error) from None
         except ValueError as error:
             raise KubeError(f"Cannot download {url}: {error}.") from None
-        return reply
 
+    def _follow(self, url: str, visit: Callable[[str], web.Reply]) -> web.Reply:
+        """Return the successful reply at the end of the redirects. `visit` decides each hop's credential."""
+        hop = url
+        for _ in range(_REDIRECTS + 1):
+            reply = visit(hop)
+            # A file has no status.
+            if reply.status is None or 200 <= reply.status < 300:
+                return reply
+            reply.close()
+            if reply.status >= 500 or reply.status == 429:
+                seconds = web.retry_after(reply)
+                raise NotYet(f"HTTP {reply.status}") if seconds is None else _Throttled(reply.status, seconds)
+            following = web.redirection(hop, reply)
+            if following is None:
+                raise KubeError(self._refusal(url, hop, reply))
+            hop = following
+        raise KubeError(f"Cannot download {url}: it redirects more than {_REDIRECTS} times.")
 
-class Https(urllib.request.HTTPSHandler):
-    """Verifies as containerd does. Loading the system's CAs is slow, so it waits for a request that needs them."""
+    def _get(self, url: str, authorization: str | None) -> web.Reply:
+        headers = {**self._headers, "Authorization": authorization} if authorization else self._headers
+        return web.get(url, headers, self._deadline.allow(_SILENCE), self._proxy, self._tls)
 
-    def __init__(self) -> None:
-        urllib.request.AbstractHTTPHandler.__init__(self)
+    def _visit(self, url: str, hop: str) -> web.Reply:
+        return self._get(hop, self._authorization if web.shares_login(url, hop) else None)
 
-    def https_open(self, req: urllib.request.Request) -> http.client.HTTPResponse:
-        context = ssl.create_default_context()
-        verify_like_go(context)
-        return self.do_open(http.client.HTTPSConnection, req, context=context)
+    def _unreachable(self, url: str, reason: object) -> KubeError:
+        return NotYet(str(reason))
 
-
-class Redirects(urllib.request.HTTPRedirectHandler):
-    """Carries no credential to the next address, and never leaves HTTPS: the checksum comes the same way."""
-
-    def redirect_request(
-        self, req: urllib.request.Request, fp: IO[bytes], code: int, msg: str, headers: Any, newurl: str
-    ) -> urllib.request.Request:
-        scheme = urlsplit(newurl).scheme
-        if scheme not in ("https", urlsplit(req.full_url).scheme):
-            fp.close()
-            raise KubeError(f"{req.full_url.partition('?')[0]} redirects to {scheme}, which is not followed.")
-        return urllib.request.Request(newurl)
-
-
-class Proxies(urllib.request.ProxyHandler):
-    """Decides for each request, since a redirect may lead into no_proxy or out of it."""
-
-    def __init__(self, proxy: Mapping[str, str]) -> None:
-        super().__init__({scheme: proxy[key] for scheme in _PORTS if (key := f"{scheme}_proxy") in proxy})
-        self._no_proxy = proxy.get("no_proxy", "")
-
-    def proxy_open(self, req: urllib.request.Request, proxy: str, type: str) -> Any:
-        site = urlsplit(req.full_url)
-        if bypasses_proxy(site.hostname or "", self._no_proxy, site.port or _PORTS[site.scheme]):
-            return None
-        return super().proxy_open(req, proxy, type)
-
-
-def bypasses_proxy(host: str, no_proxy: str, port: int | None = None) -> bool:
-    """Match as Go does, so that downloads and containerd agree: by domain, address or CIDR, and port."""
-    return any(_matches(host.lower(), port, entry.strip()) for entry in no_proxy.lower().split(",") if entry.strip())
-
-
-def _matches(host: str, port: int | None, entry: str) -> bool:
-    if with_port := re.fullmatch(r"(\[.+\]|[^:]+):([0-9]{1,5})", entry):
-        return int(with_port[2]) == port and _matches(host, port, with_port[1])
-    if entry == "*":
-        return True
-    try:
-        return ip_address(host) in ip_network(entry.strip("[]"), strict=False)
-    except ValueError:
-        # With a leading dot, an entry stands for the subdomains alone.
-        domain = entry.removeprefix("*")
-        return host.endswith(domain) if domain.startswith(".") else f".{host}".endswith(f".{domain}")
+    def _refusal(self, url: str, hop: str, reply: web.Reply) -> str:
+        hint = ""
+        if reply.status == 404:
+            hint = " Check that this version exists, and the base URL."
+        elif reply.status in (401, 403) and not web.shares_login(url, hop):
+            hint = (
+                f" That came from {urlsplit(hop).netloc}, to which it redirects and which gets no login. "
+                "If that site needs one, make it the base URL."
+            )
+        elif reply.status == 401:
+            hint = " Check the user name and password in the base URL."
+        return f"Cannot download {url}: HTTP {reply.status} {reply.reason}.{hint}"

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import http.client
 import io
 import json
 import re
 import ssl
-import urllib.error
-import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import IO, Any
 from urllib.parse import urlencode, urlsplit
 
-from ...module_utils.api.tls import verify_like_go
-from ...module_utils.binaries.download import Downloader, Proxies, Redirects
+from ...module_utils.binaries import web
+from ...module_utils.binaries.download import Downloader
 from ...module_utils.errors import KubeError
-from ...module_utils.poller import NotYet
 from ..render.registries import Registries, basic_authorization, server_url
 from .reference import Reference
 
@@ -27,7 +23,8 @@ IMAGE_TYPES = ("application/vnd.oci.image.manifest.v1+json", "application/vnd.do
 
 _ACCEPT = ", ".join([*INDEX_TYPES, *IMAGE_TYPES, "*/*"])
 _DOCUMENT_LIMIT = 4 << 20
-_SILENCE = 20
+# A server may offer several schemes, in one header or in more.
+_BEARER = re.compile(r"""(?:^|,)\s*bearer\s+((?:\w+=(?:"[^"]*"|[^\s,]+)[\s,]*)*)""", re.IGNORECASE)
 _PARAMETER = re.compile(r'(\w+)=(?:"([^"]*)"|([^\s,]+))')
 
 
@@ -69,8 +66,10 @@ class Repository(Downloader):
         super().__init__(timeout, proxy)
         self._endpoint = endpoint
         self._name = image.repository
-        self._credential: str | None = None
+        self._credentials: dict[object, str] = {}
         self._tls = _tls_context(endpoint)
+        # registry.k8s.io redirects requests for manifests too, and the answer depends on what they accept.
+        self._headers = {"Accept": _ACCEPT}
 
     def document(self, kind: str, target: str) -> bytes:
         """Fetch something small from `manifests` or `blobs`."""
@@ -84,56 +83,45 @@ class Repository(Downloader):
     def _url(self, kind: str, target: str) -> str:
         return f"{self._endpoint.url}/{self._name}/{kind}/{target}{self._endpoint.query}"
 
-    def _open(self, url: str) -> http.client.HTTPResponse:
-        try:
-            try:
-                return self._get(url, self._credential)
-            except urllib.error.HTTPError as error:
-                error.close()
-                # Only the registry may ask for a login, not a server that it redirects to.
-                if error.code != 401 or error.url != url:
-                    raise
-                self._credential = self._answer(error.headers.get("WWW-Authenticate", ""))
-            return self._get(url, self._credential)
-        except urllib.error.HTTPError as error:
-            error.close()
-            if error.code >= 500 or error.code == 429:
-                raise NotYet(f"HTTP {error.code}") from None
-            raise KubeError(f"{url}: HTTP {error.code}.{self._hint(error.code)}") from None
-        except (OSError, http.client.HTTPException) as error:
-            reason = getattr(error, "reason", error) if isinstance(error, urllib.error.URLError) else error
-            if isinstance(reason, ssl.SSLError) and not isinstance(reason, ssl.SSLEOFError):
-                raise KubeError(f"{url}: {reason}. Give its ca, or plain_http, in kube_registries.") from None
-            raise NotYet(str(reason)) from None
+    def _visit(self, url: str, hop: str) -> web.Reply:
+        """Each host is sent only what met its own challenge."""
+        host = web.origin(hop)
+        reply = self._get(hop, self._credentials.get(host))
+        if reply.status != 401:
+            return reply
+        reply.close()
+        credential = self._answer(hop, reply.headers.get_all("WWW-Authenticate", []))
+        if credential is None:
+            return reply
+        self._credentials[host] = credential
+        return self._get(hop, credential)
 
-    def _hint(self, status: int) -> str:
-        if status not in (401, 403):
-            return " Check the image's name and tag." if status == 404 else ""
-        verb = "Check the" if self._endpoint.login else "If the image exists, give a"
-        return f" {verb} username and password for {urlsplit(self._endpoint.url).netloc} in kube_registries."
-
-    def _get(self, url: str, credential: str | None) -> http.client.HTTPResponse:
-        request = urllib.request.Request(url, headers={"Accept": _ACCEPT})
-        if credential:
-            request.add_unredirected_header("Authorization", credential)
-        proxies = [Proxies(self._proxy)] if self._proxy else []
-        opener = urllib.request.build_opener(
-            _ManifestRedirects, urllib.request.HTTPSHandler(context=self._tls), *proxies
-        )
-        reply: http.client.HTTPResponse = opener.open(request, timeout=self._deadline.allow(_SILENCE))
-        return reply
-
-    def _answer(self, challenge: str) -> str | None:
-        """Return the Authorization header that meets a challenge."""
-        if not challenge.lower().startswith("bearer "):
-            return self._endpoint.login
-        asked = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(challenge)}
-        realm = asked.get("realm", "")
-        if not realm.startswith(("https://", f"{urlsplit(self._endpoint.url).scheme}://")):
-            raise KubeError(f"{self._endpoint.url} sends its logins to {realm!r}, which is not an HTTPS address.")
+    def _answer(self, hop: str, challenges: list[str]) -> str | None:
+        """Return the Authorization header that meets a challenge. Another host than the registry's gets no login."""
+        login = self._endpoint.login if web.shares_login(self._endpoint.url, hop) else None
+        bearer = _BEARER.search(", ".join(challenges))
+        if not bearer:
+            return login
+        asked = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(bearer[1])}
+        realm, site = asked.get("realm", ""), urlsplit(hop)
+        if not realm.startswith(("https://", f"{site.scheme}://")):
+            raise KubeError(f"{site.netloc} sends its logins to {realm!r}, which is not an HTTPS address.")
         query = {"scope": asked.get("scope") or f"repository:{self._name}:pull"}
         query |= {"service": asked["service"]} if "service" in asked else {}
-        with self._get(f"{realm}{'&' if '?' in realm else '?'}{urlencode(query)}", self._endpoint.login) as reply:
+        return self._token(realm, urlencode(query), login, hop)
+
+    def _token(self, realm: str, query: str, login: str | None, asker: str) -> str:
+        url = f"{realm}{'&' if '?' in realm else '?'}{query}"
+
+        def visit(hop: str) -> web.Reply:
+            is_realm = web.shares_login(realm, hop)
+            reply = self._get(hop, login if is_realm else None)
+            if reply.status in (401, 403):
+                reply.close()
+                raise KubeError(f"{url}: HTTP {reply.status}.{self._login_hint(asker if is_realm else hop)}")
+            return reply
+
+        with self._follow(url, visit) as reply:
             body = reply.read(_DOCUMENT_LIMIT)
         with contextlib.suppress(ValueError, AttributeError, TypeError):
             granted = json.loads(body)
@@ -141,19 +129,28 @@ class Repository(Downloader):
                 return f"Bearer {token}"
         raise KubeError(f"{realm} did not answer the login with a token.")
 
+    def _unreachable(self, url: str, reason: object) -> KubeError:
+        if isinstance(reason, ssl.SSLError) and not isinstance(reason, ssl.SSLEOFError):
+            return KubeError(f"{url}: {reason}. Give its ca, or plain_http, in kube_registries.")
+        return super()._unreachable(url, reason)
 
-class _ManifestRedirects(Redirects):
-    """registry.k8s.io redirects requests for manifests too, and the answer depends on what they accept."""
+    def _refusal(self, url: str, hop: str, reply: web.Reply) -> str:
+        hint = " Check the image's name and tag." if reply.status == 404 else ""
+        return f"{url}: HTTP {reply.status}.{self._login_hint(hop) if reply.status in (401, 403) else hint}"
 
-    def redirect_request(self, *arguments: Any, **options: Any) -> urllib.request.Request:
-        request = super().redirect_request(*arguments, **options)
-        request.add_header("Accept", _ACCEPT)
-        return request
+    def _login_hint(self, refuser: str) -> str:
+        own = urlsplit(self._endpoint.url).netloc
+        if not web.shares_login(self._endpoint.url, refuser):
+            return (
+                f" {own} redirects to {urlsplit(refuser).netloc}, which refuses and gets no login of another host. "
+                "If it is a registry, list it as a mirror in kube_registries, with a login of its own."
+            )
+        verb = "Check the" if self._endpoint.login else "If the image exists, give a"
+        return f" {verb} username and password for {own} in kube_registries."
 
 
 def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    verify_like_go(context)
+    context = web.default_tls()
     for authority in endpoint.authorities:
         context.load_verify_locations(cadata=authority)
     if endpoint.skip_verify:
