@@ -1,12 +1,14 @@
-"""Reads the server and the credentials of a kubeconfig's current context."""
+"""Reads the server and the credentials of a kubeconfig's context."""
 
 from __future__ import annotations
 
 import base64
+import contextlib
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from .. import pem
@@ -14,6 +16,8 @@ from ..errors import KubeError
 from ..text import decode, head
 from . import document
 from .document import Unsupported
+
+T = TypeVar("T")
 
 
 class NotWritten(KubeError):
@@ -36,37 +40,76 @@ class Kubeconfig:
     proxy_url: str = field(default="", repr=False)
 
 
+@dataclass(frozen=True)
+class InContext:
+    """The path of a kubeconfig, with the context to use in place of its current one."""
+
+    path: str
+    context: str
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
 def load(path: str | os.PathLike[str]) -> Kubeconfig:
+    return parse(_content(os.fspath(path)), os.fspath(path), path.context if isinstance(path, InContext) else "")
+
+
+def parse(content: bytes, path: str, context: str = "") -> Kubeconfig:
+    """Read the content of the kubeconfig at `path`, to which the files it names are relative."""
+    return _read(content, path, lambda data, directory: of_context(data, context, directory))
+
+
+def places(path: str) -> tuple[str, dict[str, Kubeconfig]]:
+    """Return the name of the current context, and the server and the CA of each context that has sound ones."""
+
+    def read(data: dict[str, Any], directory: str) -> tuple[str, dict[str, Kubeconfig]]:
+        found = {}
+        for name in section(data, "context"):
+            with contextlib.suppress(KubeError):
+                cluster = _entry(data, "cluster", _name(_entry(data, "context", name).get("cluster")))
+                authority = _pem(cluster, "certificate-authority", directory)
+                found[name] = Kubeconfig(_server(_text(cluster, "server")), authority)
+        return _current(data), found
+
+    return _read(_content(path), path, read)
+
+
+def _content(path: str) -> bytes:
     try:
-        content = head(os.fspath(path))
+        return head(path)
     except (FileNotFoundError, NotADirectoryError):
         raise NotWritten(f"The kubeconfig {path} does not exist.") from None
     except OSError as error:
         raise KubeError(f"Cannot read the kubeconfig {path}: {error.strerror}.") from None
-    return parse(content, os.fspath(path))
 
 
-def parse(content: bytes, path: str) -> Kubeconfig:
-    """Read the content of the kubeconfig at `path`, to which the files it names are relative."""
+def _read(content: bytes, path: str, take: Callable[[dict[str, Any], str], T]) -> T:
     text = ""
     try:
         text = decode(content)
         if text.strip():
-            return _current(document.parse(text, path), os.path.dirname(os.path.abspath(path)))
+            data = document.parse(text, path)
+            if not isinstance(data, dict):
+                raise KubeError("it is not a mapping of clusters, users and contexts.")
+            return take(data, os.path.dirname(os.path.abspath(path)))
     except KubeError as error:
         message = f"Cannot use the kubeconfig {path}: {error} {document.pasted(text) or ''}"
         raise type(error)(message.rstrip()) from None
     raise NotWritten(f"The kubeconfig {path} is empty.")
 
 
-def _current(data: Any, directory: str) -> Kubeconfig:
-    if not isinstance(data, dict):
-        raise KubeError("it is not a mapping of clusters, users and contexts.")
-    contexts = _section(data, "context")
-    name = _name(data.get("current-context"))
+def _current(data: dict[str, Any]) -> str:
+    contexts = section(data, "context")
+    return _name(data.get("current-context")) or (next(iter(contexts)) if len(contexts) == 1 else "")
+
+
+def of_context(data: dict[str, Any], name: str, directory: str) -> Kubeconfig:
+    """With no name, it is the current context."""
+    name, contexts = name or _current(data), section(data, "context")
     if not name and len(contexts) != 1:
         raise KubeError(f"it has no current-context. Its contexts are: {_listed(contexts)}.")
-    context = _entry(data, "context", name or next(iter(contexts)))
+    context = _entry(data, "context", name)
     cluster = _entry(data, "cluster", _name(context.get("cluster")))
     user = _entry(data, "user", _name(context["user"])) if context.get("user") else {}
 
@@ -106,25 +149,26 @@ def _name(value: object) -> str:
     return str(value) if isinstance(value, (str, int)) else ""
 
 
-def _listed(section: dict[str, Any]) -> str:
-    return ", ".join(map(repr, section)) or "none"
+def _listed(entries: dict[str, Any]) -> str:
+    return ", ".join(map(repr, entries)) or "none"
 
 
-def _section(data: dict[str, Any], kind: str) -> dict[str, Any]:
+def section(data: dict[str, Any], kind: str) -> dict[str, Any]:
+    """Return the clusters, users or contexts by name."""
     items = data.get(f"{kind}s") or []
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise KubeError(f"`{kind}s` is not a list of named entries.")
-    section = {_name(item.get("name")): item.get(kind) or {} for item in items}
-    if len(section) < len(items):
+    entries = {_name(item.get("name")): item.get(kind) or {} for item in items}
+    if len(entries) < len(items):
         raise KubeError(f"two of its {kind}s have the same name.")
-    return section
+    return entries
 
 
 def _entry(data: dict[str, Any], kind: str, name: str) -> dict[str, Any]:
-    section = _section(data, kind)
-    entry = section.get(name)
+    entries = section(data, kind)
+    entry = entries.get(name)
     if not isinstance(entry, dict):
-        raise KubeError(f"it has no {kind} {name!r}. Its {kind}s are: {_listed(section)}.")
+        raise KubeError(f"it has no {kind} {name!r}. Its {kind}s are: {_listed(entries)}.")
     return entry
 
 

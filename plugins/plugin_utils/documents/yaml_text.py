@@ -17,7 +17,7 @@ from .values import Copier, clean_text
 _BARE_KEY = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][A-Za-z0-9]*")
 
 
-class _Loader(yaml.SafeLoader):
+class Loader(yaml.SafeLoader):
     """Reads dates, `=` and 12:30 as text, as Kubernetes does, and refuses a key that is given twice."""
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
@@ -35,9 +35,9 @@ class _Loader(yaml.SafeLoader):
 
 
 for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
+    Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
 for _tag in ("int", "float"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
+    Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", Loader.construct_number)
 
 
 def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _documents(text: str) -> list[Any]:
+def parse_all(text: str, loader: type[Loader] = Loader) -> list[Any]:
     try:
         # JSON first: it may be indented with tabs, which YAML forbids.
         return [json.loads(text, object_pairs_hook=_json_object)]
@@ -59,7 +59,7 @@ def _documents(text: str) -> list[Any]:
         raise KubeError(flaw)
     try:
         check_yaml_size(text)
-        return list(yaml.load_all(text, _Loader))
+        return list(yaml.load_all(text, loader))
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
@@ -72,14 +72,14 @@ def _documents(text: str) -> list[Any]:
 def load_all(text: str) -> list[Any]:
     """Return the documents of a YAML or JSON text, without the empty ones. Errors never quote a value."""
     copier = Copier()
-    return [copier.copy(document) for document in _documents(clean_text(text)) if document is not None]
+    return [copier.copy(document) for document in parse_all(clean_text(text)) if document is not None]
 
 
 def load(text: str) -> Any:
-    documents = load_all(text)
-    if len(documents) > 1:
-        raise KubeError(f"It holds {len(documents)} YAML documents. Give one.")
-    return documents[0] if documents else None
+    found = load_all(text)
+    if len(found) > 1:
+        raise KubeError(f"It holds {len(found)} YAML documents. Give one.")
+    return found[0] if found else None
 
 
 class _Dumper(yaml.SafeDumper):

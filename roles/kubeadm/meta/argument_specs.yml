@@ -52,7 +52,9 @@ argument_specs:
         description: Further names and addresses for the API server's certificate.
         type: raw
       kube_admin_kubeconfig_path:
-        description: Where to store the admin kubeconfig on the controller. Unset, it is not fetched.
+        description: >-
+          A kubeconfig on the controller to add the admin credential to. Its other entries stay. Unset, the credential
+          is not fetched.
         type: raw
       kube_join_token:
         description: >-
