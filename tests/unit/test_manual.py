@@ -13,8 +13,9 @@ import yaml
 from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import fleet
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
-from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import KUBESPRAY_NAMES, PARSERS, read
-from support import probes
+from ansible_collections.baremetal.kube.plugins.plugin_utils.settings import kubespray
+from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import PARSERS, read
+from support import nodes, probes
 from tools import variables_page
 
 CHECKOUT = variables_page.CHECKOUT
@@ -62,14 +63,19 @@ def test_a_page_links_only_to_files_and_headings_that_exist(page):
 def test_the_kubespray_table_marks_the_names_that_are_refused_and_gives_the_same_remedy():
     rows = table_rows(KUBESPRAY, "| Kubespray | Here | Note |")
     marked = {name: ours.strip("`") for theirs, ours, _ in rows for name in re.findall(r"`(\w+)`\\\*", theirs)}
-    assert marked == KUBESPRAY_NAMES
+    assert marked == kubespray.NAMES
+    rows = table_rows(KUBESPRAY, "| Kubespray | Do here |")
+    assert {name for theirs, _ in rows for name in re.findall(r"`(\w+)`", theirs)} == kubespray.PROTECTIONS.keys()
 
 
 def test_the_kubespray_pages_patches_apply():
-    (block,) = re.findall(r"(?s)```yaml\n(.*?)```", KUBESPRAY.read_text())
-    planned = probes.first(**without_prefix(yaml.safe_load(block)))
+    flags, files = map(yaml.safe_load, re.findall(r"(?s)```yaml\n(.*?)```", KUBESPRAY.read_text()))
+    planned = probes.first(**without_prefix(flags))
     assert planned.problems == []
     assert {"name": "node-cidr-mask-size", "value": "25"} in planned.stream.cluster["controllerManager"]["extraArgs"]
+    server = nodes.stream(control_plane=True, **without_prefix(files)).cluster["apiServer"]
+    (argument,), (volume,) = server["extraArgs"], server["extraVolumes"]
+    assert argument["value"].startswith(volume["mountPath"] + "/")
 
 
 @functools.cache
@@ -110,7 +116,7 @@ def test_an_example_inventory_passes_the_preflight_on_fit_hosts(inventory):
     new, live = Cluster(init_host=hosts[0], api_host=hosts[0]), probes.cluster(ca_hashes=[])
     cluster = new if groups[CONTROL_PLANES] else live
 
-    nodes = {}
+    summaries = {}
     for number, host in enumerate(hosts, 101):
         variables, findings = listed["_meta"]["hostvars"][host], Findings()
         read(variables, variables.get, findings)
@@ -123,5 +129,5 @@ def test_an_example_inventory_passes_the_preflight_on_fit_hosts(inventory):
             **without_prefix(variables),
         )
         assert findings.warnings + planned.problems == []
-        nodes[host] = planned.summary()
-    assert list(fleet.problems(nodes, cluster, groups, enrols=True)) == []
+        summaries[host] = planned.summary()
+    assert list(fleet.problems(summaries, cluster, groups, enrols=True)) == []

@@ -4,12 +4,14 @@ import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.names import Taint
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.values import same
 from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
+from ansible_collections.baremetal.kube.plugins.plugin_utils.settings import kubespray
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import PARSERS, read
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.variables import Settings
 from hypothesis import given
 from hypothesis import strategies as st
 from support import nodes
 from support.generated import json_values, seeded
+from support.tables import assert_only, rows
 
 
 def findings_of(**variables):
@@ -136,6 +138,35 @@ def test_a_near_miss_draws_a_warning_and_a_stranger_none():
     assert not findings.problems
 
 
+def test_other_letter_case_is_a_near_miss():
+    findings = findings_of(KUBE_POD_SUBNETS="x", Kube_Pods_Subnet="x", KUBECONFIG="x")
+    assert_only(findings.warnings, "Did you mean kube_pod_subnets?")
+    assert_only(findings.problems, "Use kube_pod_subnets")
+
+
+PROTECTIONS = {
+    "encryption": ({"kube_encrypt_secret_data": True}, "encryption-provider-config"),
+    "an audit log, from INI": ({"kubernetes_audit": "yes"}, "audit-policy-file"),
+    "pod security, in capitals": ({"KUBE_POD_SECURITY_USE_DEFAULT": 1}, "admission-control-config-file"),
+    "neither on nor off": ({"kubernetes_audit": "enabled"}, "no audit log"),
+    "a disk for containerd": ({"containerd_storage_dir": "/data"}, "set root in kube_containerd_patches"),
+    "no anonymous requests": ({"kube_api_anonymous_auth": False}, "anonymous requests would be served"),
+    "admission plugins": ({"kube_apiserver_enable_admission_plugins": ["AlwaysPullImages"]}, "plugins would be off"),
+    "off": ({"kube_encrypt_secret_data": False, "kubernetes_audit": "no  # later", "kube_oidc_auth": ""}, None),
+    "what is so anyway": ({"containerd_storage_dir": "/var/lib/containerd/", "kube_api_anonymous_auth": True}, None),
+    "no plugins": ({"kube_apiserver_enable_admission_plugins": []}, None),
+    "a disk for etcd": ({"etcd_data_dir": "/data"}, "mount its disk at /var/lib/etcd"),
+    "a disk for another etcd": ({"etcd_data_dir": "/data", "kube_etcd_external": {"endpoints": "http://e.test"}}, None),
+}
+
+
+@rows(("variables", "problem"), PROTECTIONS)
+def test_a_switch_of_kubespray_that_protects_data_is_refused_if_it_asks_for_anything(variables, problem):
+    findings = findings_of(**variables)
+    assert_only(findings.problems, problem)
+    assert findings.warnings == []
+
+
 def test_defaults_are_not_shared():
     Settings().host_packages.append("jq")
     assert Settings().host_packages == []
@@ -153,4 +184,4 @@ VALUES = st.recursive(
 @seeded
 @given(VALUES)
 def test_any_value_of_any_variable_is_read_or_refused(value):
-    findings_of(**dict.fromkeys(PARSERS, value))
+    findings_of(**dict.fromkeys([*PARSERS, *kubespray.PROTECTIONS], value))

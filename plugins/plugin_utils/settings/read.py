@@ -10,22 +10,10 @@ from typing import Any
 
 from ...module_utils.errors import KubeError
 from ..findings import Findings
-from . import parsers
+from . import kubespray, parsers
 from .variables import PREFIX, Settings
 
 PARSERS = {PREFIX + field.name: field.metadata["parse"] for field in dataclasses.fields(Settings)}
-
-KUBESPRAY_NAMES = {
-    "kube_apiserver_port": "kube_api_port",
-    "kube_image_repo": "kube_image_repository",
-    "kube_network_plugin": "kube_cni",
-    "kube_override_hostname": "kube_node_name",
-    "kube_pods_subnet": "kube_pod_subnets",
-    "kube_pods_subnet_ipv6": "kube_pod_subnets",
-    "kube_service_addresses": "kube_service_subnets",
-    "kube_service_addresses_ipv6": "kube_service_subnets",
-    "kube_vip_address": "kube_api_vip",
-}
 
 # Where Ansible puts the `b` of -e "list=a, b".
 _LEFT_OVER = "_raw_params"
@@ -60,21 +48,40 @@ def _parsed(name: str, value: Any, findings: Findings) -> Any:
     return whole
 
 
+def _concerns_us(name: str) -> bool:
+    return name.lower().startswith(PREFIX) or name.lower() in kubespray.PROTECTIONS or name == _LEFT_OVER
+
+
+def _judge_stranger(name: str, value_of: Callable[[str], object], settings: Settings, findings: Findings) -> None:
+    """INI keeps the letter case of a name, and people write variables in capitals."""
+    lower = name.lower()
+    if name == _LEFT_OVER:
+        findings.warn(f"-e was given words that belong to no variable, and Ansible dropped them. {_QUOTE}")
+    elif lower in kubespray.NAMES:
+        findings.problem(f"{name} is Kubespray's name, and has no effect here. Use {kubespray.NAMES[lower]}.")
+    elif lower == "etcd_data_dir" and settings.etcd_external:
+        # It is meant for whatever runs that etcd.
+        return
+    elif lower in kubespray.PROTECTIONS:
+        with findings.about(f"{name} is Kubespray's name, and has no effect here. Remove it"):
+            value = parsers.unwrapped(value_of(name))
+            if problem := kubespray.problem(name, _COMMENT.split(value)[0] if isinstance(value, str) else value):
+                findings.problem(problem)
+    elif near := difflib.get_close_matches(lower, PARSERS, n=1, cutoff=0.88):
+        findings.warn(f"{name} is not a variable of baremetal.kube. Did you mean {near[0]}?")
+
+
 def read(names: Iterable[str], value_of: Callable[[str], object], findings: Findings) -> Settings:
     """A variable with a problem keeps its default. None and empty text, as from a survey, mean unset."""
-    values = {}
-    for name in sorted(name for name in names if name.startswith(PREFIX) or name == _LEFT_OVER):
-        if name in PARSERS:
-            with findings.about(name):
-                value = parsers.unwrapped(value_of(name))
-                if doubt := _doubt(name, value):
-                    findings.warn(f"{name} {doubt}")
-                if not parsers.is_blank(value):
-                    values[name.removeprefix(PREFIX)] = _parsed(name, value, findings)
-        elif name == _LEFT_OVER:
-            findings.warn(f"-e was given words that belong to no variable, and Ansible dropped them. {_QUOTE}")
-        elif name in KUBESPRAY_NAMES:
-            findings.problem(f"{name} is Kubespray's name, and has no effect here. Use {KUBESPRAY_NAMES[name]}.")
-        elif near := difflib.get_close_matches(name, PARSERS, n=1, cutoff=0.88):
-            findings.warn(f"{name} is not a variable of baremetal.kube. Did you mean {near[0]}?")
-    return Settings(**values)
+    values, found = {}, sorted(name for name in names if isinstance(name, str) and _concerns_us(name))
+    for name in (name for name in found if name in PARSERS):
+        with findings.about(name):
+            value = parsers.unwrapped(value_of(name))
+            if doubt := _doubt(name, value):
+                findings.warn(f"{name} {doubt}")
+            if not parsers.is_blank(value):
+                values[name.removeprefix(PREFIX)] = _parsed(name, value, findings)
+    settings = Settings.of(values)
+    for name in (name for name in found if name not in PARSERS):
+        _judge_stranger(name, value_of, settings, findings)
+    return settings

@@ -6,6 +6,7 @@ The roles' argument specs describe them, and a test keeps the two in step.
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -165,6 +166,15 @@ class Settings:
     join_timeout: int = _variable(seconds, 120)
     control_plane_timeout: int = _variable(seconds, 240)
     ready_timeout: int = _variable(seconds, 180)
+
+    # The fields that a variable was given for, even if with the default's value. It is no field itself.
+    given = frozenset[str]()
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Settings:
+        settings = cls(**values)
+        object.__setattr__(settings, "given", frozenset(values))
+        return settings
 
     @property
     def secrets(self) -> list[str]:
