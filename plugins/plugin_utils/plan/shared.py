@@ -2,15 +2,79 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
+from ..documents import yaml_text
+from ..documents.values import lookup
+from ..render.kubeadm import PROXY, of_kind
+from ..render.stream import Stream
 from ..spec import NodeSpec
+from .resolve import Resolved
+from .run import Run
+
+# A control plane's value is the one that counts, so a worker may leave these unset. It may not say otherwise.
+_OF_CONTROL_PLANES = (
+    "cluster_name",
+    "dns_domain",
+    "proxy_mode",
+    "runtime_config",
+    "api_cert_sans",
+    "api_vip_router_id",
+    "etcd_external",
+    # A run reads these once, from its first host.
+    "api_kubeconfig",
+    "admin_kubeconfig_path",
+    "rollout_batch",
+    "rollout_max_failures",
+    "report_path",
+    "adoption_path",
+    "audit_fail_on_drift",
+)
+# Each variable with its place in a ClusterConfiguration, and kubeadm's default.
+_LIVE = {
+    "cluster_name": (("clusterName",), "kubernetes"),
+    "dns_domain": (("networking", "dnsDomain"), "cluster.local"),
+}
 
 
 def values(spec: NodeSpec) -> dict[str, Any]:
     """By variable. Tasks see these, so none may be a secret."""
+    settings = spec.settings
+    stated = [name for name in _OF_CONTROL_PLANES if spec.control_plane or name in settings.given]
+    found = {f"kube_{name}": getattr(settings, name) for name in stated}
+    if found.get("kube_etcd_external"):
+        found["kube_etcd_external"] = found["kube_etcd_external"]["endpoints"]
     return {
         "kube_pod_subnets": spec.pod_subnets,
         "kube_service_subnets": spec.service_subnets,
-        "kube_cni": spec.settings.cni,
+        "kube_cni": settings.cni,
+        **found,
     }
+
+
+def problems(node: Resolved, stream: Stream, run: Run) -> Iterator[str]:
+    """Compare a worker with its live cluster, as it may be alone in the run."""
+    settings, cluster, live = node.spec.settings, node.cluster, node.known.configuration
+    if node.spec.control_plane or not live:
+        return
+    for name, (path, default) in _LIVE.items():
+        wanted, in_use = lookup(stream.cluster, *path) or default, lookup(live, *path) or default
+        if name in settings.given and wanted != in_use:
+            yield (
+                f"kube_{name}: {wanted} is not the cluster's {in_use}, which cannot change. "
+                f"Set it to {in_use}, or unset it on this worker."
+            )
+    # A control plane in the run may be about to change the mode.
+    if "proxy_mode" in settings.given and "proxy_configuration" in cluster.live and cluster.api_host not in run.hosts:
+        wanted = _mode(of_kind(stream.documents, PROXY))
+        in_use = _mode(yaml_text.load(cluster.live["proxy_configuration"]))
+        if wanted != in_use:
+            yield (
+                f"kube_proxy_mode: {wanted} is not the cluster's {in_use}, and a worker cannot change that. "
+                f"Set it to {in_use}, or run the control planes too."
+            )
+
+
+def _mode(configuration: Any) -> str:
+    return str(lookup(configuration, "mode") or "iptables") if configuration else "none"
