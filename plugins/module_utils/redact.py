@@ -13,7 +13,7 @@ MASK = "********"
 
 _NAME = (
     r"(?:[\w.-]{0,64}(?:password|passwd|secret|token|authorization|(?:api|private|certificate)[-_]?key)"
-    r"|client-key-data|auth)"
+    r"|client-key-data|auth|manifest[-_]url[-_]header)"
 )
 _LONG_STRING = r'''"""(?:[^"\\]|\\[\s\S]|"(?!""))*"{3,5}(?!")|\'\'\'(?:[^']|'(?!''))*'{3,5}(?!')'''
 _OPEN_STRING = r""""(?!"")(?:[^"\\\n]|\\.)*""", r"""'(?:[^'\n]|'')*"""
@@ -43,9 +43,23 @@ _IN_STRING = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_POD_URL = r"(?:manifest[-_]url|staticPodURL)\W{1,16}(?:value\W{1,4})?https?://"
 _SHAPES = (
+    # The kubelet's headers for static pods have any name and any value: as a flag, as a field, and in its log.
+    (
+        re.compile(
+            r"""(?m)(--manifest[-_]url[-_]header(?:=| (?=\S{1,200}:))).+?(?=["']?(?:,? ["'\\]{0,4}--[a-z]|\r?$))"""
+        ),
+        rf"\1{MASK}",
+    ),
+    (re.compile(r"(?m)^( {0,16})(staticPodURLHeader:)\r?(?:\n\1 .*)+"), rf'\1\2 "{MASK}"'),
+    (re.compile(r"(Adding pod URL with HTTP header\W{1,2}).+"), rf"\1{MASK}"),
+    # So may the login or the query of their URL be a secret.
+    (re.compile(rf"""({_POD_URL})[^\s"'/@:]{{1,2000}}@"""), rf"\1{MASK}@"),
+    (re.compile(rf"""({_POD_URL}[^\s"'?]{{1,2000}}\?)[^\s"'\\]+"""), rf"\1{MASK}"),
     (re.compile(r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(-----END [A-Z ]*KEY-----|\Z)"), rf"\1{MASK}\2"),
-    (re.compile(r"(?<![\w.-])([a-z0-9]{6})\.[a-z0-9]{16}(?![\w-]|\.\w)"), rf"\1.{MASK}"),
+    # Before a port, that shape is a host's name.
+    (re.compile(r"(?<![\w.-])([a-z0-9]{6})\.[a-z0-9]{16}(?![\w-]|\.\w|:[0-9]{2,5}(?![\w@]))"), rf"\1.{MASK}"),
     (re.compile(r"""(://[^/\s:@"]*:)(?:[^/\s"\\]|\\[^/\s])*@"""), rf"\1{MASK}@"),
     # A plain word after these is the rest of a sentence.
     (re.compile(r"\b(Bearer|Basic) (?![A-Z]?[a-z]{1,15}\b(?![.+/=~-]\S|=))[\w.+/=~-]{12,}"), rf"\1 {MASK}"),
@@ -91,6 +105,10 @@ def _mask_given(text: str, secrets: Iterable[str]) -> str:
     }
     longest_first = sorted({*forms, MASK}, key=len, reverse=True)
     return re.sub("|".join(map(re.escape, longest_first)), MASK, text) if forms else text
+
+
+def names_a_secret(key: str) -> bool:
+    return bool(re.fullmatch(_NAME, key, re.IGNORECASE))
 
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:

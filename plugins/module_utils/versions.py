@@ -120,6 +120,20 @@ REMOVED_KUBELET_FLAGS: dict[Minor, tuple[str, ...]] = {
     (1, 37): ("boot-id-file", "containerd", "event-storage-age-limit"),
 }
 
+# Fields of the KubeletConfiguration that the oldest supported kubelet lacks, by the first version with them.
+ADDED_KUBELET_FIELDS: dict[Minor, tuple[str, ...]] = {
+    (1, 31): ("failCgroupV1",),
+    (1, 32): ("crashLoopBackOff", "singleProcessOOMKill"),
+    (1, 33): (
+        "imagePullCredentialsVerificationPolicy",
+        "mergeDefaultEvictionSettings",
+        "preloadedImagesVerificationAllowlist",
+        "userNamespaces",
+    ),
+    (1, 36): ("memoryReservationPolicy", "tlsCurvePreferences"),
+    (1, 37): ("defaultPodSysctls",),
+}
+
 
 def parse_version(value: object) -> Version:
     """Read `1.34.3` or `v1.34.3`. The error continues a sentence that begins with the variable's name."""

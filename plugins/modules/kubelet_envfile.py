@@ -87,10 +87,16 @@ options:
       - A value is text, a number or a boolean. A list is joined with commas, and a mapping becomes
         C(key=value) pairs, or C(signal<quantity) for eviction thresholds. Control characters are refused.
     type: dict
+  secret_args:
+    description:
+      - Internal. The module's action moves the flags of O(extra_args) that may hold a secret here, so that
+        Ansible does not log them.
+    type: str
   mode:
     description:
       - The permissions of the file, as V("0644") or V(u=rw,go=r).
       - By default C(0644), but a file that also holds other variables keeps the permissions it has.
+        With a flag that may hold a secret, only the owner's permissions stay.
     type: raw
   state:
     description: V(absent) removes the variable, and the file too if nothing else is left in it.
@@ -102,8 +108,9 @@ notes:
     favour of the configuration fields C(address), C(registerWithTaints), C(containerRuntimeEndpoint) and
     C(resolvConf). Prefer those where you manage its configuration, as the C(baremetal.kube.kubelet) role
     does.
-  - Flags are no place for secrets. Every user of the host can read them on the kubelet's command line, and
-    RV(flags) returns them as they are.
+  - C(--manifest-url-header), C(--storage-driver-password), and a C(--manifest-url) with a login or a query may
+    hold a secret. Their values stay out of the diff, the result and Ansible's logs. Every user of the host can still
+    read them on the kubelet's command line, so prefer the fields C(staticPodURLHeader) and C(staticPodURL).
 """
 
 EXAMPLES = r"""
@@ -130,7 +137,8 @@ EXAMPLES = r"""
 
 RETURN = r"""
 flags:
-  description: The arguments that the kubelet receives from the variable, sorted. Empty with O(state=absent).
+  description: The arguments that the kubelet receives from the variable, sorted, with secrets masked. Empty with
+    O(state=absent).
   returned: success
   type: list
   elements: str
@@ -172,6 +180,7 @@ ARGUMENT_SPEC = {
     "resolv_conf": {"type": "str", "default": "auto"},
     "cloud_provider": {"type": "str"},
     "extra_args": {"type": "dict"},
+    "secret_args": {"type": "str", "no_log": True},
     "mode": {"type": "raw"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
 }

@@ -20,11 +20,15 @@ class PublicModule(ActionBase):
     spec: Mapping[str, Any]
     _supports_async = True
 
+    def for_module(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Return the options as the module gets them."""
+        return options
+
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         in_background = self._task.async_val and not self._connection.has_native_async
         try:
-            options = module_options.read(self.name, self._task.args, self.spec)
+            options = self.for_module(module_options.read(self.name, self._task.args, self.spec))
             module = f"baremetal.kube.{self.name}"
             with announced((task_vars or {}).get("inventory_hostname", ""), self.name):
                 return dict(self._execute_module(module, options, task_vars=task_vars, wrap_async=in_background))

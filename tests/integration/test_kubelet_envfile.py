@@ -63,12 +63,12 @@ def test_path_alone_is_enough(path):
 
 def test_other_variables_stay_and_stay_secret(tmp_path):
     path = tmp_path / "kubelet"
-    others = "# Proxy\nHTTPS_PROXY=http://me:hunter2@proxy:3128\n"
+    others = "# Proxy\nHTTPS_PROXY=http://me:hunter2@proxy:3128\nLICENCE=hunter2\n"
     path.write_text("KUBELET_EXTRA_ARGS=\n" + others)
     path.chmod(0o600)
     assert "hunter2" not in str(succeed(path=path, node_name="w1", diff=True))
     assert (path.read_text(), mode(path)) == ('KUBELET_EXTRA_ARGS="--hostname-override=w1"\n' + others, 0o600)
-    succeed(path=path, state="absent")
+    assert "hunter2" not in str(succeed(path=path, state="absent", diff=True))
     assert (path.read_text(), mode(path)) == (others, 0o600)
 
 
@@ -126,3 +126,14 @@ def test_playbook(path, tmp_path):
     assert "[WARNING]" not in output
     assert f"+{path.read_text()}" in output
     assert "--node-ip=fd00::5,10.0.0.5 --node-labels=example.com/gpu=true,rack=7 " in output
+
+
+def test_a_secret_flag_reaches_only_the_file(path, tmp_path):
+    def task(header):
+        flags = {"manifest-url-header": header, "manifest-url": "https://a.test/p?sig=hunter2", "v": 2}
+        return {"baremetal.kube.kubelet_envfile": {"path": path, "resolv_conf": "omit", "extra_args": flags}}
+
+    last = task('X-A:"a" hunter2, X-B:hunter2')
+    output = modules.playbook(tmp_path, [task("X-A:hunter2"), last, last], "--diff", "-vvv")
+    assert ("changed=2" in output, "--v=2" in output, "hunter2" in output) == (True, True, False)
+    assert (path.read_text().count("hunter2"), mode(path)) == (3, 0o600)

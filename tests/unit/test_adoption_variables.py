@@ -4,6 +4,7 @@ import json
 
 import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
+from ansible_collections.baremetal.kube.plugins.module_utils.redact import MASK
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents import yaml_text
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import adoption
 from support import probes
@@ -73,6 +74,7 @@ NODES = {
     "no endpoint": plain(True, cluster={"controlPlaneEndpoint": None}),
     "another port": plain(True, port=443),
     "API server arguments": plain(True, cluster={"apiServer": AUDITED}),
+    "a name in the shape of a token": plain(True, cluster={"apiServer": {"certSANs": ["master.kubernetesprod01"]}}),
     "the older API": plain(True, version="1.30.3", cluster={"apiServer": {"extraArgs": {"v": "2"}}}),
     "an external etcd": plain(True, cluster={"etcd": {"external": EXTERNAL}}),
     "other keys": plain(True, cluster={"encryptionAlgorithm": "ECDSA-P256", "certificateValidityPeriod": "100h0m0s"}),
@@ -99,6 +101,15 @@ def test_the_written_variables_adopt_a_node_as_it_runs_and_go_on_to_serve(node):
 @rows("name", {name: name for name in ("swap by setting", "swap by flag")})
 def test_swap_that_a_node_runs_with_stays_on(name):
     assert written(NODES[name])["swap"] == "allow"
+
+
+def test_the_written_variables_hold_no_secret():
+    arguments = [{"name": "client-secret", "value": "hunter2"}, {"name": "url", "value": "http://a:hunter2@b.test"}]
+    cluster = {"apiServer": {"extraArgs": arguments}}
+    node = plain(True, ["--manifest-url-header", "X-A:hunter2", "--v=2"], cluster=cluster)
+    variables = written(node)
+    assert "hunter2" not in str(variables)
+    assert variables["kubelet_extra_args"] == {"manifest-url-header": MASK, "v": "2"}
 
 
 def test_the_api_server_keeps_its_port():

@@ -1,12 +1,15 @@
 import pytest
 import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.redact import redact
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.values import same
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render import kubelet
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.kubeadm import INIT, JOIN, KUBELET, Credentials
-from support import nodes
+from support import nodes, probes
+from support.tables import rows
 
 DISK = {"imagefs.available": "15%", "imagefs.inodesFree": "5%", "nodefs.available": "10%", "nodefs.inodesFree": "5%"}
+NEWER = {"version": "1.99.0"}
 
 
 def config(**fields):
@@ -64,10 +67,29 @@ WRITTEN = {
         config(authentication={"anonymous": {"enabled": "no"}}, logging='{"verbosity": "2"}'),
         {"authentication": {"anonymous": {"enabled": False}}, "logging": {"verbosity": 2}},
     ),
-    "a field newer than the table": (config(somethingNew={"a": 1}), {"somethingNew": {"a": 1}}),
+    "a field newer than the table": (config(somethingNew={"a": 1}) | NEWER, {"somethingNew": {"a": 1}}),
+    "any key where the kubelet takes any": (
+        config(reservedMemory=[{"numaNode": 0, "limits": {"hugepages-1Gi": "1Gi"}}]),
+        {"reservedMemory": [{"numaNode": 0, "limits": {"hugepages-1Gi": "1Gi"}}]},
+    ),
+    "the health port as it must be": (config(healthzPort="10248"), {"healthzPort": 10248}),
+    "the socket as it must be": (
+        patch(containerRuntimeEndpoint="unix:///run/containerd/containerd.sock"),
+        {"containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock"},
+    ),
 }
 REFUSED = {
-    "an owned field": (config(healthzPort=1), "healthzPort cannot be set"),
+    "an owned field": (config(healthzPort=1), "healthzPort cannot be set to 1"),
+    "another health port by flag": ({"kubelet_extra_args": "healthz-port=1"}, "cannot be given as '1'"),
+    "a key too far left": (config(kubeReserved=None, cpu="100m"), "kube_kubelet_config: cpu .* under kubeReserved"),
+    "the same for a kubelet newer than the table": (config(cpu="100m") | NEWER, "belongs under kubeReserved"),
+    "a key too far right": (config(kubeReserved={"maxPods": 9}), "kubeReserved.maxPods .* at the top"),
+    "a field of no kubelet": (patch(somethingNew=1), "kubeadm patch .*: somethingNew is not a setting of kubelet 1.34"),
+    "a field of a later kubelet": (config(failCgroupV1=False) | {"version": "1.30.3"}, "until the node runs 1.31"),
+    "a nested field": (config(authentication={"anonymous": {"enable": False}}), "anonymous.enable .* mean enabled"),
+    "a field in a list": (config(logging={"vmodule": [{"file": "a"}]}), "logging.vmodule takes filePattern"),
+    "an eviction signal": (config(evictionHard={"memory.free": "1Gi"}), "evictionHard takes memory.available"),
+    "a secret that has no field": ({"kubelet_extra_args": {"storage-driver-password": "a"}}, "could read its secret"),
     "an owned field in a patch": (patch(registerWithTaints=[]), "Use kube_node_taints"),
     "an owned flag": ({"kubelet_extra_args": {"--node_ip": "10.0.0.9"}}, "Use kube_node_ips"),
     "an owned flag in a patch": (registration(kubeletExtraArgs={"config-dir": "/a"}), "--config-dir cannot be given"),
@@ -106,5 +128,34 @@ def test_patches_reach_the_kubelet_through_our_files_and_not_through_kubeadm():
     assert "maxPods" not in str(stream.for_kubeadm(Credentials(), INIT))
 
 
-def test_a_drop_in_with_headers_is_private():
-    assert kubelet.files(nodes.stream(**config(staticPodURLHeader={"X-Key": ["k"]})))[0].mode == 0o600
+def test_an_owned_flag_may_repeat_the_value_that_it_has():
+    flags = {"healthz-port": 10248, "node-ip": "10.0.0.5", "kubeconfig": "/etc/kubernetes/kubelet.conf", "v": 2}
+    assert kubelet.extra_args(nodes.stream(kubelet_extra_args=flags)) == {"v": "2"}
+
+
+HEADERS = {"staticPodURLHeader": {"X-A": ["a hunter2", "b:c"]}}
+SECRETS = {
+    "a field": (config(**HEADERS), HEADERS),
+    "a flag": ({"kubelet_extra_args": {"manifest-url-header": "X-A: a hunter2,X-A:b:c"}}, HEADERS),
+    "a flag in a patch": (registration(kubeletExtraArgs={"manifest-url-header": "X-A:a hunter2,X-A:b:c"}), HEADERS),
+    "a signed URL": (
+        {"kubelet_extra_args": {"manifest-url": "https://a.test/p?sig=hunter2"}},
+        {"staticPodURL": "https://a.test/p?sig=hunter2"},
+    ),
+}
+
+
+@rows(("variables", "fields"), SECRETS)
+def test_a_secret_is_only_in_a_private_drop_in(variables, fields):
+    planned = probes.plan(**variables)
+    file = kubelet.files(planned.stream)[0]
+    assert (planned.problems, file.mode) == ([], 0o600)
+    assert fields.items() <= yaml.safe_load(file.content).items()
+    diffs = [redact(file.content), redact(planned.stream.stored(()).content)]
+    assert "hunter2" not in str([planned.summary(), diffs])
+
+
+@rows("value", {"no colon": "hunter2", "two lines": "X-A:a\nhunter2", "a comma in a list": ["X-A:a,hunter2"]})
+def test_a_malformed_secret_is_not_quoted(value):
+    (problem,) = probes.plan(kubelet_extra_args={"manifest-url-header": value}).problems
+    assert ("--manifest-url-header" in problem, "hunter2" in problem) == (True, False)

@@ -141,10 +141,13 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
             f"systemd does not read {', '.join(ignored)} from {path}. "
             "Remove `export` before a name, and save the file without a byte order mark."
         )
+    shown = list(map(kubelet_flags.masked, flags or []))
     if mode is None:
         # Another variable may be a secret, such as a proxy's password, which the mode protects.
         is_shared = present is not None and (not wanted or any(_others(present, variable)))
         mode = stat.S_IMODE(os.stat(path).st_mode) if is_shared else 0o644
+        if shown != (flags or []):
+            mode &= 0o700
     has_other_text = present is not None and content is not None and not _is_only(present, variable)
     changes.put(File(path, content, mode, directory_mode=0o700, shared=has_other_text))
-    return {"flags": flags or []}
+    return {"flags": shown}

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .. import names, versions
 from ..errors import KubeError
 from ..options import Problems, each, entries
+from ..redact import MASK
+from ..transport import pack, unpack
 from ..versions import Version
 
 RUNTIME_SOCKETS = {
@@ -21,16 +23,49 @@ RUNTIME_SOCKETS = {
 _THRESHOLD_FLAGS = ("eviction-hard", "eviction-soft")
 
 
+def is_secret(name: object, value: object) -> bool:
+    """Tell whether a flag may hold a secret. Of a URL, the login and the query may."""
+    flag = _spelling(name)
+    return flag in ("manifest-url-header", "storage-driver-password") or (
+        flag == "manifest-url" and bool(re.search("[@?]", str(value)))
+    )
+
+
+def masked(flag: str) -> str:
+    """Return `--name=value` as a result may show it."""
+    name, _, value = flag.partition("=")
+    return f"{name}={MASK}" if is_secret(name, value) else flag
+
+
+def by_name(arguments: Sequence[str]) -> dict[str, str]:
+    """Read a command line: both --name=value and --name value. Of a flag that is repeated, the last counts."""
+    flags: dict[str, str] = {}
+    name = ""
+    for word in arguments:
+        if word.startswith("-"):
+            given, equals, value = word.partition("=")
+            name = _spelling(given)
+            flags[name] = value if equals else "true"
+        elif name:
+            flags[name] = word
+    return flags
+
+
+def _spelling(given: object) -> str:
+    # The kubelet reads an underscore in a flag's name as a dash.
+    return str(given).lstrip("-").replace("_", "-")
+
+
 def _removed_in(name: str) -> versions.Minor | None:
     return next((series for series, gone in versions.REMOVED_KUBELET_FLAGS.items() if name in gone), None)
 
 
 def _name(given: object, version: Version | None) -> str:
-    # The kubelet reads an underscore in a flag's name as a dash.
-    name = str(given).lstrip("-").replace("_", "-")
+    name = _spelling(given)
     if not isinstance(given, str) or not re.fullmatch(r"[a-z][a-z0-9-]*", name):
+        shown = masked(given) if isinstance(given, str) else given
         raise KubeError(
-            f"{given!r} is not a flag name. Use lower-case letters, digits and dashes, as in max-pods: 200."
+            f"{shown!r} is not a flag name. Use lower-case letters, digits and dashes, as in max-pods: 200."
         )
     removed = _removed_in(name)
     if removed and removed <= (version.series if version else min(versions.KUBERNETES)):
@@ -151,7 +186,8 @@ def extra_flags(extra_args: Mapping[Any, Any], version: Version | None) -> dict[
             if flags[name] and name in _VALUE_CHECKS:
                 _VALUE_CHECKS[name](flags[name])
         except KubeError as error:
-            raise KubeError(f"In --{name}, {error}") from None
+            cause = "the kubelet takes one line of text." if is_secret(name, extra_args[given]) else error
+            raise KubeError(f"In --{name}, {cause}") from None
 
     each(add, extra_args)
     # An address that is not known is left out, not written as an empty flag.
@@ -195,7 +231,8 @@ def from_options(options: Mapping[str, Any], problems: Problems, warn: Callable[
     if not options.get("register_with_taints", True):
         computed.pop("register-with-taints", None)
 
-    extra = problems.check("extra_args", extra_flags, options.get("extra_args") or {}, version) or {}
+    given = {**(options.get("extra_args") or {}), **unpack(options.get("secret_args") or pack({}))}
+    extra = problems.check("extra_args", extra_flags, given, version) or {}
     if "cloud-provider" in computed:
         extra.pop("cloud-provider", None)
     for name, text in extra.items():

@@ -7,7 +7,8 @@ from typing import Any
 
 from ...module_utils import paths
 from ...module_utils.kubelet import effective
-from ...module_utils.redact import MASK, redact
+from ...module_utils.kubelet.flags import by_name, is_secret
+from ...module_utils.redact import MASK, names_a_secret, redact
 from ...module_utils.system.state import digest
 from ..documents import toml_text, yaml_text
 from ..documents.values import lookup, same
@@ -38,16 +39,7 @@ def is_foreign(node: Resolved) -> bool:
 
 
 def _flags(node: Resolved) -> dict[str, str]:
-    """Read both --name=value and --name value."""
-    flags: dict[str, str] = {}
-    name = ""
-    for word in node.enrolment["running"]["command_line"]:
-        if word.startswith("-"):
-            name, equals, value = word.lstrip("-").partition("=")
-            flags[name] = value if equals else "true"
-        else:
-            flags[name] = word
-    return flags
+    return by_name(node.enrolment["running"]["command_line"])
 
 
 def _kubelet_config(node: Resolved) -> dict[str, Any]:
@@ -112,8 +104,20 @@ def variables(node: Resolved) -> dict[str, Any]:
 
 def _masked(variables: dict[str, Any]) -> dict[str, Any]:
     """The variables go into a report."""
-    free_text = {name: variables[name] for name in _MAY_HOLD_SECRETS if name in variables}
-    return variables | dict(yaml_text.load(redact(yaml_text.dump_all([free_text]))))
+    return variables | {name: _without_secrets(variables[name]) for name in _MAY_HOLD_SECRETS if name in variables}
+
+
+def _without_secrets(value: Any, key: str = "") -> Any:
+    if isinstance(value, list):
+        return [_without_secrets(item, key) for item in value]
+    if isinstance(value, dict):
+        # An extra argument is known by its name.
+        keys = {"value": str(value["name"])} if "name" in value else {}
+        return {name: _without_secrets(item, str(keys.get(name, name))) for name, item in value.items()}
+    # A host's name may have the shape of a token.
+    if not isinstance(value, str) or not value or key == "certSANs":
+        return value
+    return MASK if names_a_secret(key) or is_secret(key, value) else redact(value)
 
 
 def problems(node: Resolved, stream: Stream) -> Iterator[str]:
@@ -166,7 +170,8 @@ def runs_as_wanted(node: Resolved, stream: Stream) -> bool:
     patched = containerd_patches.apply_patches(
         original, settings.containerd_patches, settings.containerd_json_patches, Findings()
     )
-    config = {key: value for key, value in kubelet.config(stream).items() if key != "containerRuntimeEndpoint"}
+    config = kubelet.without_empty_structures(kubelet.config(stream))
+    config.pop("containerRuntimeEndpoint")
     return (
         (running["kubelet"], running["containerd"], running["runc"]) == tuple(map(str, wanted_versions))
         and same(original, patched)

@@ -10,19 +10,18 @@ from ..render import kubelet
 from ..render.stream import Stream
 from .resolve import Resolved
 
-# The running kubelet masks the first in its report, and may spell the others in another way.
-_UNVERIFIABLE = ("staticPodURLHeader", "containerRuntimeEndpoint", "reservedMemory")
-
 
 def problems(node: Resolved, stream: Stream) -> Iterator[str]:
     spec = node.spec
-    overridden = spec.settings.kubelet_config.get("failCgroupV1") is False
+    overridden = kubelet.switch(stream, "failCgroupV1") is False
     if node.host["cgroup_version"] == 1 and spec.row.refuses_cgroup_v1 and not overridden:
         yield (
             f"kube_version: the kubelet of {spec.version} does not start on this host's cgroup v1. Boot with "
             "systemd.unified_cgroup_hierarchy=1, or set failCgroupV1: false in kube_kubelet_config and add "
             "SystemVerification to kube_kubeadm_ignore_preflight_errors."
         )
+    if spec.settings.swap == "allow" and kubelet.switch(stream, "failSwapOn"):
+        yield "kube_swap is allow, and the kubelet is told failSwapOn: true, so swap would stop it. Remove either."
 
 
 def envfile_options(node: Resolved, stream: Stream) -> dict[str, Any]:
@@ -43,5 +42,4 @@ def envfile_options(node: Resolved, stream: Stream) -> dict[str, Any]:
 
 
 def verifiable(stream: Stream) -> dict[str, Any]:
-    """The settings that the running kubelet is asked about."""
-    return {key: value for key, value in kubelet.config(stream).items() if key not in _UNVERIFIABLE}
+    return kubelet.verifiable(stream)

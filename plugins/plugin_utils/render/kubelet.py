@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils import names, paths
 from ...module_utils.errors import KubeError
-from ...module_utils.kubelet.flags import extra_flags
+from ...module_utils.kubelet.flags import extra_flags, is_secret
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
 from ..documents import yaml_text
 from ..documents.patch import merge
-from ..settings import kubelet_fields
+from ..settings import kubelet_fields, kubelet_schema
 from . import issued
 from .kubeadm import KUBELET_HEADER
 from .stream import Stream
 
+DROP_IN = f"{paths.KUBELET_DROP_IN_DIR}/50-baremetal.conf"
+_REGISTRATION_DROP_IN = f"{paths.KUBELET_DROP_IN_DIR}/51-baremetal-registration.conf"
 _UNIT = f"""{HEADER}\
 [Unit]
 Description=Kubernetes node agent
@@ -78,6 +81,7 @@ FIELD_OF_FLAG = {
     "provider-id": "providerID",
     "resolv-conf": "resolvConf",
 }
+_FIELD_OF_SECRET = {"manifest-url": "staticPodURL", "manifest-url-header": "staticPodURLHeader"}
 OWNED_FLAGS = {
     "bootstrap-kubeconfig": "The collection sets it.",
     "config": "Use kube_kubelet_config.",
@@ -92,14 +96,56 @@ OWNED_FLAGS = {
 }
 
 
-def extra_args(stream: Stream) -> dict[str, str]:
+def _own_values(stream: Stream) -> dict[str, tuple[str, ...]]:
+    """An owned flag may repeat what the kubelet gets anyway."""
+    return {
+        "bootstrap-kubeconfig": () if stream.spec.issued else (paths.BOOTSTRAP_KUBECONFIG,),
+        "config": (paths.KUBELET_CONFIG,),
+        "config-dir": (paths.KUBELET_DROP_IN_DIR,),
+        "container-runtime-endpoint": kubelet_fields.RUNTIME_ENDPOINTS,
+        "healthz-port": (str(kubelet_fields.HEALTHZ_PORT),),
+        "hostname-override": (stream.spec.name,),
+        "kubeconfig": (paths.KUBELET_KUBECONFIG,),
+        "node-ip": (",".join(stream.spec.ips),),
+    }
+
+
+def _given_flags(stream: Stream) -> dict[str, str]:
     """The flags from kubeadm patches, then from kube_kubelet_extra_args."""
-    version = stream.spec.version
+    version, own = stream.spec.version, _own_values(stream)
     flags = extra_flags(stream.kubelet_arguments, version)
     flags.update(extra_flags(stream.spec.settings.kubelet_extra_args, version))
-    owned = [f"--{name} cannot be given. {OWNED_FLAGS[name]}" for name in flags if name in OWNED_FLAGS]
-    if owned:
-        raise KubeError(" ".join(owned))
+    refused = [
+        f"The kubelet's --{name} cannot be given as {text!r}. {OWNED_FLAGS[name]}"
+        for name, text in flags.items()
+        if name in OWNED_FLAGS and text not in own.get(name, ())
+    ]
+    refused += [
+        f"--{name} cannot be given: any user could read its secret on the kubelet's command line. Remove it."
+        for name, text in flags.items()
+        if is_secret(name, text) and name not in _FIELD_OF_SECRET
+    ]
+    if refused:
+        raise KubeError(" ".join(refused))
+    return {name: text for name, text in flags.items() if name not in OWNED_FLAGS}
+
+
+def _headers(text: str) -> dict[str, list[str]]:
+    headers: dict[str, list[str]] = {}
+    for name, colon, value in (pair.partition(":") for pair in text.split(",") if pair):
+        if not colon:
+            raise KubeError("The kubelet's --manifest-url-header takes Name:value, with commas between headers.")
+        headers.setdefault(name.strip(), []).append(value.strip())
+    return headers
+
+
+def secret_fields(settings: Mapping[str, Any]) -> list[str]:
+    return [field for flag, field in _FIELD_OF_SECRET.items() if field in settings and is_secret(flag, settings[field])]
+
+
+def extra_args(stream: Stream) -> dict[str, str]:
+    """The flags for the command line. One that may hold a secret becomes a field of the drop-in instead."""
+    flags = {name: text for name, text in _given_flags(stream).items() if not is_secret(name, text)}
     if flags.get("eviction-hard"):
         given = dict(entry.partition("<")[::2] for entry in flags["eviction-hard"].split(","))
         flags["eviction-hard"] = ",".join(map("<".join, sorted({**_EVICTION_DEFAULTS, **given}.items())))
@@ -111,29 +157,60 @@ def config(stream: Stream) -> dict[str, Any]:
     spec, settings = stream.spec, stream.spec.settings
     defaults: dict[str, Any] = {
         "address": spec.ips[0],
-        "containerRuntimeEndpoint": f"unix://{paths.CONTAINERD_SOCKET}",
+        "containerRuntimeEndpoint": kubelet_fields.RUNTIME_ENDPOINT,
         "failSwapOn": False if settings.swap == "allow" else None,
         "providerID": settings.node_provider_id,
         "resolvConf": spec.resolv_conf,
     }
     if settings.kubelet_serving_csr and not spec.issued:
         defaults["serverTLSBootstrap"] = True
-    layers = [
-        defaults,
-        _PROFILES[settings.kubelet_profile],
-        kubelet_fields.parse(stream.kubelet),
-        settings.kubelet_config,
-    ]
+    given = {
+        "A kubeadm patch of KubeletConfiguration": kubelet_fields.parse(stream.kubelet),
+        "kube_kubelet_config": settings.kubelet_config,
+    }
+    unknown = [f"{source}: {text}" for source in given for text in kubelet_schema.problems(given[source], spec.version)]
+    if unknown:
+        raise KubeError(" ".join(unknown))
+    layers = [defaults, _PROFILES[settings.kubelet_profile], *given.values()]
     if any(layer.get("evictionHard") for layer in layers):
         layers.insert(0, {"evictionHard": _EVICTION_DEFAULTS})
-    layers.append({FIELD_OF_FLAG[name]: text for name, text in extra_args(stream).items() if name in FIELD_OF_FLAG})
+    flags = _given_flags(stream)
+    layers.append({FIELD_OF_FLAG[name]: text for name, text in flags.items() if name in FIELD_OF_FLAG})
     result: dict[str, Any] = {}
     for layer in layers:
         result = merge(result, layer)
+    for name, text in flags.items():
+        if is_secret(name, text):
+            result[_FIELD_OF_SECRET[name]] = _headers(text) if name == "manifest-url-header" else text
     # A drop-in merges over the kubelet's defaults, so a threshold that is left out would stay on.
     for signal in _EVICTION_DEFAULTS if "evictionHard" in result else ():
         result["evictionHard"].setdefault(signal, "0%")
     return dict(sorted(result.items()))
+
+
+def switch(stream: Stream, field: str) -> bool | None:
+    """What the kubelet is told of failCgroupV1 or failSwapOn, whichever way. None if nothing."""
+    flag = extra_args(stream).get({"failCgroupV1": "fail-cgroupv1", "failSwapOn": "fail-swap-on"}[field])
+    return config(stream).get(field) if flag is None else flag.lower() in ("true", "t", "1")
+
+
+def verifiable(stream: Stream) -> dict[str, Any]:
+    """The settings that the running kubelet is asked about. Tasks see them."""
+    settings = config(stream)
+    # The kubelet may spell these in another way.
+    left_out = ("containerRuntimeEndpoint", "reservedMemory", *secret_fields(settings))
+    return without_empty_structures({key: value for key, value in settings.items() if key not in left_out})
+
+
+def without_empty_structures(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """`logging: {}` sets nothing, and the kubelet fills it with defaults. An empty `kubeReserved` is a value."""
+    kept = {}
+    for key, value in settings.items():
+        if not (isinstance(value, dict) and prefix + key in kubelet_schema.STRUCTURES):
+            kept[key] = value
+        elif inner := without_empty_structures(value, f"{prefix}{key}."):
+            kept[key] = inner
+    return kept
 
 
 def kubelet_labels(stream: Stream) -> dict[str, str]:
@@ -141,17 +218,17 @@ def kubelet_labels(stream: Stream) -> dict[str, str]:
     return {key: value for key, value in stream.labels.items() if names.kubelet_may_set(key)}
 
 
-def _drop_in(name: str, settings: dict[str, Any] | None) -> File:
+def _drop_in(path: str, settings: dict[str, Any] | None) -> File:
     content = HEADER + yaml_text.dump_all([{**KUBELET_HEADER, **settings}]) if settings else None
-    mode = 0o600 if "staticPodURLHeader" in (settings or {}) else 0o644
-    return File(f"{paths.KUBELET_DROP_IN_DIR}/{name}.conf", content, mode)
+    mode = 0o600 if secret_fields(settings or {}) else 0o644
+    return File(path, content, mode)
 
 
 def files(stream: Stream) -> list[File]:
     is_issued = stream.spec.issued
     return [
         *([issued.config_file(stream)] if is_issued else []),
-        _drop_in("50-baremetal", config(stream)),
+        _drop_in(DROP_IN, config(stream)),
         File(
             paths.KUBELET_UNIT_DROP_IN,
             HEADER + issued.UNIT_DROP_IN if is_issued else _UNIT_DROP_IN,
@@ -163,7 +240,7 @@ def files(stream: Stream) -> list[File]:
 def registration_files(stream: Stream) -> list[File]:
     """What counts only when the Node is first registered, and so is no reason for a restart."""
     taints = [taint.as_api() for taint in stream.taints]
-    return [_drop_in("51-baremetal-registration", {"registerWithTaints": taints} if taints else None)]
+    return [_drop_in(_REGISTRATION_DROP_IN, {"registerWithTaints": taints} if taints else None)]
 
 
 def manager_policies(settings: dict[str, Any]) -> dict[str, str | None]:

@@ -8,8 +8,10 @@ from __future__ import annotations
 import contextlib
 import difflib
 import math
+from collections.abc import Iterable
 from typing import Any
 
+from ...module_utils import paths
 from ...module_utils.errors import KubeError
 from ...module_utils.kubelet.effective import seconds
 from ...module_utils.options import each
@@ -100,25 +102,37 @@ _FIELDS_BY_TYPE: dict[parsers.Parser, str] = {
 }
 FIELDS = {name: parse for parse, names in _FIELDS_BY_TYPE.items() for name in names.split()}
 
-_OWNED = {
-    "containerRuntimeEndpoint": "The collection runs containerd, at its usual socket.",
-    "healthzPort": "The collection and kubeadm check the kubelet on port 10248.",
-    "registerWithTaints": "Use kube_node_taints.",
+HEALTHZ_PORT = 10248
+RUNTIME_ENDPOINT = f"unix://{paths.CONTAINERD_SOCKET}"
+# /var/run is a link to /run.
+RUNTIME_ENDPOINTS = (RUNTIME_ENDPOINT, f"unix:///var{paths.CONTAINERD_SOCKET}")
+# The values that such a field may be given, and why no other.
+_OWNED: dict[str, tuple[tuple[object, ...], str]] = {
+    "containerRuntimeEndpoint": (RUNTIME_ENDPOINTS, f"The collection runs containerd, at {RUNTIME_ENDPOINT}."),
+    "healthzPort": ((HEALTHZ_PORT,), f"The collection and kubeadm check the kubelet on port {HEALTHZ_PORT}."),
+    "registerWithTaints": ((), "Use kube_node_taints."),
 }
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    by_spelling = {field.lower(): field for field in known}
+    near = difflib.get_close_matches(name.lower().replace("-", "").replace("_", ""), by_spelling, n=1, cutoff=0.85)
+    return by_spelling[near[0]] if near else None
 
 
 def _field(item: tuple[str, Any]) -> tuple[str, Any]:
     name, value = item
-    if name in _OWNED:
-        raise KubeError(f"{name} cannot be set. {_OWNED[name]}")
-    if name in FIELDS:
-        return name, None if value is None else parsers.mapping_of(str, FIELDS[name])({name: value})[name]
-    by_spelling = {known.lower(): known for known in FIELDS}
-    near = difflib.get_close_matches(name.lower().replace("-", "").replace("_", ""), by_spelling, n=1, cutoff=0.85)
-    if near:
-        raise KubeError(f"{name} is not a kubelet setting. Did you mean {by_spelling[near[0]]}?")
-    # It may be newer than this table; the running kubelet is asked about it afterwards.
-    return name, as_json(value)
+    if name not in FIELDS:
+        if near := nearest(name, FIELDS):
+            raise KubeError(f"{name} is not a kubelet setting. Did you mean {near}?")
+        # kubelet_schema judges it, once the node's version is known.
+        return name, as_json(value)
+    if value is not None:
+        value = parsers.mapping_of(str, FIELDS[name])({name: value})[name]
+    if name in _OWNED and value not in _OWNED[name][0]:
+        shown = f" to {value}" if isinstance(value, (int, str)) else ""
+        raise KubeError(f"{name} cannot be set{shown}. {_OWNED[name][1]}")
+    return name, value
 
 
 def parse(value: Any) -> dict[str, Any]:
