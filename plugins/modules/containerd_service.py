@@ -22,6 +22,14 @@ options:
     description: A digest of what config.toml means.
     type: str
     required: true
+  plan:
+    description: What the files were planned from, the edits that they replace, and the record to keep, packed.
+    type: str
+    required: true
+  key:
+    description: The one-time key that masks the host's files, which come back if they changed since the plan.
+    type: str
+    required: true
   registry_files:
     description: The files that containerd reads at each pull, packed.
     type: str
@@ -46,6 +54,8 @@ from ..module_utils.transport import PACKED
 ARGUMENT_SPEC = {
     "files": PACKED,
     "meaning": {"type": "str", "required": True},
+    "plan": PACKED,
+    "key": {"type": "str", "required": True, "no_log": True},
     "registry_files": PACKED,
     "imports": {"type": "list", "elements": "str", "default": []},
     "systemd_cgroup": {"type": "bool", "required": True},

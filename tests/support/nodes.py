@@ -2,10 +2,12 @@
 
 import yaml
 from ansible_collections.baremetal.kube.plugins.filter.kubeadm_config import kubeadm_config
+from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.names import family_of
 from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import subnets
-from ansible_collections.baremetal.kube.plugins.plugin_utils.render import containerd
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.containerd_history import History
+from ansible_collections.baremetal.kube.plugins.plugin_utils.render.containerd import Recipe
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.stream import Stream
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import read
 from ansible_collections.baremetal.kube.plugins.plugin_utils.spec import NodeSpec
@@ -45,11 +47,11 @@ def stream(control_plane=False, **variables):
     return result
 
 
-def containerd_config(original="", findings=None, **variables):
-    findings = findings or Findings()
-    document = containerd.config(settings(**variables), original, "registry.test/pause:9", True, findings)
+def containerd_built(original="", findings=None, **variables):
+    findings, recipe = findings or Findings(), Recipe(settings(**variables), "registry.test/pause:9", True)
+    built = History({paths.CONTAINERD_CONFIG: original}, None, None, {}, []).config(recipe, findings).built
     findings.stop_if_any("The node")
-    return document
+    return built
 
 
 def definition(**variables):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import glob
+import dataclasses
+import functools
 import os
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 from .. import paths
@@ -13,22 +13,21 @@ from ..errors import KubeError
 from ..poller import NotYet
 from ..system import service, systemd
 from ..system.changes import Changes, File
-from ..system.commands import attempt, tail
-from ..system.files import read_text
-from ..system.state import State, exclusive
-from ..transport import unpack_files
-from . import cri
+from ..system.files import HEADER, read_text, write_text
+from ..system.state import State, digest, exclusive
+from ..transport import seal, unpack, unpack_files
+from . import config_files, cri, facts, in_use, record, verdict
 
-_REGISTRY_ENTRY = "containerd/registry-files"
+REPLACED_DIR = f"{paths.STATE_DIR}/replaced"
 
 
 def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    files = unpack_files(params["files"])
+    """If a file is no longer what the controller planned from, change nothing and return the facts as `stale`."""
+    plan = unpack(params["plan"])
+    files, registry_files = unpack_files(params["files"]), unpack_files(params["registry_files"])
     config = next(file for file in files if file.path == paths.CONTAINERD_CONFIG)
-    imported = {path: read_text(path) or "" for pattern in params["imports"] for path in sorted(glob.glob(pattern))}
-    # In check mode the binary that would judge the file may not be installed yet.
-    can_judge = os.path.exists(paths.CONTAINERD) and not (changes.check_mode and paths.CONTAINERD in params["replaced"])
-    verdict = _judge(config, changes) if can_judge and config.differs() else {}
+    by_pattern = config_files.imported(params["imports"])
+    imported = {path: text for found in by_pattern.values() for path, text in found.items()}
     wanted = service.Service(
         name="containerd",
         files=files,
@@ -36,45 +35,87 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
         inputs=imported,
         meanings={config.path: params["meaning"]},
         timeout=params["timeout"],
-        check=lambda unit: _check(unit, params["systemd_cgroup"], imported),
+        check=lambda unit: _check(unit, params["systemd_cgroup"], plan["chooses_runc"], imported),
     )
     with exclusive(changes.check_mode) as state:
+        present = {path: read_text(path) for path in plan["seen"]}
+        if params.get("key") and {path: digest(text) for path, text in present.items()} != plan["seen"]:
+            return {"stale": seal(facts.gather(plan["questions"]), params["key"])}
+        is_new = paths.CONTAINERD in params["replaced"]
+        # In check mode the binary that would judge the file may not be installed yet.
+        if os.path.exists(paths.CONTAINERD) and (not changes.check_mode if is_new else config.differs()):
+            asked = {tuple(path): is_empty for path, is_empty in plan["asked"]}
+            verdict.require_understood(config.content or "", plan["version"], asked)
         if not os.path.exists(paths.CONTAINERD_ORIGINAL):
-            changes.put(File(paths.CONTAINERD_ORIGINAL, read_text(paths.CONTAINERD_CONFIG) or "", 0o600))
-        _converge_registries(unpack_files(params["registry_files"]), state, changes)
-        service.converge(wanted, state, changes, params["replaced"])
-    return verdict
+            changes.put(File(paths.CONTAINERD_ORIGINAL, present[config.path] or "", 0o600, shared=True))
+        for path, keys in plan["replaced_edits"].items():
+            _keep_copy(path, f"its edits of {', '.join(keys)}", changes)
+        for path in _of_others([*files, *registry_files], present, state):
+            _keep_copy(path, "it", changes)
+
+        remembered = record.Record(**plan["record"])
+        if not changes.check_mode:
+            _note_replacing(remembered, [file.path for file in (config, *registry_files) if file.differs()], state)
+        try:
+            _converge_registries(registry_files, state, changes)
+            service.converge(wanted, state, changes, params["replaced"], _wrong_runc(plan["chooses_runc"]))
+        finally:
+            if not changes.check_mode and not any(file.differs() for file in (config, *registry_files)):
+                record.save(state, remembered)
+    return {}
 
 
-def _judge(config: File, changes: Changes) -> dict[str, str]:
-    """Have the real containerd read the file before it goes live; return what it understood."""
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir="/dev/shm", suffix=".toml") as candidate:
-        candidate.write(config.content or "")
-        candidate.flush()
-        done = attempt([paths.CONTAINERD, "--config", candidate.name, "config", "dump"])
-    if done.returncode:
-        reason = tail(done.stderr).replace(candidate.name, config.path)
-        raise KubeError(f"containerd rejects the new {config.path}, so the present one stays:\n{reason}")
-    return {"understood": changes.redact(done.stdout), "complaints": changes.redact(done.stderr)}
+def _note_replacing(remembered: record.Record, changing: Sequence[str], state: State) -> None:
+    """Wherever the run is cut, the next one knows both the old and the new text as ours."""
+    last = record.load(state)
+    earlier = {**last.registries, **last.replacing} if last else {}
+    earlier[paths.CONTAINERD_CONFIG] = read_text(paths.CONTAINERD_CONFIG) or ""
+    replacing = {path: earlier[path] for path in changing if path in earlier}
+    record.save(state, dataclasses.replace(remembered, replacing=replacing))
+
+
+def _of_others(files: Sequence[File], merged: Container[str], state: State) -> Iterator[str]:
+    """Yield the files that are replaced whole and that no run wrote, such as a unit or a registry's CA."""
+    listed = state.get(record.REGISTRY_ENTRY) or []
+    for file in (file for file in files if file.path not in merged and file.path not in listed):
+        text = read_text(file.path)
+        if text and text != file.content and not text.startswith(HEADER):
+            yield file.path
+
+
+def _keep_copy(path: str, replaced: str, changes: Changes) -> None:
+    """The copy is not among the changed paths, so an undo leaves it."""
+    text = read_text(path) or ""
+    copy = f"{REPLACED_DIR}/{digest(text)[:12]}{path.replace('/', '-')}"
+    description = f"keep {path} as {copy}, and replace {replaced}"
+    changes.do(description, functools.partial(write_text, copy, text, 0o600, 0o700))
+
+
+def _wrong_runc(chooses_runc: bool) -> str | None:
+    try:
+        other = None if chooses_runc else in_use.other_runc(systemd.show("containerd").pid, cri.live_config())
+    except NotYet:
+        return None
+    return other and f"it starts containers with {other} in place of {in_use.RUNC}"
 
 
 def _converge_registries(files: Sequence[File], state: State, changes: Changes) -> None:
     """containerd reads these at each pull. Only files that an earlier run wrote are ever removed."""
     wanted = [file.path for file in files]
-    dropped = [path for path in state.get(_REGISTRY_ENTRY) or [] if path not in wanted]
+    dropped = [path for path in state.get(record.REGISTRY_ENTRY) or [] if path not in wanted]
     if not changes.check_mode:
-        state.set(_REGISTRY_ENTRY, wanted + dropped or None)
-    for file in [*files, *(File(path, None) for path in dropped)]:
+        state.set(record.REGISTRY_ENTRY, wanted + dropped or None)
+    for file in [*files, *(File(path, None, shared=True) for path in dropped)]:
         changes.put(file)
     if not changes.check_mode:
-        state.set(_REGISTRY_ENTRY, wanted or None)
+        state.set(record.REGISTRY_ENTRY, wanted or None)
         # An empty directory would hide the _default one.
         for directory in {os.path.dirname(path) for path in dropped}:
             if os.path.isdir(directory) and not os.listdir(directory):
                 os.rmdir(directory)
 
 
-def _check(unit: systemd.Unit, systemd_cgroup: bool, imported: dict[str, str]) -> None:
+def _check(unit: systemd.Unit, systemd_cgroup: bool, chooses_runc: bool, imported: Mapping[str, str]) -> None:
     if systemd.command_line(unit.pid)[:1] != [paths.CONTAINERD]:
         raise KubeError(f"containerd does not run {paths.CONTAINERD}. See {', '.join(unit.drop_ins)}.")
     disabling = [path for path, text in imported.items() if "disabled_plugins" in text]
@@ -91,4 +132,11 @@ def _check(unit: systemd.Unit, systemd_cgroup: bool, imported: dict[str, str]) -
             f"runtime, which the kubelet's cgroup driver needs. It is overridden in {', '.join(culprits)}. "
             "Before containerd 2.0, an imported file replaces all settings of a plugin that it mentions; "
             "move its settings to kube_containerd_patches."
+        )
+    if not chooses_runc and (other := in_use.other_runc(unit.pid, config)):
+        places = [*unit.drop_ins, *(path for path, text in imported.items() if "BinaryName" in text)]
+        raise KubeError(
+            f"The running containerd starts containers with {other} in place of {in_use.RUNC}, the runc of "
+            f"kube_runc_version. Take PATH or BinaryName out of {', '.join(places) or 'its unit'}, or choose that "
+            "program as BinaryName in kube_containerd_patches."
         )

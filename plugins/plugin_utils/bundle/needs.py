@@ -10,7 +10,7 @@ from ...module_utils.errors import KubeError
 from ..documents.values import lookup
 from ..findings import Findings
 from ..render.artifacts import artifacts
-from ..render.containerd import Config, Layout
+from ..render.containerd_layout import Config, Layout
 from ..render.kubeadm import Document
 from ..render.stream import Stream
 from . import kubeadm_images, reference
@@ -42,7 +42,6 @@ def of(stream: Stream, containerd: Config, live: Document) -> Needs:
         extra_images = list(map(reference.normalised, settings.bundle_extra_images))
     except KubeError as error:
         raise KubeError(f"kube_bundle_extra_images: {error}") from None
-    images = lookup(containerd, *layout.images)
     return Needs(
         path=settings.bundle_path or "",
         architecture=spec.architecture,
@@ -56,7 +55,7 @@ def of(stream: Stream, containerd: Config, live: Document) -> Needs:
         addons=["coredns", *["kube-proxy"] * (settings.proxy_mode != "none")],
         sandbox_image=reference.normalised(lookup(containerd, *layout.sandbox_image) or stream.sandbox_image),
         extra_images=extra_images,
-        snapshotter=lookup(images, "snapshotter") or lookup(images, "containerd", "snapshotter"),
+        snapshotter=lookup(containerd, *layout.snapshotter),
     )
 
 

@@ -76,7 +76,7 @@ def imagined(settings: Settings, groups: Collection[str], findings: Findings) ->
         endpoint=f"bundle.invalid:{settings.api_port}",
     )
     stream = Stream(spec, findings)
-    config = containerd.config(settings, "", stream.sandbox_image, uses_systemd_cgroup(stream), findings)
+    config = containerd.Recipe(settings, stream.sandbox_image, uses_systemd_cgroup(stream)).build({}, findings).document
     return Host(spec, needs.of(stream, config, {}))
 
 

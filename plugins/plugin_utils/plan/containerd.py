@@ -2,21 +2,50 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils import paths
+from ...module_utils.containerd.disks import Disk
+from ...module_utils.containerd.record import Record
 from ..documents import toml_text
 from ..findings import Findings
-from ..render import containerd, kubelet
+from ..render import kubelet, registries
+from ..render.containerd import DROP_INS, Recipe
+from ..render.containerd_edits import Merged
+from ..render.containerd_imports import Effective, effective
+from ..render.containerd_layout import Config
+from ..render.containerd_patches import strings_under
 from ..render.stream import Stream
 from ..settings.variables import Settings
+from . import containerd_checks, containerd_storage
+from .containerd_history import History
 from .resolve import Resolved
 
 
-def containerd_config(node: Resolved, stream: Stream, files: dict[str, str], findings: Findings) -> dict[str, Any]:
-    """`files` has the text of the host's config.toml and of its saved original, where they exist."""
-    original = files.get(paths.CONTAINERD_ORIGINAL, files.get(paths.CONTAINERD_CONFIG, ""))
-    return containerd.config(node.spec.settings, original, stream.sandbox_image, uses_systemd_cgroup(stream), findings)
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    history: History
+    merged: Merged
+    effective: Effective
+
+
+def plan(node: Resolved, stream: Stream, files: Mapping[str, str], findings: Findings) -> Plan:
+    """`files` has the text of containerd's files on the host, where they exist."""
+    facts = node.host["containerd"]
+    recipe = Recipe(node.spec.settings, stream.sandbox_image, uses_systemd_cgroup(stream))
+    record = Record(**facts["record"]) if facts["record"] else None
+    history = History(files, record, facts["verified"], facts["imports"], facts["hosts_files"])
+    merged = history.config(recipe, findings)
+    in_force = effective(merged.built.document, history.imports, recipe.newest_version == 2, findings)
+    return Plan(recipe, history, merged, in_force)
+
+
+def containerd_config(node: Resolved, stream: Stream, files: Mapping[str, str], findings: Findings) -> Config:
+    """Return the settings that containerd will run with, those of imported files included."""
+    return plan(node, stream, files, findings).effective.document
 
 
 def uses_systemd_cgroup(stream: Stream) -> bool:
@@ -25,12 +54,37 @@ def uses_systemd_cgroup(stream: Stream) -> bool:
 
 def questions(settings: Settings) -> dict[str, Any]:
     """What the probe needs to know before it looks at containerd."""
-    return {}
+    patches = (settings.containerd_patches, settings.containerd_json_patches)
+    return {
+        "imports": [DROP_INS, *strings_under(["imports"], *patches)],
+        "roots": strings_under(["root", "root_path"], *patches),
+        "hosts_files": list(map(registries.hosts_path, settings.registries)),
+    }
 
 
 def check(node: Resolved, stream: Stream, findings: Findings) -> None:
     with findings.about("containerd"):
-        toml_text.dump(containerd_config(node, stream, node.containerd_files, findings))
+        planned = plan(node, stream, node.containerd_files, findings)
+        toml_text.dump(planned.merged.built.document)
+        for problem in _problems(node, planned):
+            findings.problem(problem)
+
+
+def _problems(node: Resolved, planned: Plan) -> Iterator[str]:
+    facts, built, wanted = node.host["containerd"], planned.merged.built, planned.effective.document
+    yield from containerd_checks.problems(planned.recipe, built, planned.effective)
+    source = functools.partial(containerd_checks.source_of, built=built, effective=planned.effective)
+    if node.is_member or facts["has_containers"]:
+        last = [
+            effective(document, facts["imports"], planned.effective.replaces_plugins, Findings()).document
+            for document in planned.history.last_configs(facts["answers"])
+        ]
+        yield from containerd_storage.moves(wanted, last, facts["in_use"], source)
+    if not node.is_member:
+        disks = {path: Disk(**disk) for path, disk in facts["disks"].items()}
+        # The host's own check has the default place.
+        is_moved = containerd_storage.is_moved(wanted) and "disk" not in node.spec.settings.preflight_skip
+        yield from containerd_storage.disk_problems(wanted, disks, is_moved and not facts["has_containers"], source)
 
 
 def drain_reason(node: Resolved, stream: Stream) -> str | None:

@@ -1,33 +1,34 @@
-"""containerd's config.toml: the host's original, then what Kubernetes needs, then the user's patches.
+"""containerd's config.toml: the settings of the host and of other software, what Kubernetes needs, then the patches.
 
-Every run starts from the original, so a patch that appends to a list appends once.
+Every run starts from the first of these, so a patch that appends to a list appends once.
 """
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils import paths, versions
+from ...module_utils.containerd.facts import ENV_FILE, UNIT_FILE
+from ...module_utils.containerd.in_use import RUNC
+from ...module_utils.containerd.verdict import Path
 from ...module_utils.errors import KubeError
 from ...module_utils.system import environment
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
+from ...module_utils.system.state import digest
 from ..documents import toml_text
 from ..documents.patch import merge
 from ..documents.values import lookup, nested, same
 from ..findings import Findings
 from ..settings.variables import Settings
+from .containerd_layout import RUNC_TYPE, Config, Layout, leaves, relocated
 from .containerd_patches import apply_patches
 
-Config = dict[str, Any]
-
-_CRI = "io.containerd.grpc.v1.cri"
-_RUNC = "io.containerd.runc.v2"
-_ENV_FILE = f"{paths.CONFIG_DIR}/containerd.env"
+DROP_INS = "/etc/containerd/conf.d/*.toml"
 _UNIT = f"""{HEADER}\
 [Unit]
 Description=containerd container runtime
@@ -37,7 +38,9 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=notify
-EnvironmentFile=-{_ENV_FILE}
+EnvironmentFile=-{ENV_FILE}
+# The installed runc and shim come before any that the host has.
+Environment=PATH={paths.BIN_DIR}:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin
 ExecStart={paths.CONTAINERD}
 Restart=always
 RestartSec=2
@@ -56,57 +59,67 @@ WantedBy=multi-user.target
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Where a config version keeps the CRI settings."""
+class Built:
+    """`asked` has the keys of the document that the patches and kube_containerd_runtimes set."""
 
-    version: int
+    document: Config
+    asked: list[Path]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that goes into config.toml from the inventory."""
+
+    settings: Settings
+    sandbox_image: str
+    systemd_cgroup: bool
 
     @property
-    def runtime(self) -> tuple[str, ...]:
-        return ("plugins", _CRI if self.version == 2 else "io.containerd.cri.v1.runtime")
+    def newest_version(self) -> int:
+        return versions.containerd(self.settings.containerd_version).config_version
 
-    @property
-    def images(self) -> tuple[str, ...]:
-        return ("plugins", _CRI if self.version == 2 else "io.containerd.cri.v1.images")
+    def build(self, base: Config, findings: Findings, kept_imports: Sequence[str] = ()) -> Built:
+        """No patch takes conf.d or `kept_imports` out of the imports."""
+        settings, document = self.settings, _with_imports(self._usable(base), [DROP_INS])
+        layout = Layout(document["version"])
+        for patch in _required(settings, document, layout, self.sandbox_image, self.systemd_cgroup):
+            document = merge(document, patch)
+        patched = apply_patches(document, settings.containerd_patches, settings.containerd_json_patches, findings)
+        runtimes = nested(settings.containerd_runtimes, *layout.runtimes)
+        alone = apply_patches({"version": layout.version, **runtimes}, settings.containerd_patches, (), Findings())
+        asked = [
+            path
+            for path, value in leaves(patched)
+            if path[0] not in ("version", "imports")
+            and (lookup(alone, *path) is not None or not same(lookup(document, *path), value))
+        ]
+        return Built(*relocated(_with_imports(patched, [*kept_imports, DROP_INS]), asked))
 
-    @property
-    def sandbox_image(self) -> tuple[str, ...]:
-        return (*self.images, "sandbox_image") if self.version == 2 else (*self.images, "pinned_images", "sandbox")
-
-
-def config(settings: Settings, original: str, sandbox_image: str, systemd_cgroup: bool, findings: Findings) -> Config:
-    document = _base(settings, original)
-    layout = Layout(document["version"])
-    for patch in _required(settings, document, layout, sandbox_image, systemd_cgroup):
-        document = merge(document, patch)
-    document = apply_patches(document, settings.containerd_patches, settings.containerd_json_patches, findings)
-    for problem in _problems(document, layout, systemd_cgroup):
-        findings.problem(problem)
-    return document
-
-
-def _problems(document: Config, layout: Layout, systemd_cgroup: bool) -> Iterator[str]:
-    """What `containerd config dump` lets through, and the CRI plugin or the kubelet then fails on."""
-    runtimes = lookup(document, *layout.runtime, "containerd")
-    options = lookup(runtimes, "runtimes", str(lookup(runtimes, "default_runtime_name")), "options")
-    if (lookup(options, "SystemdCgroup") or False) is not systemd_cgroup:
-        yield (
-            f"containerd's default runtime would not have SystemdCgroup = {str(systemd_cgroup).lower()}, to match "
-            "the kubelet. Correct the containerd patches, or set cgroupDriver in kube_kubelet_config."
-        )
-    registry = lookup(document, *layout.images, "registry")
-    if lookup(registry, "config_path") and (old := _old_registry_setting(registry)):
-        yield (
-            f"containerd refuses registry.{old} beside registry.config_path. Move that setting from "
-            f"{paths.CONTAINERD_CONFIG} or the patches to kube_registries."
-        )
-    if all(lookup(document, *layout.runtime, "cni", key) for key in ("bin_dir", "bin_dirs")):
-        yield "containerd refuses cni.bin_dir beside cni.bin_dirs. Set only bin_dirs in the containerd patches."
-    if not isinstance(document.get("imports", []), list):
-        yield "containerd's imports must be a list of paths."
+    def _usable(self, base: Config) -> Config:
+        document, newest = dict(base), self.newest_version
+        version, disabled = document.pop("version", 1), document.pop("disabled_plugins", [])
+        if not isinstance(disabled, list):
+            raise KubeError(f"disabled_plugins in this host's own {paths.CONTAINERD_CONFIG} is not a list. Correct it.")
+        disabled = [name for name in disabled if not re.search(r"(^|\.)cri(\.|$)", str(name))]
+        # Version 1 differs only in how it names plugins.
+        if version == 1 and not (disabled or document.get("plugins") or document.get("required_plugins")):
+            version = newest
+        if not isinstance(version, int) or not 2 <= version <= newest:
+            raise KubeError(
+                f"This host's own {paths.CONTAINERD_CONFIG} has config version {version!r}, and containerd "
+                f"{self.settings.containerd_version} is managed with 2 to {newest}. Convert the file, or move it away."
+            )
+        return {"version": version, **document, **({"disabled_plugins": disabled} if disabled else {})}
 
 
-def _old_registry_setting(registry: Any) -> str | None:
+def _with_imports(document: Config, more: Sequence[str]) -> Config:
+    imports = document.get("imports", [])
+    if not isinstance(imports, list) or not all(isinstance(pattern, str) for pattern in imports):
+        raise KubeError(f"imports must be a list of paths. Correct it in the patches or {paths.CONTAINERD_CONFIG}.")
+    return {**document, "imports": list(dict.fromkeys([*imports, *more]))}
+
+
+def old_registry_setting(registry: Any) -> str | None:
     configs = lookup(registry, "configs")
     if lookup(registry, "mirrors"):
         return "mirrors"
@@ -114,38 +127,24 @@ def _old_registry_setting(registry: Any) -> str | None:
     return "configs.*.tls" if has_tls else None
 
 
-def _base(settings: Settings, original: str) -> Config:
-    newest = versions.containerd(settings.containerd_version).config_version
-    try:
-        document = toml_text.load(original)
-    except KubeError as error:
-        raise KubeError(f"Cannot build on this host's own {paths.CONTAINERD_CONFIG}. {error}") from None
-    version, disabled = document.pop("version", 1), document.pop("disabled_plugins", [])
-    if not isinstance(disabled, list):
-        raise KubeError(f"disabled_plugins in this host's own {paths.CONTAINERD_CONFIG} is not a list. Correct it.")
-    disabled = [name for name in disabled if not re.search(r"(^|\.)cri(\.|$)", str(name))]
-    # Version 1 differs only in how it names plugins.
-    if version == 1 and not (disabled or document.get("plugins") or document.get("required_plugins")):
-        version = newest
-    if not isinstance(version, int) or not 2 <= version <= newest:
-        raise KubeError(
-            f"This host's own {paths.CONTAINERD_CONFIG} has config version {version!r}, and containerd "
-            f"{settings.containerd_version} is managed with 2 to {newest}. Convert the file, or move it away."
-        )
-    return {"version": version, **document, **({"disabled_plugins": disabled} if disabled else {})}
+def reads_our_registries(registry: Any) -> bool:
+    return paths.REGISTRY_DIR in map(os.path.normpath, str(lookup(registry, "config_path")).split(":"))
 
 
 def _required(
     settings: Settings, base: Config, layout: Layout, sandbox_image: str, systemd_cgroup: bool
 ) -> Iterator[Config]:
-    runc = {"runtime_type": _RUNC, "options": {"SystemdCgroup": systemd_cgroup}}
+    binary = str(lookup(base, *layout.runc_binary))
+    if os.path.basename(binary) == "runc" and binary != "runc":
+        yield nested(RUNC, *layout.runc_binary)
+    runc = {"runtime_type": RUNC_TYPE, "options": {"SystemdCgroup": systemd_cgroup}}
     default = lookup(base, *layout.runtime, "containerd", "default_runtime_name") or "runc"
-    present = lookup(base, *layout.runtime, "containerd", "runtimes")
+    present = lookup(base, *layout.runtimes)
     runtimes = {}
     for name in dict.fromkeys(["runc", *(present if isinstance(present, dict) else ()), *settings.containerd_runtimes]):
         given = settings.containerd_runtimes.get(name, {})
-        kind = given.get("runtime_type") or lookup(present, name, "runtime_type") or _RUNC
-        runtimes[name] = merge(runc if kind == _RUNC else {}, given)
+        kind = given.get("runtime_type") or lookup(present, name, "runtime_type") or RUNC_TYPE
+        runtimes[name] = merge(runc if kind == RUNC_TYPE else {}, given)
     yield nested({"default_runtime_name": default, "runtimes": runtimes}, *layout.runtime, "containerd")
 
     has_list = layout.version > 2 and versions.containerd(settings.containerd_version).has_cni_bin_dirs
@@ -155,7 +154,8 @@ def _required(
 
     # Set even with no registries, so that adding one later needs no restart.
     registry = lookup(base, *layout.images, "registry")
-    if settings.registries or not (_old_registry_setting(registry) or lookup(registry, "config_path")):
+    theirs = old_registry_setting(registry) or lookup(registry, "config_path")
+    if not theirs or (settings.registries and not reads_our_registries(registry)):
         yield nested(paths.REGISTRY_DIR, *layout.images, "registry", "config_path")
 
 
@@ -165,18 +165,22 @@ def config_file(document: Config, present: str | None) -> File:
         unchanged = present is not None and same(toml_text.load(present), document)
     except KubeError:
         unchanged = False
-    return File(paths.CONTAINERD_CONFIG, present if unchanged else HEADER + toml_text.dump(document), 0o600)
+    text = present if unchanged else HEADER + toml_text.dump(document)
+    return File(paths.CONTAINERD_CONFIG, text, 0o600, shared=True)
 
 
 def unit_files(proxy: dict[str, str]) -> list[File]:
     lines = "".join(environment.assign(name.upper(), value) + "\n" for name, value in proxy.items())
     return [
-        File(_ENV_FILE, HEADER + lines if lines else None, 0o600),
-        File(f"{paths.UNIT_DIR}/containerd.service", _UNIT),
+        File(ENV_FILE, HEADER + lines if lines else None, 0o600),
+        File(UNIT_FILE, _UNIT),
     ]
 
 
-def import_patterns(settings: Settings, document: Config) -> list[str]:
-    default = ["conf.d/*.toml"] if versions.containerd(settings.containerd_version).imports_conf_d else []
-    directory = os.path.dirname(paths.CONTAINERD_CONFIG)
-    return [os.path.join(directory, str(pattern)) for pattern in document.get("imports", default)]
+def meaning(document: Config) -> str:
+    """A digest that neither layout nor comments change."""
+    return digest(toml_text.dump(_sorted(document)))
+
+
+def _sorted(value: Any) -> Any:
+    return {key: _sorted(value[key]) for key in sorted(value)} if isinstance(value, dict) else value

@@ -9,11 +9,10 @@ from typing import Any
 from ...module_utils.errors import KubeError
 from ..documents import toml_text, yaml_text
 from ..documents.patch import apply_operations, merge
-from ..documents.values import clean_text, same
+from ..documents.values import clean_text, nested, same
 from ..findings import Findings
 from ..settings import parsers, structures
-
-Config = dict[str, Any]
+from .containerd_layout import Config, leaves
 
 
 def apply_patches(
@@ -51,6 +50,22 @@ def apply_patches(
                     raise KubeError("A patch cannot change the config version, or replace the whole file by a value.")
                 document = result
     return document
+
+
+def strings_under(keys: Sequence[str], merges: Sequence[Any], json_patches: Sequence[Any]) -> list[str]:
+    """Return every text that a patch gives to one of these keys, in any table and for any config version."""
+    values: list[Any] = []
+    unreported = Findings()
+    for given in merges:
+        with unreported.about():
+            values += _merge_patches(given)
+    for given in json_patches:
+        with unreported.about():
+            for step in (step for _, steps in _json_patches(given) for step in steps if isinstance(step, dict)):
+                values.append(nested(step.get("value"), *str(step.get("path")).split("/")))
+    found = [value for patch in values for path, value in leaves(patch) if set(path[-2:]) & set(keys)]
+    items = [item for value in found for item in (value if isinstance(value, list) else [value])]
+    return [item for item in items if isinstance(item, str)]
 
 
 def _merge_patches(given: Any) -> list[Config]:

@@ -28,6 +28,10 @@ def _ca_path(name: str) -> str:
     return f"{paths.REGISTRY_DIR}/{name}/ca.crt"
 
 
+def hosts_path(name: str) -> str:
+    return f"{paths.REGISTRY_DIR}/{name}/hosts.toml"
+
+
 def _trust(name: str, registry: Mapping[str, Any]) -> dict[str, Any]:
     trust = {"ca": _ca_path(name) if "ca" in registry else None, "skip_verify": registry.get("skip_verify")}
     return {key: value for key, value in trust.items() if value}
@@ -62,5 +66,5 @@ def files(registries: Registries) -> list[File]:
         # Without this table, even an empty one, containerd before 2.0 ignores the whole file.
         hosts = {url: _mirror(url, name, registries) for url in registry.get("mirrors", [])}
         text = HEADER + toml_text.dump({**document, "host": hosts})
-        result.append(File(f"{paths.REGISTRY_DIR}/{name}/hosts.toml", text, 0o600))
+        result.append(File(hosts_path(name), text, 0o600, shared=True))
     return result
