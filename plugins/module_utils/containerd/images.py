@@ -63,7 +63,8 @@ def _observe(timeout: float, check_mode: bool) -> tuple[dict[str, str], set[str]
 
 
 def _import(parcel: Mapping[str, Any], params: Mapping[str, Any], scratch: str) -> None:
-    options = [f"--platform=linux/{params['architecture']}", *["--local"] * params["local"]]
+    options = [f"--platform=linux/{params['architecture']}"]
+    options += ["--local"] if params["local"] else []
     options += [f"--snapshotter={params['snapshotter']}"] if params["snapshotter"] else []
     make_directory(scratch)
     # The file has no name, so a killed run leaves nothing behind.

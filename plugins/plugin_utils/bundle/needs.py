@@ -52,7 +52,7 @@ def of(stream: Stream, containerd: Config, live: Document) -> Needs:
         ],
         own=kubeadm_images.configuration(stream.cluster),
         live=kubeadm_images.configuration(live) if live.get("kubernetesVersion") else None,
-        addons=["coredns", *["kube-proxy"] * (settings.proxy_mode != "none")],
+        addons=["coredns"] if settings.proxy_mode == "none" else ["coredns", "kube-proxy"],
         sandbox_image=reference.normalised(lookup(containerd, *layout.sandbox_image) or stream.sandbox_image),
         extra_images=extra_images,
         snapshotter=lookup(containerd, *layout.snapshotter),

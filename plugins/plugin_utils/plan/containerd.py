@@ -73,7 +73,9 @@ def check(node: Resolved, stream: Stream, findings: Findings) -> None:
 def _problems(node: Resolved, planned: Plan) -> Iterator[str]:
     facts, built, wanted = node.host["containerd"], planned.merged.built, planned.effective.document
     yield from containerd_checks.problems(planned.recipe, built, planned.effective)
-    source = functools.partial(containerd_checks.source_of, built=built, effective=planned.effective)
+    source = functools.partial(
+        containerd_checks.source_of, built=built, effective=planned.effective, otherwise="kube_containerd_patches"
+    )
     if node.is_member or facts["has_containers"]:
         last = [
             effective(document, facts["imports"], planned.effective.replaces_plugins, Findings()).document

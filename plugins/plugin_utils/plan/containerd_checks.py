@@ -34,15 +34,16 @@ def problems(recipe: Recipe, built: Built, effective: Effective) -> Iterator[str
     yield from _ignored(recipe, built)
     yield from _shadowed(recipe, built, effective)
     yield from _overridden(recipe, built, effective)
+    yield from _of_files(built, effective)
     yield from _fatal(recipe, built, effective)
 
 
-def source_of(path: Path, built: Built, effective: Effective) -> str:
-    """Name the place at which the operator can change a key."""
+def source_of(path: Path, built: Built, effective: Effective, otherwise: str = paths.CONTAINERD_CONFIG) -> str:
+    """Name the place at which the operator can change a key. `otherwise` serves if no import or patch sets it."""
     if name := effective.overrider(path):
         return name
     is_patched = any(key[: len(path)] == path for key in built.asked)
-    return "kube_containerd_patches or kube_containerd_json_patches" if is_patched else paths.CONTAINERD_CONFIG
+    return "kube_containerd_patches or kube_containerd_json_patches" if is_patched else otherwise
 
 
 def _ignored(recipe: Recipe, built: Built) -> Iterator[str]:
@@ -111,10 +112,13 @@ def _overridden(recipe: Recipe, built: Built, effective: Effective) -> Iterator[
         )
 
 
-def _fatal(recipe: Recipe, built: Built, effective: Effective) -> Iterator[str]:
-    """What `containerd config dump` lets through, and the CRI plugin or the kubelet then fails on."""
-    document = effective.document
-    layout = Layout(document["version"])
+def _of_files(built: Built, effective: Effective) -> Iterator[str]:
+    layout = Layout(built.document["version"])
+    imports = {f"the imported {name}": imported for name, imported in effective.files.items()}
+    for name, document in {"the containerd patches": built.document, **imports}.items():
+        disabled = document.get("disabled_plugins")
+        if isinstance(disabled, list) and any(plugin in disabled for plugin in CRI_PLUGINS):
+            yield f"The kubelet needs the CRI plugins, and disabled_plugins is set in {name}. Take them out of it."
     for name, imported in effective.files.items():
         if isinstance(version := imported.get("version"), int) and version > layout.version:
             yield (
@@ -122,6 +126,11 @@ def _fatal(recipe: Recipe, built: Built, effective: Effective) -> Iterator[str]:
                 f"{layout.version} of {paths.CONTAINERD_CONFIG}. Convert one of the two, or remove the first."
             )
 
+
+def _fatal(recipe: Recipe, built: Built, effective: Effective) -> Iterator[str]:
+    """What `containerd config dump` lets through, and the CRI plugin or the kubelet then fails on."""
+    document = effective.document
+    layout = Layout(document["version"])
     default = lookup(document, *layout.runtime, "containerd", "default_runtime_name") or "runc"
     driver = (*layout.runtimes, str(default), "options", "SystemdCgroup")
     if (lookup(document, *driver) or False) is not recipe.systemd_cgroup:
@@ -133,7 +142,8 @@ def _fatal(recipe: Recipe, built: Built, effective: Effective) -> Iterator[str]:
                 "in that file, or move its settings to kube_containerd_patches and remove it."
             )
         else:
-            yield f"{problem} Correct the containerd patches, or set cgroupDriver in kube_kubelet_config."
+            where = source_of((*layout.runtime, "containerd"), built, effective)
+            yield f"{problem} Correct that runtime in {where}, or set cgroupDriver in kube_kubelet_config."
     if recipe.newest_version == 2 and lookup(document, *layout.runtime, "systemd_cgroup"):
         where = source_of((*layout.runtime, "systemd_cgroup"), built, effective)
         yield f"containerd's CRI plugin does not start with the outdated systemd_cgroup = true. Remove it from {where}."
@@ -153,8 +163,9 @@ def _fatal(recipe: Recipe, built: Built, effective: Effective) -> Iterator[str]:
             "kube_registries."
         )
     if all(lookup(document, *layout.runtime, "cni", key) for key in ("bin_dir", "bin_dirs")):
-        where = source_of((*layout.runtime, "cni", "bin_dir"), built, effective)
-        yield f"containerd refuses cni.bin_dir beside cni.bin_dirs. Set only bin_dirs in {where}."
+        surplus = "bin_dirs" if layout.version == 2 else "bin_dir"
+        where = source_of((*layout.runtime, "cni", surplus), built, effective)
+        yield f"containerd refuses cni.bin_dir beside cni.bin_dirs. Remove {surplus} from {where}."
 
     socket = layout.place_of(("grpc", "address"))
     if (address := lookup(document, *socket)) and one_name(str(address)) != paths.CONTAINERD_SOCKET:

@@ -74,7 +74,7 @@ def moves(wanted: Config, last: Sequence[Config], observed: Mapping[str, object]
         if place.value not in in_use:
             yield (
                 f"containerd's {dotted(place.key)} would go from {in_use[0]!r} to {place.value!r} on a live node, "
-                f"and it would lose track of the containers there. Keep the present value in {source(place.key)}. To "
+                f"and it would lose track of the containers there. Set it to the first in {source(place.key)}. To "
                 "change it, empty the node with the reset playbook first, and join it again."
             )
 
@@ -98,7 +98,7 @@ def disk_problems(document: Config, disks: Mapping[str, Disk], judges_space: boo
         if reason := _unfit(disk, snapshotter if holds_layers else None):
             yield (
                 f"containerd cannot keep its images and containers in {directory}: {disk.mount_point} {reason}. Mount "
-                f"a suitable file system there, or set {dotted(key)} or the snapshotter in kube_containerd_patches."
+                f"a suitable file system there, or set {dotted(key)} in {source(key)}."
             )
             return
         if holds_layers and judges_space and disk.free < _FIRST_IMAGES_MIB * _MIB:

@@ -41,7 +41,8 @@ def artifacts(settings: Settings, version: Version, architecture: str) -> list[A
         found.append(artifact(name, settings.kubernetes_url, version, file, f"{file}.sha256", [name], ask))
 
     release = settings.containerd_version
-    file = f"containerd{'-static' * settings.containerd_static}-{release}-linux-{architecture}.tar.gz"
+    build = "containerd-static" if settings.containerd_static else "containerd"
+    file = f"{build}-{release}-linux-{architecture}.tar.gz"
     programs = ["ctr", "containerd-shim-runc-v2", "containerd"]
     found.append(
         artifact("containerd", settings.containerd_url, release, file, f"{file}.sha256sum", programs, "--version")
