@@ -28,8 +28,10 @@ def verified(hosts: Mapping[str, Needs], clusters: Sequence[Configuration]) -> d
         try:
             findings.stop_if_any(f"The bundle {path} (kube_bundle_path)")
         except KubeError as error:
-            remedy = "\nCopy the bundle again, or run baremetal.kube.bundle with this inventory's variables."
-            raise KubeError(f"{error}{remedy * (path in manifests)}") from None
+            if path not in manifests:
+                raise
+            remedy = "Copy the bundle again, or run baremetal.kube.bundle with this inventory's variables."
+            raise KubeError(f"{error}\n{remedy}") from None
     return manifests
 
 
