@@ -23,6 +23,8 @@ from support.etcd import Etcd
 
 NOSPACE, CORRUPT = 1, 2
 MIB = 1 << 20
+# With HTTP on a port of its own, etcd serves gRPC with another HTTP/2 server.
+BOTH_SERVERS = pytest.mark.parametrize("http_apart", [True, False])
 
 leave = partial(run_step, leave_etcd, ARGUMENT_SPEC)
 
@@ -54,7 +56,7 @@ def refusal():
     return str(raised.value)
 
 
-@pytest.mark.parametrize("http_apart", [True, False])
+@BOTH_SERVERS
 def test_beside_a_dead_member_only_that_member_may_restart_or_go(start, http_apart):
     etcd = start(3, http_apart=http_apart)
     first, _, dead = etcd.members
@@ -158,8 +160,9 @@ def test_a_member_of_another_name_is_neither_removed_by_its_address_nor_passed_o
     assert len(etcd.peer_urls()) == 2
 
 
-def test_a_snapshot_is_that_of_etcdctl_and_takes_little_memory(start, tmp_path):
-    etcd = start(1)
+@BOTH_SERVERS
+def test_a_snapshot_is_that_of_etcdctl_and_takes_little_memory(start, tmp_path, http_apart):
+    etcd = start(1, http_apart=http_apart)
     client = stacked.local()
     for number in range(40):
         assert client.swap(Entry(f"key-{number}"), bytes([number]) * MIB)
