@@ -39,6 +39,10 @@ options:
   restart_reason:
     description: A reason to restart that the host cannot see.
     type: str
+  root_directory:
+    description: Where the kubelet keeps its checkpoints.
+    type: str
+    required: true
   manager_policies:
     description: The policies of the CPU and memory managers.
     type: dict
@@ -59,6 +63,7 @@ ARGUMENT_SPEC = {
     "enrolled": {"type": "bool", "required": True},
     "will_drain": {"type": "bool", "required": True},
     "restart_reason": {"type": "str"},
+    "root_directory": {"type": "str", "required": True},
     "manager_policies": {"type": "dict", "required": True},
     "timeout": {"type": "int", "required": True},
 }

@@ -13,12 +13,12 @@ from ..poller import NotYet
 from ..system.files import read_text
 
 
-def outdated(policies: Mapping[str, str | None], assume_drained: bool) -> list[str]:
+def outdated(policies: Mapping[str, str | None], assume_drained: bool, root_directory: str | None = None) -> list[str]:
     """Return the checkpoints to clear for `policies`, such as {"cpu": "static"}. Refuse while pods run."""
     found = {
         manager: path
         for manager, policy in policies.items()
-        if _policy(path := f"{paths.KUBELET_DIR}/{manager}_manager_state")
+        if _policy(path := f"{root_directory or paths.KUBELET_DIR}/{manager}_manager_state")
         not in (None, (policy or _inherited(manager)).lower())
     }
     if found and not assume_drained and (pods := _workloads()):

@@ -14,7 +14,8 @@ from . import checkpoints, health
 
 
 def converge(params: dict[str, Any], changes: Changes) -> None:
-    outdated = checkpoints.outdated(params["manager_policies"], changes.check_mode and params["will_drain"])
+    assume_drained = changes.check_mode and params["will_drain"]
+    outdated = checkpoints.outdated(params["manager_policies"], assume_drained, params["root_directory"])
 
     def clear_checkpoints() -> None:
         for path in outdated:

@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils import paths
 from ..render import kubelet
 from ..render.stream import Stream
+from . import adoption, kubelet_places, kubelet_sources
 from .resolve import Resolved
 
 
@@ -22,6 +23,11 @@ def problems(node: Resolved, stream: Stream) -> Iterator[str]:
         )
     if spec.settings.swap == "allow" and kubelet.switch(stream, "failSwapOn"):
         yield "kube_swap is allow, and the kubelet is told failSwapOn: true, so swap would stop it. Remove either."
+    # A node that runs on another's files is not restarted.
+    if not adoption.is_as_adopted(node, stream) and (spec.settings.adopt or not adoption.is_foreign(node)):
+        after = kubelet_sources.after(node, stream)
+        yield from kubelet_sources.overridden(stream, after)
+        yield from kubelet_places.problems(node, stream, after)
 
 
 def envfile_options(node: Resolved, stream: Stream) -> dict[str, Any]:

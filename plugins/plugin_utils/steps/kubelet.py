@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils.kubeadm.enrolment import ISSUED
 from ...module_utils.transport import pack_files
 from ..action import Action, Options
-from ..plan import membership
+from ..plan import kubelet_places, membership
 from ..render import kubelet as kubelet_files
 
 
@@ -24,6 +24,7 @@ def options(action: Action) -> Options:
         "registration_files": pack_files(kubelet_files.registration_files(stream)),
         "enrolled": node.is_member or bool(reason),
         "restart_reason": reason,
+        "root_directory": kubelet_places.root_directory(node, stream),
         "manager_policies": kubelet_files.manager_policies(kubelet_files.config(stream)),
         "will_drain": action.flow is not None,
         "timeout": action.settings.service_timeout,
