@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..module_utils.api import kubeconfig
-from ..module_utils.cluster import describe
 from ..module_utils.errors import KubeError
-from ..plugin_utils import sealing
+from ..plugin_utils import api_context, sealing
 from ..plugin_utils.action import ControllerAction, Result
 from ..plugin_utils.documents.values import plain
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, survey
@@ -23,13 +21,13 @@ class ActionModule(ControllerAction):
                 enrolments[plain(outsider["item"])] = sealing.unseal(outsider["found"])["enrolment"]
 
         live: dict[str, Any] | None = None
-        problems = []
+        problems, control_planes = [], plain(self.variables["groups"].get(CONTROL_PLANES, []))
         if self.settings.api_kubeconfig:
             try:
-                live = describe.administered(kubeconfig.load(self.settings.api_kubeconfig))
+                live = api_context.administered(self.settings, control_planes, enrolments)
             except KubeError as error:
                 problems.append(self.redact(f"kube_api_kubeconfig: {error}"))
-        cluster = survey(plain(self.variables["groups"].get(CONTROL_PLANES, [])), in_play, enrolments, live)
+        cluster = survey(control_planes, in_play, enrolments, live)
         # Before `kubeadm init` there may be no such file yet. If there is, it speaks of a cluster.
         is_expected = cluster.init_host and not os.path.exists(self.settings.api_kubeconfig or "")
         return {"changed": False, "cluster": cluster.as_result(), "problems": [] if is_expected else problems}

@@ -37,6 +37,7 @@ class ActionModule(Action):
             "host": host_checks.questions(settings, is_control_plane),
             "containerd": containerd.questions(settings),
             "control_plane": control_plane.questions(settings),
+            "kubelet": {},
         }
         before = time.time()
         result = self.module(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..module_utils.errors import KubeError, problem_list
+from ..plugin_utils import admin_kubeconfig
 from ..plugin_utils.action import PLAN, SURVEY, ControllerAction, Result
 from ..plugin_utils.documents.values import plain
 from ..plugin_utils.plan import fleet, slices, upgrading
@@ -25,6 +26,8 @@ class ActionModule(ControllerAction):
             *survey["problems"],
             *fleet.problems(nodes, cluster, self.variables["groups"], "kubeadm" in self.roles),
         ]
+        if "kubeadm" in self.roles and cluster.api_host and self.flow != "audit":
+            shared += admin_kubeconfig.problems(self.settings.admin_kubeconfig_path)
         if self.flow == "upgrade":
             shared += upgrading.fleet_problems(nodes, cluster)
         problems = fleet.by_text({host: plan["problems"] for host, plan in plans.items()}) + shared

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.api import kubeconfig
-from ..module_utils.cluster import describe
-from ..plugin_utils import sealing
+from ..plugin_utils import api_context, sealing
 from ..plugin_utils.action import ControllerAction, Result
 from ..plugin_utils.documents.values import plain
 from ..plugin_utils.plan import removal, slices
@@ -31,7 +29,7 @@ class ActionModule(ControllerAction):
         others = [host for host in everyone if host not in named]
         live = None
         if self.settings.api_kubeconfig and (others or not control_planes):
-            live = describe.administered(kubeconfig.load(self.settings.api_kubeconfig))
+            live = api_context.administered(self.settings, [host for host in control_planes if host in others], probes)
         staying = {host: found for host, found in probes.items() if found and host in others}
         cluster = survey([host for host in control_planes if host in others], [], staying, live)
         targets = [removal.Target(host, host in control_planes, probes[host], self.hints_for(host)) for host in named]

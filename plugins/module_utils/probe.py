@@ -9,10 +9,16 @@ from .containerd import facts as containerd_facts
 from .host import facts as host_facts
 from .kubeadm import enrolment
 from .kubeadm import facts as control_plane_facts
+from .kubelet import facts as kubelet_facts
 from .system.changes import Changes
 from .transport import seal, unpack
 
-_GATHERERS = {"host": host_facts, "containerd": containerd_facts, "control_plane": control_plane_facts}
+_GATHERERS = {
+    "host": host_facts,
+    "containerd": containerd_facts,
+    "control_plane": control_plane_facts,
+    "kubelet": kubelet_facts,
+}
 
 
 def probe(params: dict[str, Any], changes: Changes) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils import paths
+from ..module_utils.api.kubeconfig import InContext
 from ..module_utils.errors import KubeError
 from ..module_utils.redact import redact
 from ..module_utils.runner import Step, outcome
@@ -168,7 +169,8 @@ class Action(ActionBase):
     def as_administrator(self, name: str, step: Step, **options: Any) -> Result:
         """Run a cluster-wide step: here with kube_api_kubeconfig, else on the delegated control plane."""
         if self.cluster.uses_kubeconfig:
-            return self.on_controller(step, kubeconfig=self.settings.api_kubeconfig, **options)
+            chosen = InContext(str(self.settings.api_kubeconfig), self.cluster.api_context)
+            return self.on_controller(step, kubeconfig=chosen, **options)
         if self.cluster.init_host and self.cluster.init_host not in self.variables["ansible_play_hosts"]:
             raise KubeError(f"There is no cluster to go on with, because {self.cluster.init_host} failed.")
         return self.module(name, kubeconfig=paths.ADMIN_KUBECONFIG, **options)

@@ -49,6 +49,7 @@ def test_service_receives_exactly_the_values(lab, tmp_path):
     choose = random.Random(1)
     seeded = ["".join(choose.choices(" \"'\\$`#;%=nté", k=choose.randrange(12))) for _ in range(500)]
     variables = {"FIRST": by_name("awkward", AWKWARD), "SECOND": by_name("seeded", seeded)}
+    variables["FIRST"]["manifest-url-header"] = "X-A:a hunter2"
     common = {"path": "/run/echo.env", "resolv_conf": "omit"}
     tasks = [
         {"baremetal.kube.kubelet_envfile": {**common, "variable": variable, "extra_args": extra_args}}
@@ -68,3 +69,5 @@ def test_service_receives_exactly_the_values(lab, tmp_path):
     received = json.loads(lab.exec("w1", "sh", "-ec", script).stdout)
     given = [f"--{name}={value}" for extra_args in variables.values() for name, value in extra_args.items()]
     assert received == {"arguments": given, "kept": "a b"}
+    journal = lab.exec("w1", "journalctl", "--no-pager", "--all").stdout
+    assert ("kubelet_envfile" in journal, "hunter2" in journal) == (True, False)

@@ -22,7 +22,7 @@ address, MIB = host_facts.address, host_facts.MIB
 
 def host(**facts):
     """A blank host that is fit to be a node."""
-    return host_facts.fit() | containerd_facts.blank() | control_plane_facts.blank() | facts
+    return host_facts.fit() | containerd_facts.blank() | control_plane_facts.blank() | {"kubelet_files": {}} | facts
 
 
 def blank(**found):

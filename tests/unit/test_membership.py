@@ -199,7 +199,7 @@ PAIRS = {
     "one machine id": ({"facts": {"machine_id": "id-n1"}}, "a, b have the machine id id-n1"),
     "one address": ({"facts": {"addresses": [probes.address("10.0.0.5/24")]}}, "a, b have the address 10.0.0.5"),
     "two networks": ({"cni": "cilium"}, 'kube_cni must be the same on all nodes, and is "bridge" on a; "cilium" on b'),
-    "control planes that differ": ({**CONTROL_PLANE, "api_cert_sans": "x.test"}, "The control planes differ"),
+    "control planes that differ": ({**CONTROL_PLANE, "image_repository": "x.test"}, "The control planes differ"),
     "a clone of a Node outside the run": ({"facts": {"machine_id": "id-old"}}, "machine id of the Node old"),
 }
 

@@ -16,6 +16,7 @@ from ..cni.network import BRIDGE
 from ..containerd import cri
 from ..identity.credentials import TMPFS_DIR
 from ..kubeadm import etcd, vip
+from ..kubelet.facts import state_elsewhere
 from ..rollout import guard
 from ..system import systemd
 from ..system.changes import Changes, File
@@ -37,7 +38,9 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
     with exclusive(changes.check_mode) as state:
         # On a host that never ran a stacked etcd, that directory is someone else's.
         has_etcd = "etcd" in (state.get(ENROLMENT) or {}).get("parts", ()) or etcd.is_stacked()
-        candidates = (*[paths.ETCD_DIR] * has_etcd, *_DIRECTORIES)
+        # These go first, as the flags that name them lie in the kubelet's usual directory.
+        elsewhere = state_elsewhere()
+        candidates = (*[paths.ETCD_DIR] * has_etcd, *elsewhere, *_DIRECTORIES)
         directories = [path for path in candidates if os.path.isdir(path) and set(os.listdir(path)) - {"lost+found"}]
         if guard.observe():
             changes.do("disarm the undo timer", guard.remove)
@@ -52,6 +55,8 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
         rules.remove(changes, with_cni=set(glob.glob(f"{paths.CNI_CONF_DIR}/*")) <= {paths.CNI_CONFLIST})
         for link in (link for link in _LINKS if os.path.exists(f"/sys/class/net/{link}")):
             changes.do(f"remove the interface {link}", functools.partial(run, ["ip", "link", "delete", link]))
+        for path in (path for path in elsewhere if not os.path.isdir(path)):
+            changes.do(f"remove {path}", functools.partial(os.unlink, path), path)
         for directory in directories:
             changes.do(f"empty {directory}", functools.partial(mounts.empty, directory), directory)
         for path in _FILES:

@@ -33,6 +33,8 @@ class Cluster:
     api_host: str | None = None
     # Whether kube_api_kubeconfig serves them instead.
     uses_kubeconfig: bool = False
+    # The context of that file that is this cluster's.
+    api_context: str = ""
     # Why no new node can join, unless it brings a token that works.
     obstacle: str | None = None
     # From cluster.describe: server, version, configuration, ca_hashes, nodes, table.
@@ -81,7 +83,8 @@ def survey(
     if healthy or through_kubeconfig:
         record = (enrolments[healthy]["record"] if healthy else None) or {}
         live = through_kubeconfig or enrolments[str(healthy)]["administered"]
-        return Cluster(True, None, healthy, bool(through_kubeconfig), live=dict(live), parts=record.get("parts"))
+        speaker = {"uses_kubeconfig": bool(through_kubeconfig), "api_context": live.get("context", "")}
+        return Cluster(True, None, healthy, **speaker, live=dict(live), parts=record.get("parts"))
 
     silent = [host for host in control_planes if host not in enrolments]
     members = [host for host, found in enrolments.items() if is_member(found)]

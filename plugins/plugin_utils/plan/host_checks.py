@@ -14,6 +14,7 @@ from ..render import host as host_needs
 from ..render.stream import Stream
 from ..settings.variables import Settings
 from . import subnets
+from .kubelet_preview import resolver_file
 from .resolve import Resolved
 
 _MIB = 1 << 20
@@ -137,7 +138,7 @@ def questions(settings: Settings, control_plane: bool) -> dict[str, Any]:
     """What the probe needs to know before it looks at the operating system."""
     return {
         "ports": host_needs.listening_ports(settings, control_plane),
-        "resolv_conf": settings.kubelet_config.get("resolvConf") or settings.resolv_conf,
+        "resolv_conf": resolver_file(settings, control_plane) or resolver_file(settings, first=False),
     }
 
 

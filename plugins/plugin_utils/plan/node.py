@@ -17,6 +17,7 @@ from . import (
     identity,
     kubelet,
     membership,
+    shared,
     upgrading,
 )
 from .resolve import Resolved
@@ -55,6 +56,7 @@ def _checks(node: Resolved, stream: Stream, run: Run) -> Iterator[Iterable[str]]
         yield upgrading.problems(node) if run.flow == "upgrade" else membership.versions_fit(node)
         if not run.flow:
             yield _unguarded(node)
+    yield shared.problems(node, stream, run)
     if node.is_member and roles - {"host"}:
         yield membership.member_problems(node, stream)
     if "kubeadm" in roles:

@@ -93,9 +93,10 @@ def resolve(
     if host["machine"] not in ARCHITECTURES:
         findings.problem(f"This host is {host['machine']}. Only {' and '.join(ARCHITECTURES)} are supported.")
 
+    first = record["action"] == INIT if record else cluster.init_host == host_name
     resolv_conf = "/etc/resolv.conf"
     with findings.about("kube_resolv_conf"):
-        resolv_conf = resolver.choose(settings, host)
+        resolv_conf = resolver.choose(settings, host, first)
     version, sources["version"] = wanted_version(settings, enrolment, known)
     spec = NodeSpec(
         settings=settings,
@@ -107,7 +108,7 @@ def resolve(
         pod_subnets=pods,
         service_subnets=services,
         endpoint=_endpoint(settings, known, cluster, CONTROL_PLANES in groups, findings),
-        first=record["action"] == INIT if record else cluster.init_host == host_name,
+        first=first,
         dns_domain=lookup(known.configuration, "networking", "dnsDomain"),
         allocates_pod_cidrs=not known.configuration or bool(lookup(known.configuration, "networking", "podSubnet")),
         architecture=ARCHITECTURES.get(host["machine"], "amd64"),

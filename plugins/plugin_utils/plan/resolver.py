@@ -9,12 +9,13 @@ from typing import Any
 from ...module_utils.errors import KubeError
 from ...module_utils.system.resolver import RESOLVED_FILE
 from ..settings.variables import Settings
+from .kubelet_preview import resolver_file
 
 
-def choose(settings: Settings, host: Mapping[str, Any]) -> str:
+def choose(settings: Settings, host: Mapping[str, Any], first: bool = False) -> str:
     """Pods cannot reach a resolver on the host's loopback, and CoreDNS would forward to itself."""
     files: Mapping[str, list[str]] = host["nameservers"]
-    given = settings.kubelet_config.get("resolvConf", settings.resolv_conf)
+    given = resolver_file(settings, first)
     if given is not None:
         if given and given not in files:
             raise KubeError(f"{given} does not exist on this host.")
