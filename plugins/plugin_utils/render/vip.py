@@ -5,8 +5,7 @@ from __future__ import annotations
 from ipaddress import ip_address
 
 from ...module_utils import paths
-from ...module_utils.kubeadm.vip import SERVICE
-from ...module_utils.names import family_of
+from ...module_utils.kubeadm.vip import CHECK, SERVICE, UNIT
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
 from ...module_utils.system.http import host_port
@@ -29,32 +28,41 @@ RestartSec=2
 [Install]
 WantedBy=multi-user.target
 """
+_CHECK = """\
+PATH=/usr/sbin:/usr/bin:/sbin:/bin
+
+ask() { curl --disable --silent --insecure --globoff --noproxy '*' --output /dev/null "$@"; }
+listens() { [ -n "$(ss --no-header --listening --tcp --numeric "sport = :$port")" ]; }
+
+case $1 in
+  ready) ask --fail --max-time 4 "https://$own/readyz" ;;
+  listens) listens ;;
+  may-hold) listens || ! ask --max-time 1 "https://$shared/readyz" ;;
+  *) exit 2 ;;
+esac
+"""
 
 
 def files(spec: NodeSpec) -> list[File]:
-    """All members are equal, and one whose API server is not ready cannot hold the address."""
-    vip = ip_address(str(spec.settings.api_vip))
+    """The address goes to a host whose API server is ready, else to one where it listens, else to any.
+
+    Among equals it stays where it is. A host with no API server keeps out altogether while another answers at the
+    address, so that it does no harm where it cannot hear the holder's advertisements.
+    """
+    vip, port = ip_address(str(spec.settings.api_vip)), spec.settings.api_port
     router_id = spec.settings.api_vip_router_id or int(vip) % 255 + 1
-    health = f"https://{host_port(spec.ips[0], spec.settings.api_port)}/readyz"
     # Deprecated, so that the host's own connections never take it as their source.
-    address = f"{vip}/128 preferred_lft 0" if family_of(str(vip)) == 6 else f"{vip}/32"
+    address = f"{vip}/128 preferred_lft 0" if vip.version == 6 else f"{vip}/32"
     config = f"""{HEADER}\
 global_defs {{
   enable_script_security
   script_user nobody
   vrrp_version 3
 }}
-vrrp_script api_server {{
-  script "/usr/bin/curl --disable --silent --fail --insecure --globoff --max-time 2 --output /dev/null {health}"
-  interval 1
-  timeout 3
-  fall 3
-  rise 1
-  init_fail
-}}
+{_script("ready", 30)}{_script("listens", 20)}{_script("may-hold", 0)}\
 vrrp_instance kubernetes_api {{
   state BACKUP
-  nopreempt
+  priority 50
   interface {spec.interface}
   virtual_router_id {router_id}
   advert_int 1
@@ -62,8 +70,30 @@ vrrp_instance kubernetes_api {{
     {address}
   }}
   track_script {{
-    api_server
+    ready
+    listens
+    may-hold
   }}
 }}
 """
-    return [File(paths.KEEPALIVED_CONFIG, config), File(f"{paths.UNIT_DIR}/{SERVICE}.service", _UNIT)]
+    values = {"address": vip, "port": port, "own": host_port(spec.ips[0], port), "shared": host_port(str(vip), port)}
+    assignments = "".join(f"{name}='{value}'\n" for name, value in values.items())
+    return [
+        File(paths.KEEPALIVED_CONFIG, config),
+        File(CHECK, f"#!/bin/sh\n{HEADER}{assignments}{_CHECK}", 0o755),
+        File(UNIT, _UNIT),
+    ]
+
+
+def _script(name: str, weight: int) -> str:
+    """While a script succeeds, its weight adds to the priority. One of weight 0 must succeed."""
+    return f"""\
+vrrp_script {name} {{
+  script "{CHECK} {name}"
+  weight {weight}
+  interval 1
+  timeout 6
+  fall 2
+  rise 1
+}}
+"""
