@@ -1,8 +1,11 @@
 """The decisions of the steps that prepare the operating system."""
 
+import subprocess
+from types import SimpleNamespace
+
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
-from ansible_collections.baremetal.kube.plugins.module_utils.host import kernel, packages
+from ansible_collections.baremetal.kube.plugins.module_utils.host import apparmor, kernel, packages
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from support.tables import assert_only, rows
 
@@ -41,7 +44,8 @@ def host_with(monkeypatch):
         commands = []
         monkeypatch.setattr(packages, "_TRUST_STORES", [__file__])
         monkeypatch.setattr(packages, "which", lambda name: name in programs)
-        monkeypatch.setattr(packages, "attempt", lambda argv, *_, **__: commands.append(argv) or printing("")(argv))
+        done = subprocess.CompletedProcess([], 0, "", "")
+        monkeypatch.setattr(packages, "attempt", lambda argv, *_, **__: commands.append(argv) or done)
         return commands
 
     return install
@@ -70,3 +74,27 @@ def test_a_host_with_another_package_manager_is_told_what_to_install(host_with):
     host_with()
     with pytest.raises(KubeError, match=r"neither apt nor dnf\. Install nftables"):
         packages.converge(["nft"], [], 1, {}, Changes(False))
+
+
+APPARMOR = {
+    "on, with no parser": ("Y\n", None, True),
+    "on, with one": ("Y\n", "/sbin/apparmor_parser", False),
+    "built in and off": ("N\n", None, False),
+}
+
+
+@rows(("enabled", "parser", "expected"), APPARMOR)
+def test_the_apparmor_parser_is_needed_where_the_kernel_would_use_it(monkeypatch, tmp_path, enabled, parser, expected):
+    (tmp_path / "enabled").write_text(enabled)
+    monkeypatch.setattr(apparmor, "_ENABLED", tmp_path / "enabled")
+    monkeypatch.setattr(apparmor, "_INTERFACE", tmp_path)
+    monkeypatch.setattr(apparmor, "which", lambda name: parser)
+    assert apparmor.lacks_parser() == expected
+
+
+@rows(("active", "restarts"), {"running": (True, ["containerd"]), "not there yet": (False, [])})
+def test_a_containerd_that_started_without_the_parser_is_restarted(monkeypatch, active, restarts):
+    monkeypatch.setattr(apparmor.systemd, "show", lambda name: SimpleNamespace(active=active))
+    changes = Changes(check_mode=True)
+    apparmor.tell_containerd(changes)
+    assert changes.restarts == restarts

@@ -14,6 +14,7 @@ from . import distribution, kernel
 
 # The package of a program, where the names differ: (apt, dnf).
 _PROVIDERS = {
+    "apparmor_parser": ("apparmor", "apparmor-parser"),
     "conntrack": ("conntrack", "conntrack-tools"),
     "ip": ("iproute2", "iproute"),
     "iptables": ("iptables", "iptables-nft"),

@@ -7,12 +7,12 @@ from labkit import cache, rootfs
 from labkit.shell import call
 
 INSTALLED = (
-    *("linux-image-amd64", "initramfs-tools", "zstd", "systemd", "systemd-sysv", "udev", "dbus", "apparmor"),
+    *("linux-image-amd64", "initramfs-tools", "zstd", "systemd", "systemd-sysv", "udev", "dbus"),
     *("openssh-server", "python3", "procps", "iproute2", "ca-certificates", "e2fsprogs", "systemd-zram-generator"),
     # What EL has and Debian lacks by default. SELinux stays off unless the kernel's command line asks for it.
     *("network-manager", "firewalld", "selinux-policy-default", "policycoreutils", "dnf", "rpm", "createrepo-c"),
 )
-INSTALLABLE = ("conntrack", "iptables", "nftables")
+INSTALLABLE = ("apparmor", "conntrack", "iptables", "nftables")
 DISK_SIZE = "8G"
 
 
