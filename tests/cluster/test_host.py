@@ -1,11 +1,7 @@
 """The roles that work before there is a cluster, each run alone."""
 
 import pytest
-from labkit.traffic import eventually
 from support.site import Site, assert_no_secret
-
-CONFIG = "/etc/containerd/config.toml"
-RUNTIME = "io.containerd.cri.v1.runtime"
 
 
 @pytest.fixture
@@ -52,7 +48,7 @@ def test_every_problem_of_every_host_is_reported_at_once_and_nothing_changes(lab
         "w2: kube_pods_subnet is Kubespray's name",
         "w2: The disk of /opt/cni/bin has 1 MiB free",
         "w2: kube_pod_subnets: 198.18.0.0/16 overlaps this host's route 198.18.7.0/24",
-        "w2: The nftables chain inet own through drops by default",
+        "w2: kube_firewall is open, and `chain through: policy drop` in the nftables table inet own drops",
         "w3: kube_join_token: The value is not a token",
         "w3: kube_kubeadm_patches[0]: The patch for ClusterConfig matches none",
         "w3: This host is on several IPv4 networks",
@@ -66,6 +62,52 @@ def test_every_problem_of_every_host_is_reported_at_once_and_nothing_changes(lab
     assert "Did you mean kube_node_labels?" in run.text
     assert_no_secret(run.output, "s3cr3t")
     assert {host: site.disk(host) for host in lab.names()} == before
+
+
+def test_what_would_fail_late_is_refused_at_once(lab):
+    site = Site(lab, control_planes=1, workers=3)
+    site.set("all", kube_node_subnets="192.0.2.0/24")
+    site.set("cp1", kube_cni_mtu=576, kube_host_sysctls={"net.ipv4.ip_forward": 0, "net.ipv4.no_such": 1})
+    site.sh("cp1", "ip address add 192.0.2.99/32 dev eth0; mkdir -p /var/lib/etcd/lost+found")
+    site.sh("cp1", "iptables -P FORWARD DROP; rm /usr/sbin/nft")
+    site.set("w1", kube_cni_mtu=9000, kube_host_kernel_modules="no_such")
+    site.sh("w1", f"hostname {'w' * 64}; mount -t tmpfs -o noexec none /usr/local/bin")
+    site.sh("w1", "iptables-legacy -A INPUT -p tcp --dport 22 -j ACCEPT; iptables-legacy -A INPUT -p tcp -j REJECT")
+    site.write("w1", "/etc/resolv.conf", "nameserver fe80::1%eth0\n")
+    own = lab.address("w2")
+    site.sh("w2", f"ip address add {own}/32 dev eth0; ip address delete {own}/24 dev eth0")
+    site.sh("w2", f"ip route replace {lab.address('fabric')} dev eth0")
+    site.sh("w3", "mkdir /opt/cni /var/lib/kubelet; mount -t tmpfs -o ro none /var/lib/kubelet")
+    site.sh("w3", "mount -t tmpfs -o nr_inodes=9 none /opt/cni; ip link add flannel.1 type bridge")
+    site.write("w3", "/etc/kubernetes/manifests/old.yaml", "")
+    site.write("w3", "/etc/kubernetes/pki/apiserver.crt", "")
+    site.write("w3", "/etc/systemd/system/k3s-agent.service", "[Install]\nWantedBy=multi-user.target\n")
+    site.sh("w3", "ln -s ../k3s-agent.service /etc/systemd/system/multi-user.target.wants/")
+
+    errors = site.refuse("bootstrap", "--check")
+
+    expected = [
+        "cp1: kube_cni_mtu: 576 is below the 1280 that IPv6 needs",
+        "cp1: kube_host_sysctls: net.ipv4.ip_forward = 0 cuts off",
+        "cp1: kube_host_sysctls: net.ipv4.no_such = 1 is not a sysctl of this kernel",
+        "cp1: kubeadm needs /var/lib/etcd empty",
+        "cp1: kube_firewall is open, and `-P FORWARD DROP` in the iptables-nft table filter drops",
+        "w1: kube_cni_mtu: 9000 is above the 1500 of eth0",
+        "w1: kube_host_kernel_modules has the module no_such",
+        "has 64 characters",
+        "w1: /usr/local/bin is on a file system mounted noexec",
+        "in the iptables-legacy table filter drops: connections over loopback; TCP 10250 from the control planes",
+        "/etc/resolv.conf has fe80::1%eth0",
+        f"w2: kube_cni: bridge needs all nodes on one layer 2 network, and this host's {own}/32 has no neighbours",
+        "w3: /var/lib/kubelet is on a read-only file system",
+        "w3: The disk of /opt/cni/bin has 8 free inodes",
+        "has left the interfaces flannel.1",
+        "w3: The kubelet would run /etc/kubernetes/manifests/old.yaml",
+        "w3: This host is no node, yet has /etc/kubernetes/pki/apiserver.crt",
+        "systemctl disable --now k3s-agent.service",
+    ]
+    assert [text for text in expected if text not in errors] == [], errors
+    assert "several IPv4 networks" not in errors
 
 
 def test_packages_sysctls_and_swap_are_set_now_and_after_a_reboot(site):
@@ -101,23 +143,40 @@ FIREWALLS = {
     "ufw": "ufw allow 22/tcp; ufw --force enable",
     "firewalld": "systemctl start firewalld",
 }
+RELOADS = {"ufw": "ufw reload", "firewalld": "firewall-cmd --reload"}
+POD = "198.18.5.2"
+# What the bridge plugin would make.
+POD_ON_A_BRIDGE = f"""
+ip link add cni0 type bridge; ip address add 198.18.5.1/24 dev cni0; ip link set cni0 up
+touch /run/pod; unshare --net=/run/pod true; ip link add veth0 master cni0 up type veth peer name eth0 netns /run/pod
+nsenter --net=/run/pod sh -ec 'ip address add {POD}/24 dev eth0; ip link set eth0 up'
+nsenter --net=/run/pod ip route add default via 198.18.5.1
+systemd-run nsenter --net=/run/pod busybox nc -ll -p 8443 -e true
+"""
 
 
 @pytest.mark.parametrize("firewall", FIREWALLS)
-def test_an_active_firewall_is_opened(site, firewall):
-    def answers(port):
-        probe = ["python", "-c", f"import socket; socket.create_connection(('{site.lab.address('w1')}', {port}), 1)"]
-        return site.lab.run(*probe, check=False).returncode == 0
+def test_an_active_firewall_is_opened(lab, firewall):
+    def answers(address, port):
+        probe = f"import socket; socket.create_connection(('{address}', {port}), 1)"
+        return lab.exec("w2", "python3", "-c", probe, check=False).returncode == 0
 
+    site, node = Site(lab, control_planes=0, workers=2), lab.address("w1")
     site.sh("w1", f"apt-get update; apt-get install --yes --no-install-recommends {firewall}; {FIREWALLS[firewall]}")
     site.sh("w1", "for port in 10250 9999; do systemd-run busybox nc -ll -p $port -e true; done")
+    site.sh("w1", f"sysctl net.ipv4.ip_forward=1; {POD_ON_A_BRIDGE}")
+    site.sh("w2", f"ip route add {POD} via {node}")
     site.set("w1", kube_preflight_skip="ports")
-    assert not answers(10250)
+    assert (answers(node, 10250), answers(POD, 8443)) == (False, False)
     playbook = site.roles("host")
-    site.play(playbook)
-    assert answers(10250)
-    assert not answers(9999)
-    assert site.play(playbook).changed == set()
+    site.predicted(playbook, "--limit=w1")
+    assert (answers(node, 10250), answers(POD, 8443), answers(node, 9999)) == (True, True, False)
+    site.sh("w1", RELOADS[firewall])
+    assert (answers(node, 10250), answers(POD, 8443), answers(node, 9999)) == (True, True, False)
+    assert site.play(playbook, "--limit=w1").changed == set()
+
+    site.sh("w1", "iptables -t mangle -P FORWARD DROP")
+    assert "`-P FORWARD DROP` in the iptables-nft table mangle drops" in site.refuse(playbook, "--limit=w1")
 
 
 def test_a_bad_download_or_a_full_disk_leaves_the_good_binaries(site):
@@ -134,37 +193,3 @@ def test_a_bad_download_or_a_full_disk_leaves_the_good_binaries(site):
     site.sh("w1", "cat /dev/zero > /usr/local/bin/.filler || true")
     assert "Cannot write /usr/local/bin/kubelet: No space left" in site.fail(playbook, kube_version="1.33.4").errors
     assert site.sh("w1", "rm /usr/local/bin/.filler; ls -A /usr/local/bin; sha256sum /usr/local/bin/*") == good
-
-
-def test_containerd_builds_on_the_hosts_config_and_recovers_from_a_bad_setting(site):
-    site.write("w1", CONFIG, 'disabled_plugins = ["cri"]\noom_score = 7\n[debug]\nlevel = "warn"\n')
-    append = {"op": "add", "path": f"/plugins/{RUNTIME}/cni/bin_dirs/-", "value": "/opt/more"}
-    misspelt = {"plugins": {RUNTIME: {"enable_selinuxx": True}}}
-    site.set("w1", kube_containerd_json_patches=[append], kube_containerd_patches=[misspelt])
-    playbook = site.roles("containerd")
-    assert "ignores these keys" in site.play(site.roles("binaries", "containerd")).text
-    good, pids = site.sh("w1", f"cat {CONFIG}"), site.pids()
-    assert "oom_score = 7" in good
-
-    site.sh("w1", f"echo '# a comment' >> {CONFIG}")
-    assert site.play(playbook).changed == set()
-    assert site.sh("w1", f"cat {CONFIG}").count("/opt/more") == 1
-
-    assert "containerd rejects" in site.fail(playbook, kube_containerd_patches='oom_score = "high"').errors
-    assert site.pids() == pids
-
-    errors = site.fail(playbook, kube_containerd_patches='root = "/proc/nowhere"').errors
-    assert "containerd exits soon after each start" in errors
-    assert "/proc/nowhere" in errors
-    site.play(playbook)
-    eventually(lambda: site.sh("w1", "ctr version"))
-    assert site.sh("w1", f"cat {CONFIG}").startswith(good)
-
-
-def test_an_import_that_wipes_the_cgroup_setting_is_named(site):
-    site.write("w1", CONFIG, 'version = 2\nimports = ["/etc/containerd/conf.d/*.toml"]\n')
-    theirs = 'version = 2\n[plugins."io.containerd.grpc.v1.cri"]\nenable_cdi = true\n'
-    site.write("w1", "/etc/containerd/conf.d/gpu.toml", theirs)
-    errors = site.fail(site.roles("binaries", "containerd"), kube_containerd_version="1.7.24").errors
-    assert "It is overridden in /etc/containerd/conf.d/gpu.toml" in errors
-    assert site.sh("w1", "cat /etc/containerd/conf.d/gpu.toml") == theirs

@@ -3,9 +3,22 @@
 MIB = 1 << 20
 
 
-def address(cidr, interface="eno1", stable=True):
+def address(cidr, interface="eno1", stable=True, mtu=1500):
     ip, _, prefix = cidr.partition("/")
-    return {"ip": ip, "prefix": int(prefix), "interface": interface, "stable": stable}
+    return {"ip": ip, "prefix": int(prefix), "interface": interface, "stable": stable, "mtu": mtu}
+
+
+def disk(device=1, free=50_000, **more):
+    sizes = {"size": free * MIB, "free": free * MIB, "inodes": 100_000, "free_inodes": 90_000}
+    return {"device": device, **sizes, "read_only": False, "noexec": False, "file_in_the_way": None, **more}
+
+
+def kernel(**found):
+    return {"unloaded": [], "unavailable": [], "absent": [], "read_only": [], **found}
+
+
+def leftovers(**found):
+    return {"manifests": [], "credentials": [], "in_etcd_directory": [], "units": [], "interfaces": [], **found}
 
 
 def fit():
@@ -29,7 +42,9 @@ def fit():
         "swap": [],
         "later_sysctls": [],
         "firewall": None,
-        "dropping_chains": [],
+        "filter_tables": [],
+        "kernel": kernel(),
+        "leftovers": leftovers(),
         "nameservers": {"/etc/resolv.conf": ["10.0.0.1"]},
         "resolved": False,
         "cni_before_ours": [],

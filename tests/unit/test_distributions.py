@@ -164,20 +164,40 @@ def test_a_running_network_manager_is_told_of_the_bridge(monkeypatch, active, is
     assert commands == expected
 
 
-ZONES = {"the interface's zone": (0, "internal"), "the default zone for an interface with none": (2, "public")}
+LISTED = "".join(
+    f"{name}\n  target: {target}\n  interfaces: {interfaces}\n  sources: \n  ports: 22/tcp 10250/tcp\n"
+    f"  protocols: \n  forward: {forward}\n  rich rules: \n\trule family=ipv6 accept\n\n"
+    for name, target, interfaces, forward in (
+        ("public (default, active)", "default", "", "yes"),
+        ("internal (active)", "default", "eno1 cni0", "no"),
+        ("trusted", "ACCEPT", "", "yes"),
+    )
+)
+INTERNAL = "internal\n  interfaces: eno1\n"
+ZONES = {
+    "the interface's zone": (INTERNAL, ["internal"], ["--zone=internal --add-forward"]),
+    "the default zone for an interface with none": ("", ["public"], ["--zone=public --change-interface=cni0"]),
+    "a zone that names the nodes' network": (
+        f"{INTERNAL}public (default)\n  sources: ipset:office 10.0.0.0/8\n",
+        ["public", "internal"],
+        ["--zone=public --change-interface=cni0"],
+    ),
+    "a zone that lets all through": ("trusted\n  interfaces: eno1\n", ["trusted"], []),
+}
 
 
-@rows(("status", "zone"), ZONES)
-def test_firewalld_gets_what_it_lacks_now_and_for_good_with_no_reload(monkeypatch, status, zone):
-    answers, changes = {"--get-default-zone": "public\n", "--list-ports": "22/tcp 10250/tcp\n"}, Changes(True)
+@rows(("active", "zones", "forwarding"), ZONES)
+def test_firewalld_gets_what_it_lacks_now_and_for_good_with_no_reload(monkeypatch, active, zones, forwarding):
+    answers = {"--get-default-zone": "public\n", "--get-active-zones": active, "--list-all-zones": LISTED}
+    changes = Changes(True)
     monkeypatch.setattr(firewall, "frontend", lambda: "firewalld")
-    monkeypatch.setattr(firewall, "attempt", lambda argv: subprocess.CompletedProcess(argv, status, "internal\n"))
-    monkeypatch.setattr(firewall, "run", lambda argv: answers.get(argv[-1], ""))
-    firewall.converge(["10250/tcp", "6443/tcp"], ["10.244.0.0/16"], True, "eno1", changes)
+    monkeypatch.setattr(firewall, "run", lambda argv: answers[argv[-1]])
+    firewall.converge(["10250/tcp", "6443/tcp"], ["10.244.0.0/16"], True, "eno1", ["10.0.0.5"], ["cni0"], changes)
     additions = [
-        f"--zone={zone} --add-port=6443/tcp",
+        *(f"--zone={zone} --add-port=6443/tcp" for zone in zones),
         "--zone=trusted --add-source=10.244.0.0/16",
-        f"--zone={zone} --add-protocol=vrrp",
+        *(f"--zone={zone} --add-protocol=vrrp" for zone in zones),
+        *forwarding,
     ]
     assert changes.actions == [f"firewall-cmd {scope}{each}" for scope in ("--permanent ", "") for each in additions]
 

@@ -18,6 +18,7 @@ SYSCTLS = {
     "fs.inotify.max_user_instances": "777",
 }
 MEMORY_LIMIT = 64 << 20
+NODE_PORTS = {"on-w1": 30001, "on-cp1": 30002}
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +60,20 @@ def assert_ready_in_this_boot(guest):
     eventually(ready, SLOW)
 
 
+def assert_greets(address, port, pod):
+    try:
+        with socket.create_connection((address, port), timeout=30) as connection:
+            assert connection.recv(100) == f"{pod}\n".encode()
+    except OSError as error:
+        raise AssertionError(f"{address} port {port}: {error}") from error
+
+
+def node_port(pod):
+    ports = [{"port": traffic.PORT, "nodePort": NODE_PORTS[pod]}]
+    spec = {"type": "NodePort", "selector": {"pod": pod}, "ports": ports}
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": pod}, "spec": spec}
+
+
 def assert_pods_work(site, guest):
     def answers(source, address, target):
         def attempt():
@@ -73,14 +88,20 @@ def assert_pods_work(site, guest):
         assert kubectl("exec", "on-w1", "--", "cat", "/sys/fs/cgroup/memory.max").stdout == f"{MEMORY_LIMIT}\n"
 
     eventually(limited_by_cgroup_v2, SLOW)
+    assert kubectl("exec", "on-w1", "--", "cat", "/proc/1/attr/current").stdout.startswith("cri-containerd.apparmor.d")
     for source, target in (("on-cp1", "on-w1"), ("on-w1", "on-cp1")):
         for address in addresses(target):
             answers(source, address, target)
+    # As an API server calls a webhook: from its node's address, to a pod on another node.
+    for address in addresses("on-w1"):
+        assert site.sh("cp1", f"busybox nc -w 30 {address} {traffic.PORT}") == "on-w1\n"
+    # A NodePort whose pod is on the other node, each way.
+    for node, pod in ((site.lab.address("cp1"), "on-w1"), (guest.address(), "on-cp1")):
+        eventually(lambda node=node, pod=pod: assert_greets(node, NODE_PORTS[pod], pod), SLOW)
     # A pod that calls its own Service needs br_netfilter, and kube-proxy on this kernel.
     for address in get("service", "echo")["spec"]["clusterIPs"]:
         answers("on-w1", address, "on-w1")
-    with socket.create_connection((guest.address(), traffic.HOST_PORT), timeout=30) as connection:
-        assert connection.recv(100) == b"on-w1\n"
+    assert_greets(guest.address(), traffic.HOST_PORT, "on-w1")
     reply = traffic.ask("on-w1", site.lab.address("fabric"), 8080, r"GET /whoami HTTP/1.0\r\n\r\n")
     assert reply.endswith(guest.address())
 
@@ -96,6 +117,7 @@ def test_the_blank_guest_has_swap_on_cgroup_v2_a_firewall_and_none_of_the_settin
     assert not modules(guest) & MODULES
     assert not sysctls(guest).items() & SYSCTLS.items()
     assert guest.sh("systemctl is-active firewalld NetworkManager") == "active\nactive\n"
+    assert guest.sh("cat /sys/module/apparmor/parameters/enabled; test ! -e /sbin/apparmor_parser") == "Y\n"
 
 
 def test_check_mode_leaves_the_kernel_alone_and_a_run_joins_the_cluster(site, guest):
@@ -114,7 +136,7 @@ def test_pods_run_and_are_reached_through_firewalld(site, guest):
     limited["spec"]["containers"][0]["resources"] = {"limits": {"memory": str(MEMORY_LIMIT)}}
     service = {"selector": {"pod": "on-w1"}, "ports": [{"port": traffic.PORT}], "ipFamilyPolicy": "RequireDualStack"}
     echo = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "echo"}, "spec": service}
-    traffic.apply(limited, traffic.pod("on-cp1", "cp1"), echo)
+    traffic.apply(limited, traffic.pod("on-cp1", "cp1"), echo, *map(node_port, NODE_PORTS))
     assert_pods_work(site, guest)
     assert_network_manager_keeps_away(guest)
 

@@ -18,7 +18,7 @@ from .subnets import pod_subnets
 
 _ETHERNET_MTU = 1500
 _MAX_MTU = 65535
-_MIN_MTU = {4: 68, 6: 1280}
+MIN_MTU = {4: 68, 6: 1280}
 
 
 def _path(path: str) -> None:
@@ -48,8 +48,8 @@ def _mtu(params: dict[str, Any], subnets: list[str], changes: Changes) -> int:
             changes.warn(f"With no default route, the MTU is {_ETHERNET_MTU}. Give mtu or interface.")
         mtu, source = min(found or _ETHERNET_MTU, _MAX_MTU), f", the MTU of {interface or 'the uplink'},"
     version = max(families, default=4)
-    if not _MIN_MTU[version] <= mtu <= _MAX_MTU:
-        raise KubeError(f"{mtu}{source} is out of range. IPv{version} needs {_MIN_MTU[version]} to {_MAX_MTU}.")
+    if not MIN_MTU[version] <= mtu <= _MAX_MTU:
+        raise KubeError(f"{mtu}{source} is out of range. IPv{version} needs {MIN_MTU[version]} to {_MAX_MTU}.")
     return int(mtu)
 
 

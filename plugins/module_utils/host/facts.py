@@ -14,14 +14,13 @@ from ..errors import KubeError
 from ..system import network, resolver
 from ..system.commands import which
 from ..system.files import read_text
-from . import distribution, firewall, kernel, swap
+from . import distribution, firewall, kernel, leftovers, netfilter, swap
 
 RESOLVER_FILES = (
     "/etc/resolv.conf",
     "/run/systemd/resolve/resolv.conf",
     "/run/NetworkManager/no-stub-resolv.conf",
 )
-_DISKS = (paths.BIN_DIR, paths.CNI_BIN_DIR, paths.STATE_DIR, "/var/lib/containerd", paths.KUBERNETES_DIR)
 
 
 def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,7 +28,7 @@ def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
     started = time.time()
     if not which("ip"):
         raise KubeError("The `ip` program is missing. Install iproute2 (iproute on EL), then run again.")
-    routes = network.routes()
+    routes, is_new = network.routes(), not os.path.exists(paths.KUBELET_KUBECONFIG)
     resolver_files = {path: read_text(path) for path in filter(None, (*RESOLVER_FILES, resolv_conf))}
     return {
         "time": started,
@@ -46,12 +45,14 @@ def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
         "routes": [route for route in routes if route["protocol"] != paths.ROUTE_PROTOCOL],
         "kernel_ra_interfaces": _kernel_ra_interfaces(routes),
         "listeners": network.listeners(ports),
-        "disks": {path: _disk(path) for path in _DISKS},
+        "disks": {path: _disk(path) for path in asked["directories"]},
         "binaries": [path for path in (paths.KUBELET, paths.CONTAINERD) if os.path.exists(path)],
         "swap": swap.active() + swap.at_boot(),
         "later_sysctls": kernel.later_sysctls(),
+        "kernel": kernel.observe(asked["modules"], asked["sysctls"]),
         "firewall": firewall.frontend(),
-        "dropping_chains": firewall.dropping_chains(),
+        "filter_tables": netfilter.observe(with_sets=is_new) if asked["firewall"] else [],
+        "leftovers": leftovers.observe(),
         "nameservers": {path: resolver.nameservers(text) for path, text in resolver_files.items() if text is not None},
         "resolved": resolver.resolved_running(),
         "cni_before_ours": conflist.loaded_before(paths.CNI_CONFLIST),
@@ -65,8 +66,19 @@ def _kernel_ra_interfaces(routes: list[dict[str, Any]]) -> list[str]:
     return [name for name in learned if read_text(f"/proc/sys/net/ipv6/conf/{name}/accept_ra") != "0\n"]
 
 
-def _disk(path: str) -> dict[str, int]:
+def _disk(path: str) -> dict[str, Any]:
+    """Describe the file system on which a directory is, or will be."""
     while not os.path.exists(path):
         path = os.path.dirname(path)
     usage = os.statvfs(path)
-    return {"device": os.stat(path).st_dev, "free": usage.f_bavail * usage.f_frsize}
+    return {
+        "device": os.stat(path).st_dev,
+        "size": usage.f_blocks * usage.f_frsize,
+        "free": usage.f_bavail * usage.f_frsize,
+        # A file system that makes inodes as it needs them reports none.
+        "inodes": usage.f_files,
+        "free_inodes": usage.f_favail,
+        "read_only": bool(usage.f_flag & os.ST_RDONLY),
+        "noexec": bool(usage.f_flag & os.ST_NOEXEC),
+        "file_in_the_way": None if os.path.isdir(path) else path,
+    }

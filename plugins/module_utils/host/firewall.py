@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import functools
-import json
 from collections.abc import Sequence
-from typing import Any
+from ipaddress import ip_address, ip_network
 
 from ..system import systemd
 from ..system.changes import Changes
 from ..system.commands import attempt, run, which
-from ..system.files import read_text
 
-_VRRP_GROUPS = ("224.0.0.18", "ff02::12")
+VRRP_GROUPS = {4: "224.0.0.18", 6: "ff02::12"}
 
 
 def frontend() -> str | None:
@@ -23,48 +21,84 @@ def frontend() -> str | None:
     return None
 
 
-def dropping_chains() -> list[dict[str, str]]:
-    """Return the input and forward chains whose policy is to drop."""
-    listing = attempt(["nft", "--json", "list", "chains"])
-    items: list[dict[str, Any]] = [] if listing.returncode else json.loads(listing.stdout)["nftables"]
-    found = [
-        {"hook": chain["hook"], "name": f"nftables chain {chain['family']} {chain['table']} {chain['name']}"}
-        for chain in (item.get("chain", {}) for item in items)
-        if chain.get("hook") in ("input", "forward") and chain.get("policy") == "drop"
-    ]
-    for family in ("ip", "ip6"):
-        # Asking for a legacy table that is not there would create it.
-        if "filter" in (read_text(f"/proc/net/{family}_tables_names") or ""):
-            rules = attempt([f"{family}tables-legacy", "--list-rules"]).stdout.splitlines()
-            found += [
-                {"hook": hook, "name": f"{family}tables chain {hook.upper()}"}
-                for hook in ("input", "forward")
-                if f"-P {hook.upper()} DROP" in rules
-            ]
-    return found
-
-
-def converge(ports: Sequence[str], trusted: Sequence[str], vrrp: bool, interface: str, changes: Changes) -> None:
-    """Open `ports` (such as "30000-32767/tcp"), and let the `trusted` subnets in and through."""
+def converge(
+    ports: Sequence[str],
+    trusted: Sequence[str],
+    vrrp: bool,
+    interface: str,
+    addresses: Sequence[str],
+    pod_interfaces: Sequence[str],
+    changes: Changes,
+) -> None:
+    """Open `ports` (such as "30000-32767/tcp"), and let traffic of the `trusted` subnets in and through, both ways."""
     kind = frontend()
     if kind == "firewalld":
-        _firewalld(ports, trusted, vrrp, interface, changes)
+        zones = _entry_zones(interface, addresses)
+        wanted = [(zone, "port", ports) for zone in zones] + [("trusted", "source", trusted)]
+        wanted += [(zone, "protocol", ["vrrp"]) for zone in zones if vrrp]
+        # Both sets are changed in place, because a reload would drop other software's runtime rules.
+        for scope in (["--permanent"], []):
+            _firewalld(scope, wanted, zones[0], pod_interfaces, changes)
     elif kind == "ufw":
         _ufw(ports, trusted, vrrp, changes)
 
 
-def _firewalld(ports: Sequence[str], trusted: Sequence[str], vrrp: bool, interface: str, changes: Changes) -> None:
-    bound = attempt(["firewall-cmd", f"--get-zone-of-interface={interface}"])
-    zone = (run(["firewall-cmd", "--get-default-zone"]) if bound.returncode else bound.stdout).strip()
-    wanted = [(zone, "port", ports), ("trusted", "source", trusted), (zone, "protocol", ["vrrp"] * vrrp)]
-    # Both sets are changed in place, because a reload would drop other software's runtime rules.
-    for scope in (["--permanent"], []):
-        for name, kind, values in filter(lambda entry: entry[2], wanted):
-            command = ["firewall-cmd", *scope, f"--zone={name}"]
-            present = run([*command, f"--list-{kind}s"]).split()
-            additions = [f"--add-{kind}={value}" for value in values if value not in present]
-            if additions:
-                changes.do(" ".join(command + additions), functools.partial(run, command + additions))
+def _entry_zones(interface: str, addresses: Sequence[str]) -> list[str]:
+    """Return the zones by which other nodes come in. One that names their network goes before the interface's."""
+    active = _listed(run(["firewall-cmd", "--get-active-zones"]))
+    zones = [
+        name
+        for name, zone in active.items()
+        if name != "trusted" and any(_covers(source, addresses) for source in zone.get("sources", ()))
+    ]
+    bound = [name for name, zone in active.items() if interface in zone.get("interfaces", ())]
+    return list(dict.fromkeys(zones + (bound or [run(["firewall-cmd", "--get-default-zone"]).strip()])))
+
+
+def _covers(source: str, addresses: Sequence[str]) -> bool:
+    try:
+        return any(ip_address(address) in ip_network(source, strict=False) for address in addresses)
+    except ValueError:
+        return False  # A source may also be a MAC address or an ipset.
+
+
+def _listed(text: str) -> dict[str, dict[str, list[str]]]:
+    """Read firewall-cmd's listing of zones."""
+    zones: dict[str, dict[str, list[str]]] = {}
+    for line in filter(str.strip, text.splitlines()):
+        if not line[0].isspace():
+            zone = zones[line.split()[0]] = {}
+        else:
+            key, _, values = line.strip().partition(":")
+            zone[key] = values.split()
+    return zones
+
+
+def _firewalld(
+    scope: Sequence[str],
+    wanted: Sequence[tuple[str, str, Sequence[str]]],
+    entry_zone: str,
+    pod_interfaces: Sequence[str],
+    changes: Changes,
+) -> None:
+    present = _listed(run(["firewall-cmd", *scope, "--list-all-zones"]))
+    options = [
+        (zone, [f"--add-{kind}={value}" for value in values if value not in present[zone][f"{kind}s"]])
+        for zone, kind, values in wanted
+    ]
+    # The zone of entry decides what is forwarded, and it forwards to its own interfaces only. A policy could say
+    # this by address, but a new policy takes a reload.
+    entry = present[entry_zone]
+    if pod_interfaces and entry["target"] != ["ACCEPT"]:
+        options += [
+            (entry_zone, [f"--change-interface={name}"]) for name in pod_interfaces if name not in entry["interfaces"]
+        ]
+        if entry["forward"] != ["yes"]:
+            options.append((entry_zone, ["--add-forward"]))
+    for zone, additions in options:
+        if additions:
+            command = ["firewall-cmd", *scope, f"--zone={zone}", *additions]
+            changes.do(" ".join(command), functools.partial(run, command))
 
 
 def _ufw(ports: Sequence[str], trusted: Sequence[str], vrrp: bool, changes: Changes) -> None:
@@ -75,7 +109,7 @@ def _ufw(ports: Sequence[str], trusted: Sequence[str], vrrp: bool, changes: Chan
             f"ufw route allow from {subnet}",
             f"ufw route allow to {subnet}",
         ]
-    rules += [f"ufw allow to {group}" for group in _VRRP_GROUPS if vrrp]
+    rules += [f"ufw allow to {group}" for group in VRRP_GROUPS.values() if vrrp]
     present = {line.partition(" comment ")[0] for line in run(["ufw", "show", "added"]).splitlines()}
     for rule in rules:
         if rule not in present:

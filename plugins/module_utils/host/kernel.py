@@ -37,6 +37,20 @@ def available(module: str) -> bool:
     return _loaded(module) or attempt(["modprobe", "--dry-run", module]).returncode != 1
 
 
+def observe(modules: Sequence[str], sysctls: Mapping[str, str]) -> dict[str, list[str]]:
+    """Return the modules that are yet to be loaded or are not to be had, and the sysctls that cannot be set now."""
+    unloaded = [module for module in modules if not _loaded(module)]
+    files = {key: f"{_PROC_SYS}/{sysctl_path(key)}" for key in sysctls}
+    absent = [key for key, path in files.items() if not os.path.isfile(path)]
+    locked = [key for key, path in files.items() if key not in absent and not os.access(path, os.W_OK)]
+    return {
+        "unloaded": unloaded,
+        "unavailable": [module for module in unloaded if not available(module)],
+        "absent": absent,
+        "read_only": [key for key in locked if not _holds(key, sysctls[key])],
+    }
+
+
 def extra_modules_package(release: str) -> str:
     """Return EL's package with the rarer modules of a kernel, such as 6.12.0-55.el10.aarch64+64k."""
     version, _, flavour = release.partition("+")

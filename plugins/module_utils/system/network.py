@@ -6,12 +6,14 @@ import contextlib
 import glob
 import json
 import os
+from ipaddress import ip_address
 from typing import Any
 
 from .commands import run
 from .files import read_text
 
 _LISTENING = "0A"
+_UNSTABLE = ("temporary", "deprecated", "secondary", "dadfailed")
 
 
 def ip_json(*arguments: str) -> list[dict[str, Any]]:
@@ -19,18 +21,23 @@ def ip_json(*arguments: str) -> list[dict[str, Any]]:
 
 
 def addresses() -> list[dict[str, Any]]:
-    """Return every address of global scope. One that will not last is not `stable`."""
+    """Return every address but the loopback and link-local ones. One that will not last is not `stable`."""
     return [
         {
             "interface": link["ifname"],
+            "mtu": link["mtu"],
             "ip": address["local"],
             "prefix": address["prefixlen"],
-            "stable": not any(address.get(flag) for flag in ("temporary", "deprecated", "secondary")),
+            "stable": address.get("scope") == "global" and not any(map(address.get, _UNSTABLE)),
         }
         for link in ip_json("address", "show")
         for address in link.get("addr_info", [])
-        if address.get("scope") == "global" and link["ifname"] != "lo"
+        if "local" in address and not _is_confined(address["local"])
     ]
+
+
+def _is_confined(ip: str) -> bool:
+    return ip_address(ip).is_loopback or ip_address(ip).is_link_local
 
 
 def routes(*selector: str) -> list[dict[str, Any]]:

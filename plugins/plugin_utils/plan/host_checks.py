@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from ipaddress import ip_address, ip_network
 from typing import Any
 
 from ...module_utils import paths
-from ...module_utils.host import distribution, kernel
+from ...module_utils.host import distribution
 from ..render import host as host_needs
 from ..render.stream import Stream
 from ..settings.variables import Settings
-from . import subnets
+from . import disks, firewall, kernel, leftovers, links, subnets
 from .kubelet_preview import resolver_file
 from .resolve import Resolved
 
 _MIB = 1 << 20
-# What a first install takes, rounded up. The state directory holds the downloads for a moment.
-_SPACE = {paths.BIN_DIR: 400, paths.CNI_BIN_DIR: 100, paths.STATE_DIR: 400, "/var/lib/containerd": 1024}
-_SPACE_TO_WORK = 1
+_NAME_LABEL, _LONGEST_LABEL = "kubernetes.io/hostname", 63
 _CLOCK_LIMIT = 30
 # kubeadm's minimum for a control plane.
 _LEAST_CPUS, _LEAST_MEMORY = 2, 1700 * _MIB
@@ -43,18 +39,6 @@ def unknown_distribution(node: Resolved) -> str | None:
         f"This host runs {found['name']}, and the collection is written for {distribution.SUPPORTED}. {guess}. "
         f"To choose, and to end this warning, set kube_os_family to {' or '.join(distribution.FAMILIES)}."
     )
-
-
-def disk(node: Resolved) -> Iterator[str]:
-    disks, is_new = node.host["disks"], not node.is_member and not node.host["binaries"]
-    needed: Counter[int] = Counter()
-    for path, found in disks.items():
-        needed[found["device"]] += _SPACE.get(path, _SPACE_TO_WORK) if is_new else _SPACE_TO_WORK
-    for device, need in needed.items():
-        shared = [path for path, found in disks.items() if found["device"] == device]
-        free = disks[shared[0]]["free"] // _MIB
-        if free < need:
-            yield f"The disk of {', '.join(shared)} has {free} MiB free and needs {need} MiB. Free some space."
 
 
 def ports(node: Resolved) -> Iterator[str]:
@@ -84,7 +68,7 @@ def routes(node: Resolved) -> Iterator[str]:
         yield from subnets.route_conflicts(node.spec, node.host["routes"])
 
 
-SKIPPABLE = {"clock": clock, "disk": disk, "ports": ports, "resources": resources, "routes": routes}
+SKIPPABLE = {"clock": clock, "ports": ports, "resources": resources, "routes": routes}
 
 
 def swap(node: Resolved) -> Iterator[str]:
@@ -93,27 +77,6 @@ def swap(node: Resolved) -> Iterator[str]:
             f"kube_swap is refuse, and swap is on now or at boot: {', '.join(node.host['swap'])}. "
             "Turn it off, or set kube_swap to disable or allow."
         )
-
-
-def sysctls(node: Resolved) -> Iterator[str]:
-    yield from kernel.overridden(host_needs.sysctls(node.spec), node.host["later_sysctls"])
-
-
-def firewall(node: Resolved) -> Iterator[str]:
-    """firewalld and ufw get their openings. Rules written by hand are not ours to edit."""
-    if node.spec.settings.firewall == "ignore" or node.host["firewall"]:
-        return
-    needs = host_needs.firewall(node.spec)
-    remedy = {
-        "input": f"Allow {', '.join(needs['ports'])}",
-        "forward": f"Allow {', '.join(needs['trusted'])} through",
-    }
-    for chain in node.host["dropping_chains"]:
-        if chain["hook"] == "input" or node.spec.settings.cni == "bridge":
-            yield (
-                f"The {chain['name']} drops by default, and only firewalld and ufw can be opened for you. "
-                f"{remedy[chain['hook']]}, then set kube_firewall: ignore."
-            )
 
 
 def cni_configs(node: Resolved) -> Iterator[str]:
@@ -128,10 +91,14 @@ def cni_configs(node: Resolved) -> Iterator[str]:
             )
 
 
-def virtual_ip(node: Resolved) -> Iterator[str]:
-    spec, vip = node.spec, node.spec.settings.api_vip
-    if vip and (vip in spec.ips or not any(ip_address(vip) in ip_network(net) for net in spec.networks)):
-        yield f"kube_api_vip: {vip} is not a free address in this host's {' or '.join(spec.networks)}."
+def node_name(node: Resolved, stream: Stream) -> Iterator[str]:
+    name = node.spec.name
+    if len(name) > _LONGEST_LABEL and not node.is_member and _NAME_LABEL not in stream.labels:
+        source = "kube_node_name" if node.spec.settings.node_name else "The host name"
+        yield (
+            f"{source}: {name} has {len(name)} characters. It becomes the value of the label {_NAME_LABEL}, which "
+            f"may have {_LONGEST_LABEL}. Set kube_node_name to a shorter name."
+        )
 
 
 def questions(settings: Settings, control_plane: bool) -> dict[str, Any]:
@@ -139,19 +106,27 @@ def questions(settings: Settings, control_plane: bool) -> dict[str, Any]:
     return {
         "ports": host_needs.listening_ports(settings, control_plane),
         "resolv_conf": resolver_file(settings, control_plane) or resolver_file(settings, first=False),
+        "directories": disks.directories(settings, control_plane),
+        "modules": host_needs.kernel_modules(settings),
+        "sysctls": settings.host_sysctls,
+        "firewall": settings.firewall == "open",
     }
 
 
 def checks(node: Resolved, stream: Stream, roles: Collection[str]) -> Iterator[Iterable[str]]:
     """Yield the problems of each check that these roles call for."""
-    spec = node.spec
+    spec, skipped = node.spec, node.spec.settings.preflight_skip
     yield basics(node)
+    yield node_name(node, stream)
     yield subnets.overlaps(spec)
     if "host" in roles:
-        skipped = spec.settings.preflight_skip
         yield from (test(node) for name, test in SKIPPABLE.items() if name not in skipped)
-        yield from (test(node) for test in (swap, sysctls, firewall))
-    if "kubeadm" in roles and spec.control_plane:
-        yield virtual_ip(node)
+        yield from (test(node) for test in (swap, kernel.modules, kernel.sysctls, firewall.problems))
+        if "disk" not in skipped:
+            yield disks.problems(node, stream)
+    if "kubeadm" in roles:
+        yield links.virtual_ip(node)
+        if "leftovers" not in skipped:
+            yield leftovers.problems(node)
     if "cni" in roles:
-        yield cni_configs(node)
+        yield from (test(node) for test in (cni_configs, links.mtu, links.neighbours))

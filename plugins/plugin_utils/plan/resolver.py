@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import Any
 
 from ...module_utils.errors import KubeError
@@ -11,9 +11,12 @@ from ...module_utils.system.resolver import RESOLVED_FILE
 from ..settings.variables import Settings
 from .kubelet_preview import resolver_file
 
+# The kubelet gives pods no more than these.
+_MOST_SERVERS = 3
+
 
 def choose(settings: Settings, host: Mapping[str, Any], first: bool = False) -> str:
-    """Pods cannot reach a resolver on the host's loopback, and CoreDNS would forward to itself."""
+    """Pods reach no resolver on the host's loopback or link. With one on loopback, CoreDNS would forward to itself."""
     files: Mapping[str, list[str]] = host["nameservers"]
     given = resolver_file(settings, first)
     if given is not None:
@@ -22,7 +25,7 @@ def choose(settings: Settings, host: Mapping[str, Any], first: bool = False) -> 
         return str(given)
     order = sorted(files, key=lambda path: (host["resolved"] != (path == RESOLVED_FILE), path))
     for path in order:
-        if files[path] and not any(map(_is_loopback, files[path])):
+        if not any(map(_is_loopback, files[path])) and any(map(_is_in_reach, files[path][:_MOST_SERVERS])):
             return path
     found = "; ".join(f"{path} has {', '.join(servers) or 'none'}" for path, servers in files.items())
     raise KubeError(
@@ -31,8 +34,20 @@ def choose(settings: Settings, host: Mapping[str, Any], first: bool = False) -> 
     )
 
 
-def _is_loopback(server: str) -> bool:
+def _address(server: str) -> IPv4Address | IPv6Address | None:
     try:
-        return ip_address(server).is_loopback
+        return ip_address(server)
     except ValueError:
-        return False
+        return None
+
+
+def _is_loopback(server: str) -> bool:
+    """To a resolver, 0.0.0.0 and :: mean the host itself too."""
+    address = _address(server)
+    return address is not None and (address.is_loopback or address.is_unspecified)
+
+
+def _is_in_reach(server: str) -> bool:
+    """A link-local IPv4 address is routed like any other, and some sites' resolvers have one."""
+    address = _address(server)
+    return address is not None and not (address.version == 6 and address.is_link_local)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils.cni.network import BRIDGE
 from ...module_utils.unknown import UNKNOWN
 from ..settings.variables import Settings
 from ..spec import NodeSpec
 
 _IPVS_MODULES = ("ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh", "nf_conntrack")
+_POD_INTERFACES = {"bridge": [BRIDGE], "cilium": ["cilium_host", "lxc+"]}
 
 
 def holds_vip(spec: NodeSpec) -> bool:
@@ -17,16 +19,23 @@ def holds_vip(spec: NodeSpec) -> bool:
 
 def programs(spec: NodeSpec) -> list[str]:
     needed = ["conntrack", "iptables", "modprobe", "nft", "openssl"]
-    needed += ["ipset", "ipvsadm"] * (spec.settings.proxy_mode == "ipvs")
-    return needed + ["curl", "keepalived"] * holds_vip(spec)
+    if spec.settings.proxy_mode == "ipvs":
+        needed += ["ipset", "ipvsadm"]
+    if holds_vip(spec):
+        needed += ["curl", "keepalived"]
+    return needed
 
 
-def kernel_modules(spec: NodeSpec) -> list[str]:
-    ipvs = _IPVS_MODULES if spec.settings.proxy_mode == "ipvs" else ()
-    return list(dict.fromkeys(["overlay", "br_netfilter", *ipvs, *spec.settings.host_kernel_modules]))
+def kernel_modules(settings: Settings) -> list[str]:
+    ipvs = _IPVS_MODULES if settings.proxy_mode == "ipvs" else ()
+    return list(dict.fromkeys(["overlay", "br_netfilter", *ipvs, *settings.host_kernel_modules]))
 
 
 def sysctls(spec: NodeSpec) -> dict[str, str]:
+    return own_sysctls(spec) | spec.settings.host_sysctls
+
+
+def own_sysctls(spec: NodeSpec) -> dict[str, str]:
     wanted = {"net.ipv4.ip_forward": "1", "net.bridge.bridge-nf-call-iptables": "1"}
     if 6 in spec.families:
         # First, because a host that forwards drops the routes from router advertisements unless this is 2.
@@ -36,7 +45,7 @@ def sysctls(spec: NodeSpec) -> dict[str, str]:
             "net.ipv6.conf.default.forwarding": "1",
             "net.bridge.bridge-nf-call-ip6tables": "1",
         }
-    return wanted | spec.settings.host_sysctls
+    return wanted
 
 
 def listening_ports(settings: Settings, control_plane: bool) -> list[int]:
@@ -51,8 +60,17 @@ def firewall(spec: NodeSpec) -> dict[str, Any]:
         # Health checks, Hubble, VXLAN, Geneve and WireGuard.
         ports += ["4240/tcp", "4244/tcp", "8472/udp", "6081/udp", "51871/udp"]
     if spec.control_plane:
-        ports += [f"{spec.settings.api_port}/tcp"] + ["2379-2380/tcp"] * (not spec.settings.etcd_external)
-    return {"ports": ports, "trusted": spec.pod_subnets, "vrrp": holds_vip(spec), "interface": spec.interface}
+        ports.append(f"{spec.settings.api_port}/tcp")
+        if not spec.settings.etcd_external:
+            ports.append("2379-2380/tcp")
+    return {
+        "ports": ports,
+        "trusted": spec.pod_subnets,
+        "vrrp": holds_vip(spec),
+        "interface": spec.interface,
+        "addresses": spec.ips,
+        "pod_interfaces": _POD_INTERFACES.get(spec.settings.cni, []),
+    }
 
 
 def proxy_environment(spec: NodeSpec) -> dict[str, str]:
@@ -62,6 +80,7 @@ def proxy_environment(spec: NodeSpec) -> dict[str, str]:
     if not any(proxies.values()):
         return {}
     direct = ["localhost", "127.0.0.1", "::1", ".svc", f".{settings.dns_domain}"]
-    direct += [spec.endpoint_host] * (UNKNOWN not in spec.endpoint)
+    if UNKNOWN not in spec.endpoint:
+        direct.append(spec.endpoint_host)
     direct += [*spec.networks, *spec.pod_subnets, *spec.service_subnets, *settings.no_proxy]
     return {name: url for name, url in proxies.items() if url} | {"no_proxy": ",".join(dict.fromkeys(direct))}

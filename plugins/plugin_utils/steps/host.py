@@ -15,7 +15,7 @@ def options(action: Action) -> Options:
         "os_family": settings.os_family,
         "lock_timeout": settings.package_lock_timeout,
         "proxy": pack(host_needs.proxy_environment(spec)),
-        "kernel_modules": host_needs.kernel_modules(spec),
+        "kernel_modules": host_needs.kernel_modules(settings),
         "sysctls": [list(pair) for pair in host_needs.sysctls(spec).items()],
         "disable_swap": settings.swap == "disable",
         "firewall": host_needs.firewall(spec) if settings.firewall == "open" else None,
