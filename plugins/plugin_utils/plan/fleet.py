@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils.kubeadm.enrolment import JOIN, JOIN_CONTROL_PLANE
+from . import links
 from .cluster import CONTROL_PLANES, WORKERS, Cluster
 
 Nodes = Mapping[str, Mapping[str, Any]]
@@ -48,6 +49,7 @@ def problems(nodes: Nodes, cluster: Cluster, groups: Mapping[str, Sequence[str]]
     yield from _disagreements(nodes)
     if not enrols:
         return
+    yield from by_text(links.across(nodes))
     owners = {node["machine_id"]: name for name, node in cluster.live.get("nodes", {}).items() if node["machine_id"]}
     for host, node in nodes.items():
         if not node["is_member"] and owners.get(node["machine_id"], node["name"]) != node["name"]:

@@ -11,7 +11,7 @@ from ..findings import Findings
 from ..render import kubelet
 from ..render.host import holds_vip
 from ..render.stream import Stream
-from . import adoption, membership, shared, upgrading
+from . import adoption, links, membership, shared, upgrading
 from .containerd import containerd_config
 from .kubelet import envfile_options, verifiable
 from .resolve import Resolved, given_endpoint
@@ -42,6 +42,7 @@ def summarise(node: Resolved, stream: Stream, flow: str | None) -> dict[str, Any
         "name": spec.name,
         "ips": spec.ips,
         "interface": spec.interface,
+        "links": links.attached(node),
         "version": str(spec.version),
         "resolv_conf": spec.resolv_conf,
         "sources": node.sources,

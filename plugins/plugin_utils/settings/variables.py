@@ -18,7 +18,7 @@ from .parsers import Parser, choice, integer, list_of, mapping_of, matching, sec
 
 PREFIX = "kube_"
 DEFAULT_VERSION = Version(1, 34, 3)
-PREFLIGHT_CHECKS = ("clock", "disk", "ports", "resources", "routes")
+PREFLIGHT_CHECKS = ("clock", "disk", "leftovers", "ports", "resources", "routes")
 
 _DAY = 86400
 _GITHUB = "https://github.com/{}/releases/download"

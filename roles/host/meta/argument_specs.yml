@@ -29,12 +29,12 @@ argument_specs:
         default: disable
       kube_firewall:
         description: >-
-          C(open) opens an active firewalld or ufw, and refuses other rules that drop by default. C(ignore) leaves the
-          firewall to you.
+          C(open) opens an active firewalld or ufw, and refuses other rules that drop the cluster's traffic. C(ignore)
+          leaves the firewall to you.
         type: raw
         default: open
       kube_preflight_skip:
-        description: Preflight checks to skip, of C(clock), C(disk), C(ports), C(resources) and C(routes).
+        description: Preflight checks to skip, of C(clock), C(disk), C(leftovers), C(ports), C(resources) and C(routes).
         type: raw
       kube_package_lock_timeout:
         description: Seconds to wait for the package manager's lock.
