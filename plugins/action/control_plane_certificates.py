@@ -8,5 +8,7 @@ from ..plugin_utils.action import Action, Result
 class ActionModule(Action):
     def act(self) -> Result:
         return self.module(
-            "control_plane_certificates", certificate_key=self.registered("_kube_secrets")["certificate_key"]
+            "control_plane_certificates",
+            certificate_key=self.registered("_kube_secrets")["certificate_key"],
+            timeout=self.settings.join_timeout,
         )

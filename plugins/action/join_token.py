@@ -12,6 +12,6 @@ class ActionModule(Action):
             "join_token",
             tokens.issue,
             token=str(self.registered("_kube_secrets")["token"]),
-            ttl=self.settings.join_token_ttl,
+            ttl=self.settings.join_token_ttl + int(self.args.get("extra", 0)),
             timeout=self.settings.join_timeout,
         )

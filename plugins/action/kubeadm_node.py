@@ -5,7 +5,8 @@ from __future__ import annotations
 from ..module_utils.transport import pack, pack_files
 from ..plugin_utils.action import Action, Result
 from ..plugin_utils.documents.values import plain
-from ..plugin_utils.plan import membership
+from ..plugin_utils.plan import joins, manifests, membership
+from ..plugin_utils.render import kubelet
 from ..plugin_utils.render.kubeadm import INIT, JOIN, Credentials
 from ..plugin_utils.render.stream import new_token
 
@@ -28,8 +29,11 @@ class ActionModule(Action):
             secrets=pack([credentials.token, credentials.certificate_key]),
             kubelet_flags=self.args.get("kubelet_flags"),
             timeout=settings.join_timeout,
-            # kubeadm bounds each of its waits, but not the pulls of images before them.
-            command_timeout=settings.download_timeout + settings.control_plane_timeout + settings.join_timeout,
+            command_timeout=joins.command_timeout(settings),
+            patch_directory=stream.patch_directory,
+            healthz_address=kubelet.extra_args(stream).get("healthz-bind-address")
+            or kubelet.config(stream).get("healthzBindAddress"),
+            verified=manifests.verified(node, stream, membership.changed_parts(node, stream)),
         )
 
     def _credentials(self) -> Credentials:

@@ -11,6 +11,7 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.timeout
 options:
   certificate_key:
     description: The key to encrypt them with.
@@ -25,6 +26,7 @@ from ..module_utils.runner import run_module
 
 ARGUMENT_SPEC = {
     "certificate_key": {"type": "str", "required": True, "no_log": True},
+    "timeout": {"type": "int", "required": True},
 }
 
 

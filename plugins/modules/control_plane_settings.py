@@ -6,8 +6,8 @@ module: control_plane_settings
 short_description: Apply changed settings to a live control plane
 version_added: 0.1.0
 description:
-  - Renews the parts whose settings changed, restores them if they do not recover, and uploads the settings
-    to the cluster.
+  - Renews the parts whose settings, patch files or manifests changed, restores them if they do not recover,
+    and uploads the settings to the cluster.
 author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
@@ -19,6 +19,18 @@ options:
     description: A digest of the wanted settings of each part.
     type: dict
     required: true
+  planned:
+    description: The parts that the plan found changed.
+    type: list
+    elements: str
+    required: true
+  version:
+    description: The version that the configuration names.
+    type: str
+    required: true
+  patch_directory:
+    description: The directory of kubeadm's own patches.
+    type: str
   documents:
     description: The configuration that kubeadm runs with, packed.
     type: str
@@ -37,6 +49,9 @@ from ..module_utils.transport import PACKED
 
 ARGUMENT_SPEC = {
     "parts": {"type": "dict", "required": True},
+    "planned": {"type": "list", "elements": "str", "required": True},
+    "version": {"type": "str", "required": True},
+    "patch_directory": {"type": "str"},
     "documents": PACKED,
     "stream": PACKED,
     "files": PACKED,

@@ -5,7 +5,7 @@ module: join_secrets
 short_description: Draw the secrets of a run's joins
 version_added: 0.1.0
 description:
-  - Returns a random token and certificate key. The task needs C(no_log).
+  - Returns a random token and certificate key, and the turns in which the hosts join. The task needs C(no_log).
 author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes.read_only

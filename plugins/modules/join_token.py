@@ -6,7 +6,7 @@ module: join_token
 short_description: Create a short-lived join token
 version_added: 0.1.0
 description:
-  - Creates a bootstrap token and waits until the cluster has signed for it.
+  - Creates a bootstrap token or moves its end, and waits until the cluster has signed for it.
 author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
@@ -21,7 +21,7 @@ options:
     type: str
     required: true
   ttl:
-    description: Its life in seconds.
+    description: Its life from now, in seconds.
     type: int
     required: true
   timeout:

@@ -42,6 +42,17 @@ options:
     type: list
     elements: str
     default: []
+  patch_directory:
+    description: The directory of kubeadm's own patches.
+    type: str
+  healthz_address:
+    description: Where the kubelet serves its health endpoint.
+    type: str
+    default: 127.0.0.1
+  verified:
+    description: The digests of manifests that were found to be right, and of their patches, for a node with none.
+    type: dict
+    required: true
   timeout:
     description: Seconds to wait for the API server, the kubelet and the Node.
     type: int
@@ -66,6 +77,9 @@ ARGUMENT_SPEC = {
     "files": PACKED,
     "secrets": PACKED,
     "kubelet_flags": {"type": "list", "elements": "str", "default": []},
+    "patch_directory": {"type": "str"},
+    "healthz_address": {"type": "str", "default": "127.0.0.1"},
+    "verified": {"type": "dict", "required": True},
     "timeout": {"type": "int", "required": True},
     "command_timeout": {"type": "int", "required": True},
 }

@@ -12,16 +12,30 @@ extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
   - baremetal.kube.options.timeout
+  - baremetal.kube.options.record
   - baremetal.kube.options.stored_configuration
 options:
   version:
     description: The version to reach.
     type: str
     required: true
-  renew_certificates:
-    description: Whether to renew the certificates even without an upgrade.
+  due:
+    description: Whether anything on the node runs another version.
     type: bool
     required: true
+  certificates:
+    description: The certificates whose ends must move, even without an upgrade.
+    type: list
+    elements: str
+    required: true
+  ignore_preflight_errors:
+    description: The checks of kubeadm that only warn.
+    type: list
+    elements: str
+    required: true
+  patch_directory:
+    description: The directory of kubeadm's own patches.
+    type: str
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -32,7 +46,11 @@ from ..module_utils.transport import PACKED
 
 ARGUMENT_SPEC = {
     "version": {"type": "str", "required": True},
-    "renew_certificates": {"type": "bool", "required": True},
+    "due": {"type": "bool", "required": True},
+    "record": {"type": "dict", "required": True},
+    "certificates": {"type": "list", "elements": "str", "required": True},
+    "ignore_preflight_errors": {"type": "list", "elements": "str", "required": True},
+    "patch_directory": {"type": "str"},
     "files": PACKED,
     "timeout": {"type": "int", "required": True},
 }

@@ -1,12 +1,15 @@
 """Which joins, upgrades and changes to a live cluster are refused, for one node and across nodes."""
 
 import dataclasses
+import math
 from datetime import date, timedelta
 
+import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
-from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import fleet, upgrading
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import fleet, joins, upgrading
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
-from support import nodes, probes
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.control_plane import audit_findings
+from support import control_plane_facts, nodes, probes
 from support.probes import blank, cluster, member, plan
 from support.tables import assert_only, rows
 
@@ -111,6 +114,10 @@ APPLIED = {
     "a kubelet setting": ({"kubelet_config": {"maxPods": 9}}, []),
     "a name in the certificate": ({"api_cert_sans": "lb.test"}, ["cluster", "certificate"]),
     "a scheduler flag": (patch(scheduler={"extraArgs": {"v": "2"}}), ["cluster", "kube-scheduler"]),
+    "a name in etcd's certificate": (
+        patch(etcd={"local": {"serverCertSANs": ["etcd.test"]}}),
+        ["cluster", "etcd", "etcd-certificates"],
+    ),
     "the proxy mode": ({"proxy_mode": "nftables"}, ["kube-proxy"]),
 }
 
@@ -177,6 +184,7 @@ def test_an_upgrade_needs_a_control_plane():
 RENEWALS = {
     "a leaf that ends soon": (f"{paths.PKI_DIR}/apiserver.crt", 10, True),
     "one that lasts": (f"{paths.PKI_DIR}/apiserver.crt", 60, False),
+    "one that is not kubeadm's": (f"{paths.PKI_DIR}/oidc.crt", 10, False),
     "a CA": (f"{paths.PKI_DIR}/front-proxy-ca.crt", 10, False),
     "the kubelet's own": (f"{paths.KUBELET_DIR}/pki/kubelet-client-current.pem", 10, False),
 }
@@ -186,6 +194,64 @@ RENEWALS = {
 def test_an_upgrade_renews_what_kubeadm_can(path, days, expected):
     enrolment = member("init", certificates={path: str(date.today() + timedelta(days))})
     assert upgrading.renews_certificates(plan(enrolment=enrolment, control_plane=True).node) is expected
+
+
+def test_a_certificate_that_kubeadm_cannot_renew_is_refused():
+    enrolment = member("init", certificates={f"{paths.PKI_DIR}/apiserver.crt": str(date.today())})
+    node = plan(control_plane_facts.found(keys=[]), enrolment, control_plane=True).node
+    assert_only(upgrading.problems(node), f"cannot renew it without {paths.PKI_DIR}/ca.key")
+
+
+def upgraded(images, stored="1.34.3", kubelet="1.33.4", recorded="1.33.4", api=True, **options):
+    """A control plane with these versions in its manifests, the cluster's settings, its Node and its record."""
+    made = probes.first(api_endpoint=probes.ENDPOINT, version=recorded).enrolled()
+    parts = ("kube-apiserver", "kube-scheduler")
+    texts = {part: f"image: registry.test:5000/{part}:v{tag}\n" for part, tag in zip(parts, images, strict=True)}
+    within = cluster(images[0], {"kubernetesVersion": f"v{stored}"}) if api else CLOSED
+    enrolment = member(record=made, node=probes.node(version=kubelet) if api else None)
+    return plan(control_plane_facts.found(manifests=texts), enrolment, within, control_plane=True, **options)
+
+
+OLD, NEW, MIXED = ("1.33.4", "1.33.4"), ("1.34.3", "1.34.3"), ("1.34.3", "1.33.4")
+UNFINISHED = {
+    "undone after kubeadm's part": {"images": NEW},
+    "cut inside kubeadm's part": {"images": MIXED, "stored": "1.33.4"},
+    "cut before the kubelet, and not yet undone": {"images": NEW, "recorded": "1.34.3"},
+    "finished on another control plane only": {"images": OLD},
+}
+
+
+@pytest.mark.parametrize("state", UNFINISHED.values(), ids=list(UNFINISHED))
+def test_only_the_upgrade_goes_on_from_an_unfinished_one(state):
+    remedy = "Set kube_version to 1.34.3, and run the playbook baremetal.kube.upgrade."
+    for version in ({}, {"version": "1.33.4"}, {"version": "1.34.3"}):
+        assert_only(upgraded(**state, **version, **patch(apiServer={"extraArgs": {"v": "2"}})).problems, remedy)
+    assert_only(upgraded(**state, flow="upgrade").problems, remedy)
+    assert_only(upgraded(**state, flow="upgrade", version="1.33.4").problems, "cannot go back")
+    planned = upgraded(**state, flow="upgrade", version="1.34.3")
+    assert (planned.problems, planned.summary("upgrade")["upgrade"]) == ([], True)
+    assert [kind for kind, _ in audit_findings(planned.node, planned.stream)] == ["skew"]
+
+
+def test_the_manifests_tell_of_an_unfinished_upgrade_while_the_api_server_is_down():
+    assert_only(upgraded(NEW, api=False).problems, "1.33.4 in the kubelet; 1.34.3 in kube-apiserver, kube-scheduler")
+    assert upgraded(OLD, api=False).problems == []
+
+
+def test_a_finished_upgrade_is_not_due():
+    planned = upgraded(NEW, kubelet="1.34.3", recorded="1.34.3")
+    assert (planned.problems, planned.summary()["upgrade"]) == ([], False)
+
+
+@pytest.mark.parametrize(("workers", "forks"), [(1, 5), (500, 5), (500, 1), (51, 50)])
+def test_the_token_of_each_turn_outlasts_its_slowest_joins(workers, forks):
+    steps = {**{f"w{n}": "join" for n in range(workers)}, "cp2": "join-control-plane", "cp3": "join-control-plane"}
+    planned = {host: {"step": step} for host, step in {**steps, "cp1": "init", "old": None}.items()}
+    turns = joins.turns(planned, dict.fromkeys(steps, 100), forks)
+    assert [(turn.hosts, turn.control_plane) for turn in turns[:2]] == [(["cp2"], True), (["cp3"], True)]
+    assert sorted(host for turn in turns for host in turn.hosts) == sorted(steps)
+    for turn in turns:
+        assert 100 * math.ceil(len(turn.hosts) / forks) <= turn.seconds <= 1000
 
 
 def second(**options):

@@ -1,4 +1,4 @@
-"""Creates a short-lived bootstrap token."""
+"""Creates a short-lived bootstrap token, and moves its end."""
 
 from __future__ import annotations
 
@@ -10,20 +10,20 @@ from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 from ..unknown import UNKNOWN
 from ..x509 import certificates
-from . import trust
+from . import describe, trust
 
 _SECRETS = "/api/v1/namespaces/kube-system/secrets"
 
 
 def issue(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    changes.do(f"create a join token that lasts {params['ttl']} s", lambda: _create(params))
+    changes.do(f"have a join token that lasts {params['ttl']} s", lambda: _put(params))
     if changes.check_mode:
         return {"ca_hashes": [UNKNOWN]}
     authority = trust.published_ca(Client.from_kubeconfig(params["kubeconfig"]))
     return {"ca_hashes": [certificate.pin for certificate in certificates(authority)]}
 
 
-def _create(params: dict[str, Any]) -> None:
+def _put(params: dict[str, Any]) -> None:
     client = Client.from_kubeconfig(params["kubeconfig"])
     token_id, secret = params["token"].split(".")
     expires = datetime.now(timezone.utc) + timedelta(seconds=params["ttl"])
@@ -40,7 +40,16 @@ def _create(params: dict[str, Any]) -> None:
             "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
         },
     }
-    client.create(_SECRETS, token)
+
+    def stored() -> None:
+        path = f"{_SECRETS}/bootstrap-token-{token_id}"
+        if client.find(path):
+            client.merge_patch(path, token)
+        else:
+            client.create(_SECRETS, token)
+
+    # A control plane that has just joined can leave the endpoint silent for a moment.
+    describe.patiently(stored, params["timeout"])
 
     def signed() -> None:
         if not trust.has_signature(client, params["token"]):

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 from .. import paths
 from ..api.client import Client, Json
-from ..cluster import describe
 from ..poller import Deadline, NotYet, poll
 from . import applied, command
 from .command import Document
@@ -18,9 +17,8 @@ _ANNOTATION = "kube.baremetal/settings"
 
 def publish(parts: Sequence[str], digests: Mapping[str, str], documents: Sequence[Document], timeout: float) -> None:
     """Every control plane does this in turn; only the first one restarts anything."""
+    applied.in_cluster(timeout)
     client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
-
-    describe.patiently(lambda: applied.in_cluster(client), timeout)
     command.kubeadm(["init", "phase", "upload-config", "kubeadm"], documents)
     if "coredns" in parts and client.find(_COREDNS, timeout=5):
         command.kubeadm(["init", "phase", "addon", "coredns"], documents)

@@ -2,21 +2,48 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .. import paths
 from ..api.client import Client
 from ..cluster import describe
-from ..system.changes import Changes
+from ..system.files import read_text
 from ..system.state import ENROLMENT, State
-from ..transport import unpack_files
+from . import patch_files
+
+# In the record, in place of a part's digest: its change has begun, and was not verified.
+PENDING = "pending"
 
 
-def in_cluster(client: Client) -> str:
-    """Return the text of the ClusterConfiguration that kubeadm last uploaded."""
-    return str(client.get(describe.KUBEADM_CONFIG)["data"]["ClusterConfiguration"])
+def in_cluster(timeout: float) -> str:
+    """Return the text of the ClusterConfiguration that kubeadm last uploaded, once the API server answers."""
+    client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
+    found = describe.patiently(lambda: client.get(describe.KUBEADM_CONFIG), timeout)
+    return str(found["data"]["ClusterConfiguration"])
 
 
-def note_on_host(files: str, state: State, changes: Changes, **fields: object) -> None:
-    """Write the host's copy, then update its record. A run that is cut before the record applies again."""
-    for file in unpack_files(files):
-        changes.put(file)
-    if not changes.check_mode:
-        state.set(ENROLMENT, {**state.get(ENROLMENT), **fields})
+def on_host() -> str | None:
+    """Return the text of the ClusterConfiguration that a run last applied here."""
+    documents = re.split(r"(?m)^---\n", read_text(paths.KUBEADM_CONFIG) or "")
+    return next((text for text in documents if re.search(r'(?m)^kind: "ClusterConfiguration"$', text)), None)
+
+
+def outdated(record: Mapping[str, Any], manifests: Mapping[str, str], patches: Mapping[str, str]) -> list[str]:
+    """Return the parts whose manifest or patch files, given as digests, are not those that were verified."""
+    verified, patched = record.get("manifests", {}), record.get("patches", {})
+    edited = [part for part in verified if verified[part] != manifests.get(part)]
+    repatched = [part for part in (*verified, "coredns") if patched.get(part, patch_files.NONE) != patches[part]]
+    return [*edited, *repatched]
+
+
+def note(state: State, **tables: Mapping[str, str]) -> None:
+    """Add digests to the record's tables: `parts` for the settings, `patches` and `manifests` for those files.
+
+    An empty digest takes its entry out.
+    """
+    record = dict(state.get(ENROLMENT))
+    for name, new in tables.items():
+        record[name] = {part: value for part, value in {**record.get(name, {}), **new}.items() if value}
+    state.set(ENROLMENT, record)

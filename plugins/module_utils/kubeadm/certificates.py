@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
-from .. import paths
-from ..api.client import Client
 from ..system.changes import Changes
 from ..system.state import ENROLMENT, State
 from . import applied, command
 
 
 def upload(params: dict[str, Any], changes: Changes) -> None:
-    """kubeadm encrypts them with the key, and the cluster deletes them after two hours."""
+    """kubeadm encrypts them with the key, and the cluster deletes them two hours after the latest upload."""
 
     def run() -> None:
-        configuration = applied.in_cluster(Client.from_kubeconfig(paths.ADMIN_KUBECONFIG))
-        init = {
-            "apiVersion": re.findall(r"(?m)^apiVersion: (\S+)", configuration)[0],
-            "kind": "InitConfiguration",
-            "certificateKey": params["certificate_key"],
-            "localAPIEndpoint": {"advertiseAddress": State().get(ENROLMENT)["address"]},
-            "nodeRegistration": {"criSocket": f"unix://{paths.CONTAINERD_SOCKET}"},
-        }
+        record, cluster = State().get(ENROLMENT), applied.in_cluster(params["timeout"])
+        place = record["address"], record["port"], record["name"]
+        init = command.init_configuration(cluster, *place, certificateKey=params["certificate_key"])
         arguments = ["init", "phase", "upload-certs", "--upload-certs", "--skip-certificate-key-print"]
-        command.kubeadm(arguments, [init, configuration])
+        command.kubeadm(arguments, [init, cluster])
 
     changes.do("upload the control plane's certificates, encrypted, for two hours", run)

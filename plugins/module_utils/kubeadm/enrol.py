@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,23 +14,20 @@ from ..api.client import Client, Unreachable
 from ..cluster import describe, trust
 from ..cluster.node_watch import NodeWatch
 from ..errors import KubeError
-from ..kubelet import health
+from ..kubelet import health, health_relay
 from ..poller import Deadline, NotYet, poll
 from ..system import service, systemd
 from ..system.changes import Changes
 from ..system.state import ENROLMENT, State, digest, exclusive
 from ..transport import unpack, unpack_files
-from . import command
+from . import applied, command, diagnosis, manifests, patch_files, static_pods
 from .command import Document
 from .enrolment import DONE, INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE, STARTED, recorded
 
 # What kubeadm would object to on a second try, all of it left by the first.
 _OWN_LEFTOVERS = (
     *(f"Port-{port}" for port in (2379, 2380, 10250, 10257, 10259)),
-    *(
-        f"FileAvailable--etc-kubernetes-manifests-{name}.yaml"
-        for name in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
-    ),
+    *(f"FileAvailable--etc-kubernetes-manifests-{name}.yaml" for name in manifests.COMPONENTS),
     "DirAvailable--var-lib-etcd",
     "DirAvailable--etc-kubernetes-manifests",
 )
@@ -63,37 +61,45 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
             changes.restarts.append("kubelet")
             verb = "resume" if earlier else "run"
             changes.do(f"{verb} kubeadm {action} as {name}", lambda: _enrol(params, documents, state))
-        elif not changes.check_mode:
+            return
+        if earlier and params["verified"]["manifests"].keys() - earlier.get("manifests", {}).keys():
+            changes.do("record the control plane's manifests", lambda: applied.note(state, **params["verified"]))
+        if not changes.check_mode:
             _await_membership(name, params["timeout"])
 
 
 def _enrol(params: dict[str, Any], documents: Sequence[Document], state: State) -> None:
     record, earlier = params["record"], recorded(state)
     name, action = record["name"], record["action"]
-    inputs = digest(record)
+    inputs, patches = digest(record), patch_files.digests_in(params["patch_directory"])
     if not (earlier and action == JOIN and _is_ready(name)):
         if action != INIT:
             _await_endpoint(documents, params["timeout"])
         state.set(ENROLMENT, {**record, "phase": STARTED, "inputs": inputs})
         arguments = ["init", "--skip-token-print"] if action == INIT else ["join"]
         if earlier:
-            _clear_first_try(action, settings_changed=earlier["inputs"] != inputs)
+            _clear_first_try(name, action, settings_changed=earlier["inputs"] != inputs)
             ignored = [*_OWN_LEFTOVERS, f"Port-{record['port']}"]
             arguments.append(f"--ignore-preflight-errors={','.join(ignored)}")
             if action == JOIN_CONTROL_PLANE:
                 # kubeadm's own health check would count this host's half-made member against the cluster.
                 arguments.append("--skip-phases=check-etcd")
+        began = time.time()
         try:
-            command.kubeadm(arguments, documents, params["command_timeout"])
+            with health_relay.to(params["healthz_address"]):
+                command.kubeadm(arguments, documents, params["command_timeout"])
         except command.KubeadmFailed as error:
-            raise KubeError(f"{error}\n{systemd.explain('kubelet')}\nThe next run resumes from here.") from None
+            raise KubeError(f"{diagnosis.explain(error, record, began)}\nThe next run resumes from here.") from None
     service.verify("kubelet", lambda unit: health.check(unit, params["kubelet_flags"]), params["timeout"])
     _await_membership(name, params["timeout"])
-    state.set(ENROLMENT, {**record, "phase": DONE})
+    state.set(ENROLMENT, {**record, "phase": DONE, "patches": patches, "manifests": manifests.digests()})
 
 
-def _clear_first_try(action: str, settings_changed: bool) -> None:
+def _clear_first_try(name: str, action: str, settings_changed: bool) -> None:
     systemd.systemctl("stop", "kubelet")
+    # Even a longer time-out changes the manifests. The first try's pods would pass kubeadm's health check, and
+    # be replaced while it goes on. An etcd that has joined stays, as the quorum may rest on it.
+    static_pods.remove([part for part in manifests.COMPONENTS if action == INIT or part != "etcd"], name)
     patterns = [*_JOIN_FILES] if action != INIT else []
     if action != JOIN and settings_changed:
         patterns += _INIT_FILES

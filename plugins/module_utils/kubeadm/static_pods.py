@@ -2,48 +2,132 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..containerd import cri
 from ..errors import KubeError
-from ..poller import Deadline, NotYet, poll
-from ..system.commands import tail
+from ..kubelet import health
+from ..poller import Deadline, NotYet, WaitTimeout, poll
+from ..system import systemd
+from ..system.commands import last_error
 from ..system.files import read_text
 from ..system.http import host_port, require_healthy
+from . import manifests
 
-COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+COMPONENTS = manifests.COMPONENTS
+
+_PORTS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
+# A kubelet reads its manifests every 20 s at the latest, so by now it has acted on a new one.
+_NOTICE = 45
+_POD_LOGS = "/var/log/pods"
+# The runtime puts a time, a stream and a tag before each line, and splits a long one into parts tagged P.
+_LOG_LINE = re.compile(r"(?m)^\S+ \w+ (?:P (.*)\n|F )")
+_POD_FAILURE = re.compile(r"(?i)sandbox|mount|volume|pull|creat\w* ?container|RunContainer|level=error")
+
+
+def _sandboxes(part: str, node: str) -> list[cri.Sandbox]:
+    return [box for box in cri.sandboxes() if box.pod == f"kube-system/{part}-{node}"]
 
 
 def running(part: str, node: str) -> set[str]:
-    return {box.uid for box in cri.sandboxes() if box.ready and box.pod == f"kube-system/{part}-{node}"}
+    return {box.uid for box in _sandboxes(part, node) if box.ready}
+
+
+def remove(parts: Iterable[str], node: str) -> None:
+    for part in parts:
+        for box in _sandboxes(part, node):
+            cri.remove_sandbox(box)
+
+
+def health_url(part: str, record: Mapping[str, Any]) -> str:
+    """A patch may have moved the endpoint, so the manifest says where it is."""
+    manifest = read_text(manifests.path(part)) or ""
+    if part == "etcd":
+        return f"{(manifests.flag(manifest, 'listen-metrics-urls') or 'http://127.0.0.1:2381').split(',')[0]}/health"
+    bound = manifests.flag(manifest, "bind-address")
+    address = None if bound in ("0.0.0.0", "::") else bound
+    if part == "kube-apiserver":
+        return f"https://{host_port(address or record['address'], record['port'])}/readyz"
+    port = manifests.flag(manifest, "secure-port") or ""
+    return f"https://{host_port(address or '127.0.0.1', int(port) if port.isdigit() else _PORTS[part])}/healthz"
+
+
+def is_healthy(part: str, record: Mapping[str, Any]) -> bool:
+    try:
+        require_healthy(health_url(part, record))
+    except NotYet:
+        return False
+    return True
 
 
 def await_healthy(part: str, record: Mapping[str, Any], timeout: float, not_pods: set[str]) -> None:
-    api = f"https://{host_port(record['address'], record['port'])}/readyz"
-    loopback = ["::1", "127.0.0.1"] if ":" in record["address"] else ["127.0.0.1"]
-    urls = {
-        "etcd": [f"http://{host_port(host, 2381)}/health" for host in loopback],
-        "kube-controller-manager": [f"https://{host_port(host, 10257)}/healthz" for host in loopback],
-        "kube-scheduler": [f"https://{host_port(host, 10259)}/healthz" for host in loopback],
-    }.get(part, [api])
+    """Wait for the pod that replaces `not_pods` to be healthy. One that keeps ending cuts the wait short."""
+    # The kubelet goes on counting for a manifest that it has run before, so only counts seen here tell.
+    restarts: set[int] = set()
+    notice = Deadline(_NOTICE)
 
     def healthy() -> None:
-        if part != "certificate":
-            pods = running(part, record["name"])
-            if not pods or pods & not_pods:
-                raise NotYet("the kubelet has not started the new pod")
-            if not_pods and cri.restarts(pods) >= 2:
-                raise KubeError(f"{part} exits soon after each start with the new settings:\n{_log(part, pods)}")
+        pods = running(part, record["name"])
+        is_old = bool(pods & not_pods)
+        if not pods or (is_old and notice.remaining):
+            raise NotYet("the kubelet has not started the new pod")
+        if is_old:
+            # The new text means the same pod, as when only a comment goes.
+            health.require_alive()
+        else:
+            restarts.add(cri.restarts(pods))
         try:
-            require_healthy(urls[0])
+            require_healthy(health_url(part, record))
         except NotYet:
-            require_healthy(urls[-1])
+            if not_pods and len(restarts - {0}) >= 2:
+                raise KubeError(f"{part} exits soon after each start: {why_down(part, record['name'])}") from None
+            raise
 
-    poll(healthy, f"{part} to be healthy", Deadline(timeout), interval=0.5)
+    try:
+        poll(healthy, f"{part} to be healthy", Deadline(timeout), interval=0.5)
+    except WaitTimeout as error:
+        raise KubeError(f"{part} is not healthy: {why_down(part, record['name'])}\n{error}") from None
 
 
-def _log(part: str, pods: set[str]) -> str:
-    logs = sorted(path for uid in pods for path in glob.glob(f"/var/log/pods/*_{uid}/{part}/*.log"))
-    return next(filter(None, (tail(read_text(path) or "", 5) for path in logs)), "(no log)")
+def why_down(part: str, node: str) -> str:
+    """Quote the component's own log. One that never started has none, and the runtime or the kubelet knows why."""
+    try:
+        written, running_now = os.path.getmtime(manifests.path(part)), running(part, node)
+    except (OSError, KubeError) as error:
+        return f"{error}\n{systemd.explain('containerd')}"
+    if own := _last_words(_logs(part, node, running_now, written)):
+        return own
+    for unit in ("kubelet", "containerd"):
+        lines = [line for line in systemd.journal(unit, since=written).splitlines() if f"{part}-{node}" in line]
+        # The kubelet also fails, all the while, to tell the API server about the pod.
+        if found := last_error("\n".join(filter(_POD_FAILURE.search, lines))):
+            return f"{unit} says: {found}"
+    return f"it has no log. {systemd.explain('kubelet')}"
+
+
+def past_crash(part: str, node: str, not_pods: set[str], since: float) -> str:
+    """Quote the log of a pod that had to be started again, and that may be gone by now."""
+    logs = [path for path in _logs(part, node, {"*"}, since) if not any(uid in path for uid in not_pods)]
+    return _last_words([path for path in logs if os.path.basename(path) != "0.log"])
+
+
+def _logs(part: str, node: str, pods: set[str], since: float) -> list[str]:
+    """Return the newest first."""
+    times = {}
+    for uid in pods:
+        for path in glob.glob(f"{_POD_LOGS}/kube-system_{part}-{node}_{uid}/{part}/*.log"):
+            with contextlib.suppress(FileNotFoundError):
+                times[path] = os.path.getmtime(path)
+    return sorted((path for path in times if times[path] >= since), key=times.__getitem__, reverse=True)
+
+
+def _last_words(logs: Sequence[str]) -> str:
+    """A container that has just been started again has not failed yet, so the one before it is read too."""
+    texts = [_LOG_LINE.sub(r"\1", read_text(path) or "").strip() for path in logs[:2]]
+    endings = [text.rpartition("\n")[2] for text in texts]
+    return next(filter(None, [*map(last_error, [*endings, *texts]), *endings]), "")

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterator, Sequence
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from .. import paths
 from ..errors import KubeError
+from ..poller import NotYet
 from ..system import systemd
-from ..system.http import require_healthy
+from ..system.files import read_text
+from ..system.http import host_port, require_healthy
 
 HEALTHZ = "http://127.0.0.1:10248/healthz"
 # A kubelet answers before its container manager has started, which can still end it.
 SETTLE = 2.0
 # These count only when a Node is first registered, so a change to them is no reason to restart.
 _REGISTRATION_FLAGS = ("--node-labels=", "--register-with-taints=")
+_LISTEN = "0A"
 
 
 def runtime_flags(flags: Sequence[str]) -> list[str]:
@@ -22,7 +28,30 @@ def runtime_flags(flags: Sequence[str]) -> list[str]:
 
 def require_alive() -> None:
     """Raise NotYet unless the kubelet calls itself healthy. Its Node stays Ready for a while after it has died."""
-    require_healthy(HEALTHZ)
+    try:
+        require_healthy(HEALTHZ)
+    except NotYet:
+        # healthzBindAddress may come from any of several files or a flag, and the kernel knows which one won.
+        port = urlsplit(HEALTHZ).port or 0
+        elsewhere = next((address for address in _listeners(port) if not serves_loopback(address)), None)
+        if not elsewhere:
+            raise
+        require_healthy(f"http://{host_port(elsewhere, port)}/healthz")
+
+
+def serves_loopback(address: str) -> bool:
+    """Whether a kubelet with this healthzBindAddress answers at HEALTHZ."""
+    return address in ("", "127.0.0.1", "0.0.0.0", "::")
+
+
+def _listeners(port: int) -> Iterator[str]:
+    for table in ("tcp", "tcp6"):
+        for row in (read_text(f"/proc/net/{table}") or "").splitlines()[1:]:
+            _, local, _, state, *_ = row.split()
+            address, _, own_port = local.partition(":")
+            if state == _LISTEN and int(own_port, 16) == port:
+                words = [int(address[start : start + 8], 16) for start in range(0, len(address), 8)]
+                yield str(ip_address(struct.pack(f"={len(words)}I", *words)))
 
 
 def check(unit: systemd.Unit, flags: Sequence[str]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,11 @@ from ..errors import KubeError
 
 # sudo's secure_path lacks /usr/local/bin on EL, and a user's PATH lacks the sbin directories on Debian.
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# As klog, cobra, Go's runtime and flag package, containerd and etcd mark them.
+_ERROR = re.compile(
+    r"""^(?:[EF]\d{4} |Error: |panic: |flag provided but not defined|invalid \w* ?value ")"""
+    r"""|\blevel(?:=|":")(?:error|fatal|panic)\b"""
+)
 
 
 def _path() -> str:
@@ -53,5 +59,10 @@ def run(argv: Sequence[str], timeout: float = 30, stdin: str = "", env: Mapping[
 
 
 def tail(text: str, lines: int = 12) -> str:
-    """Return the end of a program's output, short enough for a message."""
-    return "\n".join(line[:500] for line in text.strip().splitlines()[-lines:])
+    """Return the last lines of a program's output. Each is whole, as Go programs give the cause at its end."""
+    return "\n".join(text.strip().splitlines()[-lines:])
+
+
+def last_error(log: str) -> str:
+    """Return the last line that its program marked as an error, or nothing."""
+    return next(filter(_ERROR.search, reversed(log.splitlines())), "")

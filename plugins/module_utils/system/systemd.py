@@ -51,8 +51,13 @@ def enable(name: str) -> None:
 
 def explain(name: str) -> str:
     """Return a unit's state and the log lines that tell why, for an error message."""
-    command = ["journalctl", "--no-pager", "--quiet", "--output=cat", "--lines=400", f"--unit={name}"]
-    return f"{name} is {show(name).state}. From its log:\n{last_words(attempt(command).stdout, name) or '(none)'}"
+    return f"{name} is {show(name).state}. From its log:\n{last_words(journal(name), name) or '(none)'}"
+
+
+def journal(name: str, since: float | None = None) -> str:
+    """Return the end of a unit's log, or what it has said since a time in seconds since the epoch."""
+    extent = ["--lines=400"] if since is None else ["--lines=5000", f"--since=@{int(since)}"]
+    return attempt(["journalctl", "--no-pager", "--quiet", "--all", "--output=cat", *extent, f"--unit={name}"]).stdout
 
 
 def last_words(log: str, name: str) -> str:

@@ -2,19 +2,42 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator
 from typing import Any
 
+from ...module_utils.errors import KubeError
+from ...module_utils.kubeadm.manifests import COMPONENTS, path
+from ..documents import yaml_text
+from ..documents.values import lookup
+from ..render import kubeadm_patches
 from ..render.stream import Stream
 from ..settings.variables import Settings
-from . import subnets
+from . import flag_files, manifests, membership, patch_directory, subnets, upgrading
 from .resolve import Resolved
 from .run import Run
 
 
 def questions(settings: Settings) -> dict[str, Any]:
-    """What the probe needs to know before it looks at a control plane."""
-    return {}
+    """The patches cannot be applied before the host is known, so the probe looks at every path that they name."""
+    given = [
+        *settings.kubeadm_patches,
+        *settings.kubeadm_json_patches,
+        *settings.node_kubeadm_patches,
+        *settings.node_kubeadm_json_patches,
+    ]
+    values = list(flag_files.walk([*kubeadm_patches.unapplied(given), dict(settings.etcd_external or {})]))
+    texts = [value for value in values if isinstance(value, str)]
+    directories = [
+        table.get("value") if table.get("path") == "/patches/directory" else table.get("directory")
+        for table in manifests.mappings(values)
+    ]
+    return {
+        "paths": sorted(
+            {found for text in texts if text.startswith("/") for found in (text, *flag_files.paths_in(text))}
+        ),
+        "patch_directories": sorted({name for name in directories if isinstance(name, str) and name.startswith("/")}),
+    }
 
 
 def problems(node: Resolved, stream: Stream, run: Run) -> Iterator[str]:
@@ -23,3 +46,56 @@ def problems(node: Resolved, stream: Stream, run: Run) -> Iterator[str]:
         yield from subnets.size_problems(spec, stream.cluster, run.inventory_size)
     if spec.settings.proxy_mode == "nftables" and not spec.row.has_nftables_proxy:
         yield f"kube_proxy_mode: the kube-proxy of {spec.version} has no stable nftables mode. Use iptables."
+    changed = membership.changed_parts(node, stream) if node.is_member else COMPONENTS
+    yield from patch_directory.problems(node, stream)
+    yield from flag_files.problems(node, stream, changed)
+    if node.is_member:
+        is_upgraded = run.flow == "upgrade" and upgrading.is_due(node)
+        yield from manifests.problems(node, stream, COMPONENTS if is_upgraded else changed)
+
+
+def audit_findings(node: Resolved, stream: Stream) -> list[tuple[str, str]]:
+    """Return the kind and the detail of each way in which a live control plane is not as it should be."""
+    if not (node.is_member and node.spec.control_plane):
+        return []
+    state = upgrading.unfinished(node)
+    found = [("skew", state)] if state else [("file", text) for text in _of_files(node, stream)]
+    return found + [("process", text) for text in _of_processes(node)]
+
+
+def _of_files(node: Resolved, stream: Stream) -> Iterator[str]:
+    facts, edited = node.host["static_pods"], manifests.edited(node)
+    compared = manifests.unverified(node, stream.patch_directory)
+    for part in edited:
+        yield f"{path(part)} is {'not as the last run left it' if part in facts['manifests'] else 'missing'}"
+    for part, difference in compared.items():
+        if difference.all:
+            yield f"{path(part)} differs from what kubeadm would write in {manifests.titles(difference.all)}"
+    for part in manifests.outdated(node, stream) if node.enrolment["record"] else ():
+        if part not in (*edited, *compared):
+            yield f"the patches for {part} are not the ones last applied"
+    for copy, part in facts.get("copies", {}).items():
+        yield f"{copy} also defines the pod {part}"
+    if "render_error" in facts:
+        yield f"the manifests could not be compared with what kubeadm would write: {facts['render_error']}"
+
+
+def _of_processes(node: Resolved) -> Iterator[str]:
+    processes = [argv for argv in node.host["static_pods"].get("processes", ()) if argv]
+    for part, text in manifests.live(node).items():
+        try:
+            containers = manifests.mappings(lookup(yaml_text.load(text), "spec", "containers"))
+        except KubeError as error:
+            yield f"the kubelet cannot run {path(part)}: {error}"
+            continue
+        for container in containers:
+            argv = [str(word) for key in ("command", "args") for word in container.get(key) or ()]
+            # Of a program behind a wrapper, and of a variable, the manifest does not have the final form.
+            if not argv or posixpath.basename(argv[0]) != part:
+                continue
+            flags = {word for word in argv[1:] if "$(" not in word}
+            running = [found for found in processes if posixpath.basename(found[0]) == part]
+            if not running:
+                yield f"{part} is not running"
+            elif not any(flags <= set(found) and len(found) == len(argv) for found in running):
+                yield f"{part} runs with other flags than those of {path(part)}"

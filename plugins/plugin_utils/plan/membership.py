@@ -10,7 +10,7 @@ from ...module_utils.kubeadm.enrolment import INIT, ISSUED, JOIN, JOIN_CONTROL_P
 from ...module_utils.versions import dotted
 from ..documents.values import lookup
 from ..render.stream import Stream
-from . import identity
+from . import identity, manifests, patch_directory, upgrading
 from .cluster import CONTROL_PLANES, WORKERS
 from .resolve import Resolved
 
@@ -37,7 +37,7 @@ def step(node: Resolved) -> str | None:
     """What is left to do: an action, a check that the probe could not make, or nothing."""
     if not node.is_member or (node.spec.issued and identity.reissue_reason(node)):
         return action(node)
-    return None if node.enrolment.get("node") else VERIFY
+    return None if node.enrolment.get("node") and not manifests.awaits_record(node) else VERIFY
 
 
 def record(node: Resolved, stream: Stream) -> dict[str, Any]:
@@ -48,11 +48,13 @@ def record(node: Resolved, stream: Stream) -> dict[str, Any]:
 
 
 def changed_parts(node: Resolved, stream: Stream) -> list[str]:
-    """The parts of a live control plane whose settings are not the ones last applied."""
+    """The parts of a live control plane whose settings, patch files or manifests are not the ones last applied."""
     stored = node.enrolment["record"]
     if not (node.is_member and node.spec.control_plane and stored):
         return []
-    return [part for part, wanted in stream.parts.items() if stored["parts"].get(part) != wanted]
+    # An upgrade writes every manifest anew.
+    outdated = [] if upgrading.is_due(node) else manifests.outdated(node, stream)
+    return [part for part, wanted in stream.parts.items() if stored["parts"].get(part) != wanted or part in outdated]
 
 
 def foreign_state(node: Resolved) -> Iterator[str]:
@@ -69,7 +71,9 @@ def foreign_state(node: Resolved) -> Iterator[str]:
 def versions_fit(node: Resolved) -> Iterator[str]:
     wanted, server = node.spec.version, node.known.version
     installed = node.installed_version or wanted
-    if installed.series != wanted.series or (node.spec.control_plane and installed != wanted):
+    if state := upgrading.unfinished(node):
+        yield state
+    elif installed.series != wanted.series or (node.spec.control_plane and installed != wanted):
         yield f"kube_version: {wanted} is not this node's {installed}. Use the playbook baremetal.kube.upgrade."
     elif server and wanted.series > server.series:
         yield f"kube_version: {wanted} is newer than the API server's {server}. Use {dotted(server.series)} or older."
@@ -107,6 +111,8 @@ def member_problems(node: Resolved, stream: Stream) -> Iterator[str]:
         yield f"kube_kubelet_identity cannot change to {spec.settings.kubelet_identity} without a reset."
     elif spec.control_plane:
         yield from _live_changes(node, stream)
+    else:
+        yield from patch_directory.problems(node, stream)
 
 
 def _live_changes(node: Resolved, stream: Stream) -> Iterator[str]:
@@ -131,6 +137,8 @@ def newcomer_problems(node: Resolved, stream: Stream, api_host_in_play: bool) ->
     spec, settings, cluster, enrolment = node.spec, node.spec.settings, node.cluster, node.enrolment
     if not (spec.control_plane or spec.worker):
         yield f"This host is in neither {CONTROL_PLANES} nor {WORKERS}."
+    if not spec.control_plane:
+        yield from patch_directory.problems(node, stream)
     if spec.first and not (cluster.init_host and spec.control_plane):
         yield "This host began a `kubeadm init` that could now make a second cluster. Reset it, and then join it."
     if settings.join_ca_hash and node.known.ca_hashes and not set(settings.join_ca_hash) & set(node.known.ca_hashes):

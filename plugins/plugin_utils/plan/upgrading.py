@@ -9,24 +9,64 @@ from typing import Any
 from ...module_utils import paths, versions
 from ...module_utils.errors import KubeError
 from ...module_utils.kubelet.flags import extra_flags
-from ...module_utils.versions import dotted, parse_version
+from ...module_utils.versions import Version, dotted, parse_version
 from .cluster import Cluster
 from .resolve import Resolved
+from .version import of_control_plane
+
+# What `kubeadm certs renew` renews, by the CA that signs it.
+_LEAVES = {
+    "ca": ("apiserver", "apiserver-kubelet-client"),
+    "front-proxy-ca": ("front-proxy-client",),
+    "etcd/ca": ("apiserver-etcd-client", "etcd/healthcheck-client", "etcd/peer", "etcd/server"),
+}
+
+
+def _running(node: Resolved) -> dict[str, Version]:
+    """The versions on a live node. state.json alone cannot tell, since the undo puts it back."""
+    if not node.installed_version:
+        return {}
+    found = {"the kubelet": node.installed_version}
+    if node.spec.control_plane:
+        found |= of_control_plane(node.enrolment, node.host["static_pods"]["manifests"], node.known)
+    return found
 
 
 def is_due(node: Resolved) -> bool:
-    return node.is_member and node.installed_version not in (None, node.spec.version)
+    return any(version != node.spec.version for version in _running(node).values())
+
+
+def unfinished(node: Resolved) -> str | None:
+    """Say how far an upgrade has come, if a control plane is in the middle of one."""
+    running = _running(node)
+    if len(set(running.values())) < 2:
+        return None
+    places = {version: [where for where in running if running[where] == version] for version in running.values()}
+    found = "; ".join(f"{version} in {', '.join(places[version])}" for version in sorted(places))
+    return (
+        f"An upgrade has not finished on this control plane, which has {found}. Set kube_version to {max(places)}, "
+        "and run the playbook baremetal.kube.upgrade."
+    )
+
+
+def _ending(node: Resolved) -> dict[str, str]:
+    """The certificates that end within kube_certificate_renew_days, each with its CA's key."""
+    limit = str(date.today() + timedelta(days=node.spec.settings.certificate_renew_days))
+    ends = node.enrolment.get("certificates", {}) if node.spec.control_plane else {}
+    return {
+        path: f"{paths.PKI_DIR}/{authority}.key"
+        for authority, names in _LEAVES.items()
+        for path in (f"{paths.PKI_DIR}/{name}.crt" for name in names)
+        if ends.get(path, limit) < limit and not (authority == "etcd/ca" and node.spec.settings.etcd_external)
+    }
+
+
+def certificates_to_renew(node: Resolved) -> list[str]:
+    return [path for path, key in _ending(node).items() if key in node.host["static_pods"]["keys"]]
 
 
 def renews_certificates(node: Resolved) -> bool:
-    """kubeadm renews them in any upgrade. It cannot renew a CA."""
-    limit = str(date.today() + timedelta(days=node.spec.settings.certificate_renew_days))
-    leaves = [
-        end
-        for path, end in node.enrolment.get("certificates", {}).items()
-        if path.startswith(paths.PKI_DIR) and not path.endswith("ca.crt")
-    ]
-    return node.spec.control_plane and any(end < limit for end in leaves)
+    return bool(certificates_to_renew(node))
 
 
 def problems(node: Resolved) -> Iterator[str]:
@@ -34,10 +74,19 @@ def problems(node: Resolved) -> Iterator[str]:
     if not node.is_member:
         yield "This host is not a node. Join it with the bootstrap playbook, or leave it out with --limit."
         return
-    for what, present in (
-        ("this node's", installed),
-        ("the API server's", server if node.spec.control_plane else None),
-    ):
+    if not node.spec.settings.version and (state := unfinished(node)):
+        yield f"kube_version is not set. {state}"
+        return
+    for path, key in _ending(node).items() if not is_due(node) else ():
+        if path not in certificates_to_renew(node):
+            yield (
+                f"{path} ends on {node.enrolment['certificates'][path]}, within kube_certificate_renew_days, and "
+                f"kubeadm cannot renew it without {key}. Have your CA issue a new one."
+            )
+    # A control plane whose upgrade was cut is further than its kubelet, even while its API server is down.
+    newest = max(filter(None, [server, *_running(node).values()]), default=None)
+    beside = newest if node.spec.control_plane and newest != installed else None
+    for what, present in (("this node's", installed), ("the API server's", beside)):
         if present and wanted.series < present.series:
             yield f"kube_version: {wanted} is older than {what} {present}. A cluster cannot go back a minor version."
         elif present and wanted.minor > present.minor + 1:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -50,6 +51,15 @@ def apply(
                         raise
                     findings.warn(f"{variable}[{index}]: {error}")
     return documents
+
+
+def unapplied(patches: Sequence[Any]) -> Iterator[Any]:
+    """Yield the body of each patch as data. What is malformed is passed over here, and reported by `apply`."""
+    for given in patches:
+        with contextlib.suppress(KubeError):
+            for patch in _each_patch(given):
+                body = patch.get("patch", patch)
+                yield yaml_text.load(body) if isinstance(body, str) else body
 
 
 def _each_patch(given: Any, levels: int = 2) -> Iterator[Document]:

@@ -96,6 +96,13 @@ class Stream:
         return f"{self.cluster.get('imageRepository') or 'registry.k8s.io'}/pause:{self.spec.row.pause}"
 
     @property
+    def patch_directory(self) -> str | None:
+        """Where kubeadm's own patches are. On a control plane, either document may say, and its own goes first."""
+        kinds = (self._own_kind, INIT, JOIN) if self.spec.control_plane else (JOIN,)
+        found = (lookup(of_kind(self.documents, kind), "patches", "directory") for kind in kinds)
+        return next((str(directory) for directory in found if directory), None)
+
+    @property
     def parts(self) -> dict[str, str]:
         """A digest for each part of a control plane that can be renewed on its own."""
         cluster = copy.deepcopy(self.cluster)
@@ -111,6 +118,9 @@ class Stream:
         }
         if not lookup(cluster, "etcd", "external"):
             parts["etcd"] = [shared, cluster.get("etcd")]
+        names = [lookup(cluster, "etcd", "local", key) for key in ("serverCertSANs", "peerCertSANs")]
+        if any(names):
+            parts["etcd-certificates"] = names
         if proxy := of_kind(self.documents, PROXY):
             parts["kube-proxy"] = [shared, proxy]
         return {name: digest(value)[:16] for name, value in parts.items()}
@@ -135,6 +145,8 @@ class Stream:
         documents = copy.deepcopy(patched(self.spec, credentials, Findings()))
         own = of_kind(documents, kind)
         own["nodeRegistration"].pop("kubeletExtraArgs", None)
+        if self.patch_directory:
+            own["patches"] = {"directory": self.patch_directory}
         if not self.spec.control_plane:
             own["nodeRegistration"].pop("taints", None)
         elif not own["apiVersion"].endswith("v1beta3"):

@@ -1,0 +1,111 @@
+"""A control plane's files in a temporary directory, written by the real kubeadm. No pod runs."""
+
+import contextlib
+import json
+import os
+
+from ansible_collections.baremetal.kube.plugins.module_utils import paths
+from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import (
+    addons,
+    applied,
+    facts,
+    last_good,
+    manifests,
+    patch_files,
+    quorum,
+    reconfigure,
+    static_pods,
+)
+from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
+from ansible_collections.baremetal.kube.plugins.module_utils.system.files import write_text
+from ansible_collections.baremetal.kube.plugins.module_utils.system.state import ENROLMENT, State
+from ansible_collections.baremetal.kube.plugins.module_utils.transport import pack, pack_files
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import control_plane, membership
+from ansible_collections.baremetal.kube.plugins.plugin_utils.render.kubeadm import INIT, Credentials
+from labkit import programs
+from support import nodes, probes
+
+# A stand-in component does not start with this in its manifest.
+CRASH = "no-such-flag"
+
+
+class PowerCut(BaseException):
+    pass
+
+
+class ControlPlane:
+    """`waits` has each component that was waited for, with the names among the manifests at that time."""
+
+    def __init__(self, monkeypatch, root):
+        self.root, self.manifests, self.patches = root, root / "manifests", root / "patches"
+        self.state, self.waits, self.published, self.cuts = State(str(root)), [], [], False
+        self.patches.mkdir()
+        kubeadm = root / "kubeadm"
+        write_text(str(kubeadm), f'#!/bin/sh\nexec unshare --net {programs.kubernetes() / "kubeadm"} "$@"\n', 0o755)
+        places = {"KUBEADM": kubeadm, "MANIFEST_DIR": self.manifests, "STATE_DIR": root, "KUBEADM_CONFIG": root / "k"}
+        for name, path in places.items():
+            monkeypatch.setattr(paths, name, str(path))
+        monkeypatch.setattr(last_good, "PATH", str(root / "last-good.json"))
+        monkeypatch.setattr(facts, "State", lambda: self.state)
+        monkeypatch.setattr(reconfigure, "exclusive", lambda check_mode: contextlib.nullcontext(self.state))
+        monkeypatch.setattr(quorum, "require_spare", lambda *_, **__: None)
+        monkeypatch.setattr(addons, "publish", lambda parts, *_: self.published.append(parts))
+        monkeypatch.setattr(applied, "in_cluster", lambda timeout: self.uploaded)
+        monkeypatch.setattr(static_pods, "running", lambda part, node: set())
+        monkeypatch.setattr(static_pods, "is_healthy", lambda part, record: CRASH not in self.read(part))
+        monkeypatch.setattr(static_pods, "await_healthy", self._await_healthy)
+
+    def _await_healthy(self, part, *_):
+        self.waits.append((part, sorted(os.listdir(self.manifests))))
+        if self.cuts:
+            self.cuts = False
+            raise PowerCut
+        if CRASH in self.read(part):
+            raise KubeError("It exits.")
+
+    def read(self, part):
+        return (self.manifests / f"{part}.yaml").read_text()
+
+    def edit(self, part, old, new):
+        assert old in self.read(part)
+        (self.manifests / f"{part}.yaml").write_text(self.read(part).replace(old, new))
+
+    def initialise(self, with_digests=True, **variables):
+        """Leave what an init leaves. One by release 0.1.0 recorded no digests."""
+        planned = probes.first(api_endpoint=probes.ENDPOINT, **variables)
+        for part, text in manifests.render(self._documents(planned), manifests.COMPONENTS).items():
+            write_text(manifests.path(part), text, 0o600)
+        Changes(check_mode=False).put(planned.stream.stored(()))
+        self.uploaded = applied.on_host()
+        digests = {"manifests": manifests.digests(), "patches": patch_files.digests_in(planned.stream.patch_directory)}
+        self.state.set(ENROLMENT, planned.enrolled(**digests if with_digests else {}))
+
+    def _documents(self, planned):
+        return planned.stream.for_kubeadm(Credentials(nodes.TOKEN, None), INIT)
+
+    def plan(self, flow="bootstrap", **variables):
+        found = json.loads(json.dumps(facts.gather(control_plane.questions(nodes.settings(**variables)))))
+        enrolment = probes.member(record=self.state.get(ENROLMENT))
+        return probes.plan(found, enrolment, control_plane=True, flow=flow, **variables)
+
+    def findings(self, **variables):
+        planned = self.plan(**variables)
+        return [text for kind, text in control_plane.audit_findings(planned.node, planned.stream) if kind == "file"]
+
+    def converge(self, check_mode=False, **variables):
+        planned, changes = self.plan(**variables), Changes(check_mode)
+        assert planned.problems == []
+        stream = planned.stream
+        params = {
+            "parts": stream.parts,
+            "planned": membership.changed_parts(planned.node, stream),
+            "version": str(stream.spec.version),
+            "patch_directory": stream.patch_directory,
+            "documents": pack(self._documents(planned)),
+            "stream": pack(stream.for_validation()),
+            "files": pack_files([stream.stored(())]),
+            "timeout": 1,
+        }
+        reconfigure.converge(params, changes)
+        return changes
