@@ -26,5 +26,6 @@ class ActionModule(ControllerAction):
         }
 
     def _longest_join(self, host: str) -> int:
-        variables = self.variables["hostvars"][host]
-        return joins.longest(read(_TIMEOUTS, variables.get, Findings()))
+        """A host's own variables lack those of the play, which this task's settings have."""
+        own = read(_TIMEOUTS, self.variables["hostvars"][host].get, Findings())
+        return max(joins.longest(own), joins.longest(self.settings))

@@ -202,9 +202,10 @@ def test_a_certificate_that_kubeadm_cannot_renew_is_refused():
     assert_only(upgrading.problems(node), f"cannot renew it without {paths.PKI_DIR}/ca.key")
 
 
-def upgraded(images, stored="1.34.3", kubelet="1.33.4", recorded="1.33.4", api=True, **options):
+def upgraded(images, stored="1.34.3", kubelet="1.33.4", recorded="1.33.4", api=True, adopted=False, **options):
     """A control plane with these versions in its manifests, the cluster's settings, its Node and its record."""
     made = probes.first(api_endpoint=probes.ENDPOINT, version=recorded).enrolled()
+    made |= {"adopted": None} if adopted else {}
     parts = ("kube-apiserver", "kube-scheduler")
     texts = {part: f"image: registry.test:5000/{part}:v{tag}\n" for part, tag in zip(parts, images, strict=True)}
     within = cluster(images[0], {"kubernetesVersion": f"v{stored}"}) if api else CLOSED
@@ -236,6 +237,16 @@ def test_only_the_upgrade_goes_on_from_an_unfinished_one(state):
 def test_the_manifests_tell_of_an_unfinished_upgrade_while_the_api_server_is_down():
     assert_only(upgraded(NEW, api=False).problems, "1.33.4 in the kubelet; 1.34.3 in kube-apiserver, kube-scheduler")
     assert upgraded(OLD, api=False).problems == []
+
+
+@pytest.mark.parametrize(("kubelet", "newest"), [("1.34.1", "1.34.3"), ("1.34.5", "1.34.5")])
+def test_an_adopted_kubelet_of_another_patch_release_stops_only_a_change_to_the_control_plane(kubelet, newest):
+    state = {"images": NEW, "kubelet": kubelet, "recorded": kubelet, "adopted": True}
+    change = patch(apiServer={"extraArgs": {"v": "2"}})
+    assert (upgraded(**state).problems, upgraded(**state).summary()["upgrade"]) == ([], False)
+    assert_only(upgraded(**state, **change).problems, f"Set kube_version to {newest}")
+    planned = upgraded(**state, **change, flow="upgrade", version=newest)
+    assert (planned.problems, planned.summary("upgrade")["upgrade"]) == ([], True)
 
 
 def test_a_finished_upgrade_is_not_due():

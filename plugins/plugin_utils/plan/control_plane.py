@@ -50,7 +50,9 @@ def problems(node: Resolved, stream: Stream, run: Run) -> Iterator[str]:
     yield from patch_directory.problems(node, stream)
     yield from flag_files.problems(node, stream, changed)
     if node.is_member:
-        is_upgraded = run.flow == "upgrade" and upgrading.is_due(node)
+        is_upgraded = run.flow == "upgrade" and upgrading.is_due(node, run.flow)
+        if changed and not (is_upgraded or upgrading.must_finish(node)) and (state := upgrading.unfinished(node)):
+            yield f"The changed settings of {', '.join(changed)} would also change the version. {state}"
         yield from manifests.problems(node, stream, COMPONENTS if is_upgraded else changed)
 
 
@@ -58,8 +60,9 @@ def audit_findings(node: Resolved, stream: Stream) -> list[tuple[str, str]]:
     """Return the kind and the detail of each way in which a live control plane is not as it should be."""
     if not (node.is_member and node.spec.control_plane):
         return []
-    state = upgrading.unfinished(node)
-    found = [("skew", state)] if state else [("file", text) for text in _of_files(node, stream)]
+    found = [("skew", state)] if (state := upgrading.unfinished(node)) else []
+    if not upgrading.must_finish(node):
+        found += [("file", text) for text in _of_files(node, stream)]
     return found + [("process", text) for text in _of_processes(node)]
 
 

@@ -71,7 +71,7 @@ def foreign_state(node: Resolved) -> Iterator[str]:
 def versions_fit(node: Resolved) -> Iterator[str]:
     wanted, server = node.spec.version, node.known.version
     installed = node.installed_version or wanted
-    if state := upgrading.unfinished(node):
+    if state := upgrading.must_finish(node):
         yield state
     elif installed.series != wanted.series or (node.spec.control_plane and installed != wanted):
         yield f"kube_version: {wanted} is not this node's {installed}. Use the playbook baremetal.kube.upgrade."

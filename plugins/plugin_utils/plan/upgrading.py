@@ -23,7 +23,7 @@ _LEAVES = {
 
 
 def _running(node: Resolved) -> dict[str, Version]:
-    """The versions on a live node. state.json alone cannot tell, since the undo puts it back."""
+    """The versions on a live node, the kubelet's first. state.json alone cannot tell, since the undo puts it back."""
     if not node.installed_version:
         return {}
     found = {"the kubelet": node.installed_version}
@@ -32,8 +32,23 @@ def _running(node: Resolved) -> dict[str, Version]:
     return found
 
 
-def is_due(node: Resolved) -> bool:
-    return any(version != node.spec.version for version in _running(node).values())
+def _is_adopted_skew(node: Resolved) -> bool:
+    """Plain kubeadm often leaves a kubelet some patch releases from its control plane. That is no cut upgrade."""
+    record, running = node.enrolment["record"], list(_running(node).values())
+    is_adopted = not record or "adopted" in record
+    return is_adopted and len(set(running[1:])) == 1 and running[0].series == running[1].series
+
+
+def is_due(node: Resolved, flow: str | None = None) -> bool:
+    running, wanted = set(_running(node).values()), node.spec.version
+    if node.installed_version == wanted and _is_adopted_skew(node):
+        return flow == "upgrade" and min(running) < wanted
+    return bool(running - {wanted})
+
+
+def must_finish(node: Resolved) -> str | None:
+    """Say why no other run may touch this control plane, if that is so."""
+    return None if _is_adopted_skew(node) else unfinished(node)
 
 
 def unfinished(node: Resolved) -> str | None:
@@ -74,10 +89,10 @@ def problems(node: Resolved) -> Iterator[str]:
     if not node.is_member:
         yield "This host is not a node. Join it with the bootstrap playbook, or leave it out with --limit."
         return
-    if not node.spec.settings.version and (state := unfinished(node)):
+    if not node.spec.settings.version and (state := must_finish(node)):
         yield f"kube_version is not set. {state}"
         return
-    for path, key in _ending(node).items() if not is_due(node) else ():
+    for path, key in _ending(node).items() if not is_due(node, "upgrade") else ():
         if path not in certificates_to_renew(node):
             yield (
                 f"{path} ends on {node.enrolment['certificates'][path]}, within kube_certificate_renew_days, and "
