@@ -5,8 +5,7 @@ from __future__ import annotations
 from ..module_utils.transport import pack, pack_files
 from ..plugin_utils.action import Action, Result
 from ..plugin_utils.documents.values import plain
-from ..plugin_utils.plan import joins, manifests, membership
-from ..plugin_utils.render import kubelet
+from ..plugin_utils.plan import joins, kubelet_health, manifests, membership
 from ..plugin_utils.render.kubeadm import INIT, JOIN, Credentials
 from ..plugin_utils.render.stream import new_token
 
@@ -31,8 +30,7 @@ class ActionModule(Action):
             timeout=settings.join_timeout,
             command_timeout=joins.command_timeout(settings),
             patch_directory=stream.patch_directory,
-            healthz_address=kubelet.extra_args(stream).get("healthz-bind-address")
-            or kubelet.config(stream).get("healthzBindAddress"),
+            healthz_address=kubelet_health.address(stream),
             verified=manifests.verified(node, stream, membership.changed_parts(node, stream)),
         )
 

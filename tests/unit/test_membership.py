@@ -40,6 +40,8 @@ JOINS = {
     ),
     "its own earlier Node": ({"within": cluster(nodes={"n1": probes.node()})}, None),
     "another CA's hash": ({"join_ca_hash": OTHER_CA}, "is not the cluster's"),
+    "the kubelet's health at its address": ({"kubelet_config": {"healthzBindAddress": "10.0.0.5"}}, None),
+    "at another's": ({"kubelet_extra_args": {"healthz-bind-address": "10.0.0.6"}}, "not an address of this host"),
     "a token alone": ({"within": CLOSED, "join_token": nodes.TOKEN}, "needs kube_api_endpoint and kube_join_ca_hash"),
     "a token that works": ({"within": CLOSED, "enrolment": blank(token_works=True, cluster=probes.live())}, None),
     "a rejected token": ({"within": CLOSED, "enrolment": blank(error="it has expired")}, "it has expired"),

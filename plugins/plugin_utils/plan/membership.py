@@ -10,7 +10,7 @@ from ...module_utils.kubeadm.enrolment import INIT, ISSUED, JOIN, JOIN_CONTROL_P
 from ...module_utils.versions import dotted
 from ..documents.values import lookup
 from ..render.stream import Stream
-from . import identity, manifests, patch_directory, upgrading
+from . import identity, kubelet_health, manifests, patch_directory, upgrading
 from .cluster import CONTROL_PLANES, WORKERS
 from .resolve import Resolved
 
@@ -103,6 +103,7 @@ def member_problems(node: Resolved, stream: Stream) -> Iterator[str]:
         yield f"kube_node_name: this host joined as {joined_as}, and a Node cannot be renamed to {spec.name}."
     if not stored:
         return
+    yield from kubelet_health.problems(node, stream)
     was_worker = stored["action"] in (JOIN, ISSUED)
     if was_worker == spec.control_plane:
         was = "worker" if was_worker else "control plane"
@@ -137,6 +138,7 @@ def newcomer_problems(node: Resolved, stream: Stream, api_host_in_play: bool) ->
     spec, settings, cluster, enrolment = node.spec, node.spec.settings, node.cluster, node.enrolment
     if not (spec.control_plane or spec.worker):
         yield f"This host is in neither {CONTROL_PLANES} nor {WORKERS}."
+    yield from kubelet_health.problems(node, stream)
     if not spec.control_plane:
         yield from patch_directory.problems(node, stream)
     if spec.first and not (cluster.init_host and spec.control_plane):
