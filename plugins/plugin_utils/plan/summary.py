@@ -11,7 +11,7 @@ from ..findings import Findings
 from ..render import kubelet
 from ..render.host import holds_vip
 from ..render.stream import Stream
-from . import adoption, links, membership, shared, upgrading
+from . import adoption, control_plane, links, membership, shared, upgrading
 from .containerd import containerd_config
 from .kubelet import envfile_options, verifiable
 from .resolve import Resolved, given_endpoint
@@ -55,11 +55,12 @@ def summarise(node: Resolved, stream: Stream, flow: str | None) -> dict[str, Any
         if is_foreign and "running" in node.enrolment and flow == "audit"
         else None,
         "lost_its_node": node.lost_its_node,
-        "upgrade": upgrading.is_due(node),
+        "upgrade": upgrading.is_due(node, flow),
         "renew_certificates": flow == "upgrade" and upgrading.renews_certificates(node),
         "step": membership.step(node),
         "has_token": bool(node.enrolment.get("token_works")),
         "reconfigure": membership.changed_parts(node, stream),
+        "control_plane_findings": control_plane.audit_findings(node, stream) if flow == "audit" else [],
         "holds_vip": holds_vip(spec),
         "endpoint_given": given_endpoint(settings) is not None,
         "own_endpoint": host_port(spec.ips[0], settings.api_port),

@@ -43,6 +43,7 @@ def findings(
         yield from _of_step(name, step)
     for path in enrolment.get("edited_since_start", ()) if node["as_adopted"] else ():
         yield "process", f"{path} changed after the kubelet started"
+    yield from node.get("control_plane_findings", ())
     if node["reconfigure"]:
         yield "file", f"the control plane's settings differ from {paths.KUBEADM_CONFIG}"
     if guard := enrolment.get("guard"):

@@ -23,7 +23,7 @@
   run_once: true
   when: _kube_plan.node.fetch_kubeconfig and _kube_run.cluster.api_host is not none
 
-- name: Prepare the joins, and join the control planes
+- name: Join the new control planes and workers
   ansible.builtin.include_tasks: prepare_joins.yml
   when: _kube_run.joins
 
@@ -34,7 +34,7 @@
 - name: Join the cluster
   baremetal.kube.kubeadm_node:
     kubelet_flags: "{{ _kube_envfile.flags | default([]) }}"
-  when: _kube_plan.node.step in ['join', 'issued', 'verify']
+  when: _kube_plan.node.step in ['issued', 'verify']
 
 - name: Bring the Nodes in line
   ansible.builtin.import_tasks: sync.yml
