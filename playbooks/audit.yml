@@ -1,6 +1,10 @@
 ---
+- name: Check that the inventory has nodes
+  ansible.builtin.import_playbook: flows/require_hosts.yml
+
 - name: Compare the inventory, the files and the running processes
   hosts: kube_control_plane:kube_workers
+  strategy: linear
   become: true
   gather_facts: false
   vars:
@@ -27,11 +31,12 @@
       baremetal.kube.node_sync:
       delegate_to: "{{ _kube_run.api_host }}"
       run_once: true
-      when: _kube_run.has_admin and _kube_run.cluster.exists
+      when: _kube_run.has_admin and _kube_run.cluster.exists and not _kube_run.cluster.is_down
       register: _kube_audited
 
 - name: Report
   hosts: kube_control_plane:kube_workers
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Report the findings # noqa: run-once[task]

@@ -1,6 +1,7 @@
 ---
 - name: Build a bundle for hosts with no download site or registry in reach
   hosts: localhost
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Collect the programs and images

@@ -1,6 +1,10 @@
 ---
+- name: Check that the inventory has nodes
+  ansible.builtin.import_playbook: flows/require_hosts.yml
+
 - name: Plan the reset
   hosts: kube_control_plane:kube_workers
+  strategy: linear
   become: true
   gather_facts: false
   tasks:
@@ -24,17 +28,28 @@
       run_once: true
       register: _kube_run
 
-    # A play picks its hosts before it has any host's variables.
-    - name: Hand the order to the next plays # noqa: run-once[task]
+    - name: Check that the drain would lose no pod and no data
+      baremetal.kube.node_drain:
+        state: checked
+        nodes: ["{{ _kube_run.reset.steps[inventory_hostname].terms }}"]
+      delegate_to: "{{ _kube_run.api_host }}"
+      # sshd allows ten sessions on one connection.
+      throttle: 8
+      when: _kube_run.reset.steps[inventory_hostname].in_cluster | default(false)
+      any_errors_fatal: true
+
+    # A play picks its hosts before it has any host's variables. An inventory may have another name for localhost.
+    - name: Hand the order to the next play # noqa: run-once[task]
       ansible.builtin.set_fact:
         _kube_reset: "{{ _kube_run.reset }}"
       run_once: true
-      delegate_to: localhost
+      delegate_to: "{{ hostvars.localhost.inventory_hostname }}"
       delegate_facts: true
 
 - name: Remove the hosts, one at a time
   hosts: "{{ hostvars.localhost._kube_reset.hosts | default('!all') }}"
   serial: 1
+  strategy: linear
   become: true
   gather_facts: false
   vars:
@@ -43,36 +58,32 @@
     - name: Check that etcd keeps its quorum
       baremetal.kube.etcd_member_removal:
         node_name: "{{ _kube_step.name }}"
+        addresses: "{{ _kube_step.addresses }}"
         check_only: true
       delegate_to: "{{ _kube_run.api_host }}"
       when: _kube_step.leaves_etcd
 
     - name: Drain the node
       baremetal.kube.node_drain:
-        node_name: "{{ _kube_step.name }}"
         state: drained
-        wait: "{{ _kube_step.is_running }}"
+        nodes: ["{{ _kube_step.terms }}"]
       delegate_to: "{{ _kube_run.api_host }}"
       when: _kube_step.in_cluster
 
     - name: Remove the etcd member
       baremetal.kube.etcd_member_removal:
         node_name: "{{ _kube_step.name }}"
+        addresses: "{{ _kube_step.addresses }}"
       delegate_to: "{{ _kube_run.api_host }}"
       when: _kube_step.leaves_etcd
 
     - name: Take Kubernetes off the host
       baremetal.kube.node_reset:
-      when: _kube_step.reachable
+        machine_id: "{{ _kube_step.machine_id }}"
+      when: _kube_step.machine_id is not none
 
     - name: Delete the Node
       baremetal.kube.node_delete:
         node_name: "{{ _kube_step.name }}"
       delegate_to: "{{ _kube_run.api_host }}"
       when: _kube_step.in_cluster
-
-- name: Drop the routes to the removed nodes
-  ansible.builtin.import_playbook: routes.yml
-  vars:
-    _kube_hosts: "{{ hostvars.localhost._kube_reset.others | default('!all') }}"
-    _kube_leaving: "{{ hostvars.localhost._kube_reset.steps.values() | map(attribute='name') | list }}"

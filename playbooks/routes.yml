@@ -1,6 +1,10 @@
 ---
-- name: Refresh the routes between the nodes' pods
-  hosts: "{{ _kube_hosts | default('kube_control_plane:kube_workers') }}"
+- name: Check that the inventory has nodes
+  ansible.builtin.import_playbook: flows/require_hosts.yml
+
+- name: Have the nodes keep the routes between their pods
+  hosts: kube_control_plane:kube_workers
+  strategy: linear
   become: true
   gather_facts: false
   tasks:

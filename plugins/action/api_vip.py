@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from ..module_utils.transport import pack_files
 from ..plugin_utils.action import Action, Result
-from ..plugin_utils.render import vip
+from ..plugin_utils.steps import network
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        return self.module(
-            "api_vip", files=pack_files(vip.files(self.node.spec)), timeout=self.settings.service_timeout
-        )
+        return self.module("api_vip", **network.vip_options(self))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from ..module_utils.rollout.restore import STATE_FILE
 from ..module_utils.system.files import write_text
 from ..plugin_utils.action import DRIFT, PLAN, PROBE, RUN, SURVEY, Result
 from ..plugin_utils.documents import yaml_text
@@ -22,8 +23,11 @@ class ActionModule(ReportAction):
         live = plain(self.registered(SURVEY, reached[0])["cluster"]["live"]) if reached else {}
         rows = {host: self._row(host, live) if host in reached else self._unreachable(host) for host in hosts}
         general = plain(self.registered(RUN, reached[0])["problems"]) if reached else []
+        for name in ("_kube_bundle", "_kube_audited") if reached else ():
+            if error := self.variables["hostvars"][reached[0]].get(name, {}).get("error"):
+                general.append(str(error))
         if reached and not live:
-            general.append("No control plane or kube_api_kubeconfig answered, so routes and Nodes were not audited.")
+            general.append("No control plane or kube_api_kubeconfig answered, so the Nodes were not audited.")
         # The other slices' Nodes have no host here either.
         strays = [] if self.sliced else self._strays(rows, live.get("nodes", {}))
 
@@ -54,8 +58,10 @@ class ActionModule(ReportAction):
         return result
 
     def _unreachable(self, host: str) -> dict[str, Any]:
-        reason = {"kind": "unreachable", "detail": str(self.registered(PROBE, host)["reason"]).strip().splitlines()[-1]}
-        return {"name": None, "state": "unreachable", "version": None, "certificates_end": None, "findings": [reason]}
+        probe = self.registered(PROBE, host)
+        state, reason = str(probe["state"]), str(probe["reason"]).strip().rpartition("\n")[2]
+        found = [{"kind": state, "detail": reason}]
+        return {"name": None, "state": state, "version": None, "certificates_end": None, "findings": found}
 
     def _row(self, host: str, live: dict[str, Any]) -> dict[str, Any]:
         planned, enrolment = (
@@ -66,10 +72,14 @@ class ActionModule(ReportAction):
         found = [("inventory", problem) for problem in planned["problems"]]
         if node and not node["is_member"]:
             state, found = "not a node", [("node", "this host has not joined"), *found]
+        elif node and node["lost_its_state"]:
+            found.append(("file", f"{STATE_FILE} is missing, empty or damaged; a run makes it anew"))
         elif node and node["is_foreign"]:
             state, found = "not adopted", [("node", "plain kubeadm made this node; the report has its variables")]
         elif node:
-            found += audit.findings(node, enrolment, plain(self.registered(DRIFT, host)), live.get("version"))
+            drift = plain(self.registered(DRIFT, host))
+            # A problem of the inventory may be why the host could not be inspected.
+            found += audit.findings(node, enrolment, {**drift, "errors": []} if found else drift, live.get("version"))
             sync = plain(self.variables["hostvars"][host].get("_kube_audited", {}))
             found += [("process", text) for name, text in sync.get("problems", {}).items() if name == node["name"]]
             found += [

@@ -16,3 +16,6 @@ class ActionModule(ControllerAction):
         clusters = list(distinct.values())
         manifests = {path: manifest.text() for path, manifest in verified(hosts, clusters).items()}
         return {"changed": False, "manifests": manifests, "clusters": clusters}
+
+    def failed_in_audit(self, message: str) -> Result:
+        return {"error": message}

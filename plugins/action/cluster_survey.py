@@ -9,7 +9,8 @@ from ..module_utils.errors import KubeError
 from ..plugin_utils import api_context, sealing
 from ..plugin_utils.action import ControllerAction, Result
 from ..plugin_utils.documents.values import plain
-from ..plugin_utils.plan.cluster import CONTROL_PLANES, survey
+from ..plugin_utils.plan import machine
+from ..plugin_utils.plan.cluster import CONTROL_PLANES, rivals, survey
 
 
 class ActionModule(ControllerAction):
@@ -22,6 +23,12 @@ class ActionModule(ControllerAction):
 
         live: dict[str, Any] | None = None
         problems, control_planes = [], plain(self.variables["groups"].get(CONTROL_PLANES, []))
+        # A machine that is not the host says nothing about this cluster.
+        for host in (host for host in control_planes if host in enrolments):
+            if problem := machine.mistaken(self.claim_of(host), enrolments[host], {}):
+                del enrolments[host]
+                if host not in in_play:
+                    self.warn(f"{host} counts as out of reach. {problem}")
         if self.settings.api_kubeconfig:
             try:
                 live = api_context.administered(self.settings, control_planes, enrolments)
@@ -30,4 +37,5 @@ class ActionModule(ControllerAction):
         cluster = survey(control_planes, in_play, enrolments, live)
         # Before `kubeadm init` there may be no such file yet. If there is, it speaks of a cluster.
         is_expected = cluster.init_host and not os.path.exists(self.settings.api_kubeconfig or "")
-        return {"changed": False, "cluster": cluster.as_result(), "problems": [] if is_expected else problems}
+        problems = [*rivals(control_planes, enrolments), *([] if is_expected or cluster.is_down else problems)]
+        return {"changed": False, "cluster": cluster.as_result(), "problems": problems}

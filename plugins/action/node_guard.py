@@ -2,37 +2,35 @@
 
 from __future__ import annotations
 
-from ..module_utils import paths
 from ..module_utils.errors import KubeError
-from ..module_utils.host.running import KUBEADM_FILES
 from ..plugin_utils import owner
 from ..plugin_utils.action import DRIFT, PLAN, Action, Result
 from ..plugin_utils.documents.values import plain
-from ..plugin_utils.plan.drift import UNDONE_STEPS
-from ..plugin_utils.render import kubelet
+from ..plugin_utils.render import host as host_needs
+from ..plugin_utils.steps import inspection, trial
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        state, settings = self.args["state"], self.settings
+        state, settings, me = self.args["state"], self.settings, owner.this_run()
         if state != "armed":
-            return self.module("node_guard", state=state, owner=owner.this_run(), timeout=settings.service_timeout)
-
+            return self.module("node_guard", state=state, owner=me, host=self.host, timeout=settings.service_timeout)
         self._require_budget()
-        node, drift = self.registered(PLAN)["node"], plain(self.registered(DRIFT))
-        planned = [path for name, step in drift["steps"].items() if name in UNDONE_STEPS for path in step["paths"]]
-        # The plan may be stale if another run held the lock, so the files that a run always manages are kept too.
-        always = [file.path for file in kubelet.files(self.stream)] + [paths.CONTAINERD_CONFIG, paths.KUBELET_ENV_FILE]
-        upgrade = [*KUBEADM_FILES, paths.KUBEADM_CONFIG] if node["upgrade"] else []
+        node, drift = plain(self.registered(PLAN)["node"]), plain(self.registered(DRIFT))
         holder = (self.node.enrolment.get("guard") or {}).get("owner")
-        is_slow = node["control_plane"] and (node["upgrade"] or node["renew_certificates"])
+        is_slow = node["is_broken"] or (node["control_plane"] and (node["upgrade"] or node["renew_certificates"]))
+        disturbs_etcd = {"containerd", "kubelet", "control plane"} & {*drift["restarts"]}
         return self.module(
             "node_guard",
             state=state,
-            owner=owner.this_run(),
+            owner=me,
             dead_owner=holder if holder and owner.is_dead(holder) else None,
-            paths=sorted({*planned, *always, *upgrade, f"{paths.STATE_DIR}/state.json"} - {paths.CONTAINERD_ORIGINAL}),
-            etcd_member=node["name"] if node["control_plane"] and (drift["restarts"] or is_slow) else None,
+            node_name=node["name"],
+            trial=trial.options(self, after=False),
+            paths=inspection.files_to_keep(self, node, drift["steps"]),
+            sysctls=list(host_needs.sysctls(self.node.spec)),
+            drains=bool(drift["drain"]),
+            etcd_member=node["name"] if node["control_plane"] and disturbs_etcd else None,
             undo_after=settings.undo_timeout
             + settings.drain_timeout * bool(drift["drain"])
             + 4 * settings.control_plane_timeout * bool(is_slow),

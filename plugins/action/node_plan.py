@@ -6,8 +6,9 @@ import functools
 
 from ..plugin_utils.action import SURVEY, ControllerAction, Result
 from ..plugin_utils.documents.values import plain
+from ..plugin_utils.plan import membership
 from ..plugin_utils.plan import node as planning
-from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
+from ..plugin_utils.plan.cluster import Cluster
 from ..plugin_utils.plan.run import Run
 from ..plugin_utils.plan.summary import summarise
 
@@ -17,16 +18,15 @@ class ActionModule(ControllerAction):
     def cluster(self) -> Cluster:
         """This runs for each host, so what grows with the cluster is not copied. One Node is looked up in it."""
         found = self.registered(SURVEY)["cluster"]
-        live = {key: found["live"][key] for key in found["live"] if key != "table"}
-        live = {key: value if key == "nodes" else plain(value) for key, value in live.items()}
+        live = {key: found["live"][key] if key == "nodes" else plain(found["live"][key]) for key in found["live"]}
         return Cluster.from_result({**{key: plain(found[key]) for key in found if key != "live"}, "live": live})
 
     def act(self) -> Result:
-        groups = self.variables["groups"]
-        size = len({*groups.get(CONTROL_PLANES, ()), *groups.get(WORKERS, ())})
-        run = Run(self.roles, self.variables["ansible_play_batch"], size, self.flow)
+        run = Run(self.roles, self.variables["ansible_play_batch"], len(self.inventory_hosts), self.flow)
         summary = None
         with self.findings.about():
+            if strange := list(membership.stranger_problems(self.node, self.claim_of(self.host))):
+                return {"changed": False, "node": None, "problems": strange, "notes": []}
             planning.check(self.node, self.stream, run, self.findings)
             summary = summarise(self.node, self.stream, self.flow)
         return {
@@ -35,3 +35,6 @@ class ActionModule(ControllerAction):
             "problems": list(map(self.redact, self.findings.problems)),
             "notes": list(map(self.redact, self.findings.warnings)),
         }
+
+    def failed_in_audit(self, message: str) -> Result:
+        return {"node": None, "problems": [message], "notes": []}

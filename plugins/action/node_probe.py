@@ -6,6 +6,7 @@ import time
 
 from ansible.errors import AnsibleConnectionFailure
 
+from ..module_utils.errors import KubeError
 from ..module_utils.transport import pack
 from ..plugin_utils import sealing
 from ..plugin_utils.action import Action, Result
@@ -18,13 +19,25 @@ class ActionModule(Action):
     def act(self) -> Result:
         is_outsider = self.args.get("enrolment_only")
         if not is_outsider and self.flow != "audit":
+            self._require_lockstep()
             return self._whole()
         # A host outside the run may be dead, and to an audit a dead host is a row.
         try:
             result = self._enrolment() if is_outsider else self._whole()
         except AnsibleConnectionFailure as error:
-            result = {"failed": True, "msg": error.message}
-        return {"changed": False, "reason": result["msg"]} if result.get("failed") else result
+            return {"changed": False, "reason": error.message, "state": "unreachable"}
+        return {"changed": False, **self.failed_in_audit(result["msg"])} if result.get("failed") else result
+
+    def failed_in_audit(self, message: str) -> Result:
+        return {"reason": message, "state": "error"}
+
+    def _require_lockstep(self) -> None:
+        strategy = self._task.get_play().strategy
+        if strategy.endswith(("free", "host_pinned")) and len(self.variables["ansible_play_batch"]) > 1:
+            raise KubeError(
+                f"This play has the strategy {strategy}, and the roles check all hosts before they change any. "
+                "Give the play `strategy: linear`."
+            )
 
     def _enrolment(self) -> Result:
         result = self.module("node_probe", questions=pack({}), join=pack(None), key=sealing.KEY)

@@ -7,8 +7,8 @@ from typing import Any
 from ..plugin_utils import api_context, sealing
 from ..plugin_utils.action import ControllerAction, Result
 from ..plugin_utils.documents.values import plain
-from ..plugin_utils.plan import removal, slices
-from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, survey
+from ..plugin_utils.plan import machine, removal, slices
+from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, rivals, survey
 
 
 class ActionModule(ControllerAction):
@@ -16,7 +16,7 @@ class ActionModule(ControllerAction):
         slices.require_whole("reset", self.sliced)
         groups = self.variables["groups"]
         control_planes = plain(groups.get(CONTROL_PLANES, []))
-        everyone = list(dict.fromkeys([*control_planes, *plain(groups.get(WORKERS, []))]))
+        everyone = plain(self.inventory_hosts)
         named = self.settings.reset_hosts
         self._require_intent(named, everyone)
         if not self.args.get("probed"):
@@ -27,19 +27,29 @@ class ActionModule(ControllerAction):
             for item in self.args["probed"]
         }
         others = [host for host in everyone if host not in named]
+        for host in (host for host in others if probes.get(host)):
+            if problem := machine.mistaken(self.claim_of(host), probes[host], {}):
+                probes[host] = None
+                self.warn(f"{host} counts as out of reach. {problem}")
         live = None
         if self.settings.api_kubeconfig and (others or not control_planes):
             live = api_context.administered(self.settings, [host for host in control_planes if host in others], probes)
         staying = {host: found for host, found in probes.items() if found and host in others}
         cluster = survey([host for host in control_planes if host in others], [], staying, live)
-        targets = [removal.Target(host, host in control_planes, probes[host], self.hints_for(host)) for host in named]
-        steps = removal.plan(targets, others, cluster, self.findings)
+        for problem in rivals(control_planes, staying):
+            self.findings.problem(problem)
+        targets = [
+            removal.Target(self.claim_of(host), host in control_planes, probes[host], self.hints_for(host))
+            for host in named
+        ]
+        steps = removal.plan(targets, others, cluster, self.findings, self.settings.join_ca_hash)
         self.findings.stop_if_any("This reset")
+        for warning in self.findings.warnings:
+            self.warn(warning)
         cluster.live = {}
         reset = {
             "hosts": [step["host"] for step in steps],
             "steps": {step["host"]: step for step in steps},
-            "others": others or ["!all"],
         }
         api_host = cluster.api_host or self.host
         return {

@@ -12,23 +12,24 @@ extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
   - baremetal.kube.options.kubeconfig
-  - baremetal.kube.options.node_name
   - baremetal.kube.options.timeout
 options:
   state:
-    description: Either drained or restored.
+    description: One of checked, drained and restored. A check only refuses a drain that would lose something.
     type: str
+    required: true
+  nodes:
+    description: Each node's name, and the terms of its drain. Only a check takes more than one.
+    type: list
+    elements: dict
+    required: true
+  marks:
+    description: The mark of this run's cordon, and of others that it may lift.
+    type: list
+    elements: str
     required: true
   drained:
     description: Whether this run drained it. It matters in check mode only.
-    type: bool
-    required: true
-  force:
-    description: Whether to evict pods that nothing would recreate.
-    type: bool
-    required: true
-  wait:
-    description: Whether to wait until the pods are gone.
     type: bool
     required: true
 """
@@ -40,12 +41,11 @@ from ..module_utils.runner import run_module
 
 ARGUMENT_SPEC = {
     "kubeconfig": {"type": "path", "required": True},
-    "node_name": {"type": "str", "required": True},
-    "state": {"type": "str", "required": True},
-    "drained": {"type": "bool", "required": True},
-    "force": {"type": "bool", "required": True},
-    "wait": {"type": "bool", "required": True},
     "timeout": {"type": "int", "required": True},
+    "state": {"type": "str", "required": True},
+    "nodes": {"type": "list", "elements": "dict", "required": True},
+    "marks": {"type": "list", "elements": "str", "required": True},
+    "drained": {"type": "bool", "required": True},
 }
 
 

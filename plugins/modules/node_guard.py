@@ -23,11 +23,29 @@ options:
   dead_owner:
     description: A run that is known to be dead, whose lock may be taken over.
     type: str
+  host:
+    description: The inventory's name for this host, which a finished turn records.
+    type: str
+  node_name:
+    description: This node's name.
+    type: str
+  trial:
+    description: What the kubelet gives a pod, for the trial pod.
+    type: dict
   paths:
     description: The files to keep.
     type: list
     elements: str
     default: []
+  sysctls:
+    description: The sysctls whose values to keep.
+    type: list
+    elements: str
+    default: []
+  drains:
+    description: Whether the run will cordon the node, which an undo then lifts.
+    type: bool
+    default: false
   etcd_member:
     description: The etcd member that the cluster must be able to do without.
     type: str
@@ -49,7 +67,12 @@ ARGUMENT_SPEC = {
     "state": {"type": "str", "required": True},
     "owner": {"type": "str", "required": True},
     "dead_owner": {"type": "str"},
+    "host": {"type": "str"},
+    "node_name": {"type": "str"},
+    "trial": {"type": "dict"},
     "paths": {"type": "list", "elements": "str", "default": []},
+    "sysctls": {"type": "list", "elements": "str", "default": []},
+    "drains": {"type": "bool", "default": False},
     "etcd_member": {"type": "str"},
     "undo_after": {"type": "int"},
     "timeout": {"type": "int", "required": True},

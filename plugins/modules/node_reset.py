@@ -11,6 +11,11 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+options:
+  machine_id:
+    description: The id of the machine that the reset was planned for.
+    type: str
+    required: true
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -18,7 +23,9 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.removal.reset import converge
 from ..module_utils.runner import run_module
 
-ARGUMENT_SPEC: dict[str, object] = {}
+ARGUMENT_SPEC = {
+    "machine_id": {"type": "str", "required": True},
+}
 
 
 def main() -> None:

@@ -33,6 +33,13 @@ options:
     description: Whether the credential is the node's own, which may do less.
     type: bool
     required: true
+  back_to:
+    description: The Node's labels and taints from before a turn that failed, to put back.
+    type: dict
+  patience:
+    description: Seconds to wait for an API server that is restarting.
+    type: int
+    required: true
   timeout:
     description: Seconds to wait for each kubelet to answer.
     type: int
@@ -51,6 +58,8 @@ ARGUMENT_SPEC = {
     "exists": {"type": "bool", "required": True},
     "audit": {"type": "bool", "default": False},
     "as_kubelet": {"type": "bool", "required": True},
+    "back_to": {"type": "dict"},
+    "patience": {"type": "int", "required": True},
     "timeout": {"type": "int", "required": True},
 }
 

@@ -6,47 +6,49 @@ module: pod_network
 short_description: Converge the host's side of the bridge network
 version_added: 0.1.0
 description:
-  - Sets routes to other nodes' pods and masquerade, now and for the next boot, and clears dead leases and an outdated
+  - Installs masquerade and the unit that keeps the routes to other nodes' pods, and clears dead leases and an outdated
     bridge.
 author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
+  - baremetal.kube.options.timeout
 options:
-  node_name:
-    description: This node's name.
-    type: str
-    required: true
   pod_cidrs:
     description: This node's pod CIDRs.
     type: list
     elements: str
     required: true
-  table:
-    description: The cluster's routes. Without them, the routes on file are kept.
-    type: dict
   masquerade:
     description: The cluster's pod subnets, whose traffic to elsewhere is masqueraded.
     type: list
     elements: str
-    default: []
+    required: true
+  routes_only:
+    description: Whether to leave out what would need a turn in a rollout.
+    type: bool
+    required: true
+  peers_timeout:
+    description: Seconds that a node without a CNI configuration waits for its peers to reach it. Unset, it does not.
+    type: int
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cni.network import converge
 from ..module_utils.runner import run_module
+from ..module_utils.trial.newcomer import connect
 
 ARGUMENT_SPEC = {
-    "node_name": {"type": "str", "required": True},
+    "timeout": {"type": "int", "required": True},
     "pod_cidrs": {"type": "list", "elements": "str", "required": True},
-    "table": {"type": "dict"},
-    "masquerade": {"type": "list", "elements": "str", "default": []},
+    "masquerade": {"type": "list", "elements": "str", "required": True},
+    "routes_only": {"type": "bool", "required": True},
+    "peers_timeout": {"type": "int"},
 }
 
 
 def main() -> None:
-    run_module(AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True), converge)
+    run_module(AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True), connect)
 
 
 if __name__ == "__main__":

@@ -10,4 +10,9 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes.read_only
   - baremetal.kube.attributes.internal
+options:
+  no_hosts:
+    description: Whether the inventory has no node at all, which only a slice of one may.
+    type: bool
+    default: false
 """

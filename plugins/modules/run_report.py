@@ -10,4 +10,9 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes.read_only
   - baremetal.kube.attributes.internal
+options:
+  stopped:
+    description: Whether the run ends here, before its last play.
+    type: bool
+    default: false
 """

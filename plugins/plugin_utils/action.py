@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
@@ -16,12 +17,14 @@ from ..module_utils.errors import KubeError
 from ..module_utils.redact import redact
 from ..module_utils.runner import Step, outcome
 from ..module_utils.system.changes import Changes
-from . import sealing
+from . import journal, sealing
 from .documents.values import plain
+from .failure import told_once
 from .findings import Findings
 from .libraries import preload
 from .plan import slices
-from .plan.cluster import Cluster
+from .plan.cluster import CONTROL_PLANES, WORKERS, Cluster
+from .plan.machine import Claim
 from .plan.resolve import Resolved, resolve
 from .render.stream import Stream
 from .settings.read import read
@@ -33,6 +36,7 @@ Options = dict[str, Any]
 
 # The results that the plan role registers. They live for one run and are never cached.
 PROBE, SURVEY, PLAN, RUN, DRIFT = "_kube_probe", "_kube_survey", "_kube_plan", "_kube_run", "_kube_drift"
+SCHEDULE = "_kube_schedule"
 _ALL_ROLES = frozenset(("host", "binaries", "containerd", "kubelet", "kubeadm", "cni"))
 
 preload("netaddr", "tomlkit")
@@ -52,13 +56,39 @@ class Action(ActionBase):
         super().run(tmp, task_vars)
         self.variables: dict[str, Any] = task_vars or {}
         self.findings = Findings()
+        result = self._outcome()
+        if result.get("failed") and self._is_finding:
+            return {"changed": False, **self.failed_in_audit(str(result["msg"]))}
+        journal.note(self._task, self.variables, self.step, result)
+        return told_once(result)
+
+    def _outcome(self) -> Result:
         try:
             with announced(self.host, self.step):
                 return self.act()
         except KubeError as error:
-            return {"failed": True, "changed": False, "msg": self.redact(str(error))}
+            text = str(error)
+        except AnsibleConnectionFailure as error:
+            # For a host that is unreachable, Ansible runs no further task, and so neither the undo nor the report.
+            if not self.flow or self.step == journal.PROBE:
+                raise
+            text = f"{self._task.delegate_to or self.host} cannot be reached any more: {error.message}"
+        except Exception as error:
+            if not self._is_finding:
+                raise
+            text = f"{self.step} failed: {error!r}"
         finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+            with contextlib.suppress(AnsibleConnectionFailure):
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+        return {"failed": True, "changed": False, "msg": self.redact(text)}
+
+    def failed_in_audit(self, message: str) -> Result:
+        """Override this with the result that stands for a failure, which then does not stop the audit."""
+        raise NotImplementedError
+
+    @property
+    def _is_finding(self) -> bool:
+        return self.flow == "audit" and type(self).failed_in_audit is not Action.failed_in_audit
 
     @property
     def host(self) -> str:
@@ -144,10 +174,22 @@ class Action(ActionBase):
 
     def hints_for(self, host: str) -> list[str]:
         """The names and addresses that the inventory has for a host, the likeliest name first."""
-        variables = self.variables["hostvars"][host]
-        own = read(("kube_node_name", "kube_node_ips"), variables.get, Findings())
-        given = [own.node_name, host, host.partition(".")[0], variables.get("ansible_host"), *own.node_ips]
+        own, address = self._names_of(host), self.variables["hostvars"][host].get("ansible_host")
+        given = [own.node_name, host, host.partition(".")[0], address, *own.node_ips]
         return [str(hint).lower() for hint in given if hint]
+
+    def _names_of(self, host: str) -> Settings:
+        return read(("kube_node_name", "kube_node_ips"), self.variables["hostvars"][host].get, Findings())
+
+    def claim_of(self, host: str) -> Claim:
+        """Which machine the inventory means by a host."""
+        own = self.settings if host == self.host else self._names_of(host)
+        return Claim(host, own.node_name, self.inventory_hosts)
+
+    @functools.cached_property
+    def inventory_hosts(self) -> list[str]:
+        groups = self.variables["groups"]
+        return list(dict.fromkeys([*groups.get(CONTROL_PLANES, ()), *groups.get(WORKERS, ())]))
 
     def redact(self, text: str) -> str:
         return redact(text, self.settings.secrets)

@@ -29,13 +29,14 @@ AWAITED = {
     "kubelet_signing": "the cluster to sign the kubelet's certificates (kube_join_timeout)",
     "node_binaries": "the downloads of its programs (kube_download_timeout)",
     "node_drain": "its pods to leave; a disruption budget can hold them (kube_drain_timeout)",
-    "node_gate": "a fresh Ready heartbeat, and kube_rollout_gates (kube_ready_timeout)",
+    "node_gate": "a fresh Ready heartbeat, a working pod and kube_rollout_gates (kube_ready_timeout)",
     "node_guard": "the node's lock, or its last good state to run again (kube_lock_timeout, kube_service_timeout)",
     "node_images": "containerd to import the bundle's images (kube_download_timeout)",
     "node_pod_cidrs": "the control plane to give its Node a pod CIDR (kube_ready_timeout)",
     "node_probe": "the host, and the API server from there, to answer",
-    "node_ready": "its Node to be Ready (kube_ready_timeout)",
+    "node_ready": "its Node to be Ready, and a pod to work on it (kube_ready_timeout)",
     "node_sync": "the kubelets to show their settings and ask for certificates (kube_service_timeout)",
+    "pod_network": "its routes, and the other nodes to reach its pods (kube_ready_timeout)",
     "podcidr_wait": "the control plane to give its Node a pod CIDR (timeout)",
 }
 

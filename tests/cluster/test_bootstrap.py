@@ -71,7 +71,8 @@ def test_the_reported_paths_are_the_files_that_changed(site, first_runs):
     by_kubeadm = {"/etc/kubernetes/kubelet.conf", "/etc/kubernetes/pki/ca.crt"}
     by_systemctl = {path for path in changed if ".wants/" in path}
     reported = {path for host, path in real.paths if host == "w1" and not path.startswith("/var/")}
-    assert changed - by_kubeadm - by_systemctl == reported
+    by_the_routes_unit = {"/etc/baremetal-kube/routes"}
+    assert changed - by_kubeadm - by_systemctl - by_the_routes_unit == reported
 
 
 def test_no_secret_is_shown_or_logged(site, first_runs):
@@ -217,8 +218,6 @@ def test_limit_adds_a_worker_beside_a_dead_host_though_its_first_join_is_killed(
     cluster.kill_at("w3", '"restart kubelet"*', "bootstrap", "--limit=w3", after=True)
     run = cluster.play("bootstrap", "--limit=w3")
     assert ("w3", "resume kubeadm join as w3") in run.actions
-    assert "lack current pod routes: cp1, w1, w2." in run.text
-    assert "lack current pod routes: w2." in cluster.play("routes", "--limit=!w2").text
     traffic.apply(traffic.pod("late", "w3"))
     traffic.expect("echo-w1", traffic.addresses("late")[0], "late")
 

@@ -102,7 +102,7 @@ def test_after_a_cut_change_the_files_that_worked_come_back_with_the_api_down(si
         # The module is the process that holds the node's lock.
         site.sh("cp1", "kill -9 $(find /proc/[0-9]*/fd -lname /run/baremetal-kube.lock 2> /dev/null | cut -d/ -f3)")
         cut.result()
-    eventually(lambda: site.sh("cp1", "! pgrep -x kube-apiserver && echo down"))
+    eventually(lambda: site.sh("cp1", "grep -r no-such-flag /var/log/pods/kube-system_kube-apiserver*"))
 
     configure(site, **{"nor-this-one": "1"})
     errors = site.fail("bootstrap").errors

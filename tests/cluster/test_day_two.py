@@ -103,7 +103,7 @@ def test_the_plan_has_a_row_for_each_kind_of_change_and_the_run_does_just_that(s
     assert {(host, unit) for host, row in plan["nodes"].items() for unit in row["restarts"]} == site.restarted_since(
         pids
     )
-    assert [r["host"] for r in real.records if r["task"] == "Disarm the undo timer"] == ["w1", "cp1", "w2", "w3"]
+    assert real.turns == ["w1", "cp1", "w2", "w3"]
     assert ("w3", "drain w3") in real.actions
     assert get("node", "w3")["spec"]["unschedulable"], "the operator's cordon stays"
     kubectl("uncordon", "w3")
@@ -112,7 +112,7 @@ def test_the_plan_has_a_row_for_each_kind_of_change_and_the_run_does_just_that(s
 
 def test_the_audit_finds_drift_and_is_clean_otherwise(site):
     assert_clean(site)
-    site.sh("w1", f"sed -i 's/maxPods: 50/maxPods: 51/' {DROP_IN}; ip route flush proto 107")
+    site.sh("w1", f"sed -i 's/maxPods: 50/maxPods: 51/' {DROP_IN}; systemctl stop baremetal-kube-routes")
     site.sh("w2", "echo 'maxPods: 60' >> /var/lib/kubelet/config.yaml; sed -i 's,0/24,0/25,' /etc/cni/net.d/*")
     site.sh("w3", "cp /usr/bin/true /tmp/runc; mv /tmp/runc /usr/local/bin/runc")
     traffic.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "ghost"}})
@@ -277,13 +277,15 @@ def test_a_reset_needs_names_and_a_confirmation_and_never_deletes_through_a_moun
     site.play("reset", **confirmed)
 
     assert site.sh("w2", "cat /srv/data/file") == "precious\n"
-    assert site.sh("w2", "find /var/lib/kubelet /etc/kubernetes /etc/cni/net.d /var/lib/cni -mindepth 1") == ""
+    assert (
+        site.sh("w2", "find /var/lib/kubelet /etc/kubernetes /etc/cni/net.d /var/lib/cni/networks/* -mindepth 1") == ""
+    )
     left = site.sh("w2", "nft list ruleset; ip link; ip route")
     assert "table inet own" in left
     assert "policy drop" in left
     site.lab.run("ansible", "w2", "--module-name=command", "--args=iptables -P INPUT ACCEPT", input="")
     assert [word for word in ("kube", "KUBE", "cni0", "198.18.") if word in left] == []
-    assert cidr not in site.sh("w1", "ip route")
+    eventually(lambda: site.sh("w1", f"! ip route | grep {cidr}"), 10)
     assert kubectl("get", "node", "w2", check=False).returncode
 
 

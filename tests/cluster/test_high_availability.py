@@ -49,6 +49,14 @@ def test_one_control_plane_grows_to_three_whatever_their_order(site):
     assert site.play("bootstrap").changed == set()
 
 
+def test_a_stopped_keepalived_is_a_finding_and_is_started_in_a_turn(site):
+    site.sh("cp2", "systemctl stop baremetal-kube-vip")
+    (finding,) = site.play("audit", "--limit=cp2").report["nodes"]["cp2"]["findings"]
+    assert finding == {"kind": "process", "detail": "a run would start baremetal-kube-vip: it is not running"}
+    run = site.play("bootstrap", "--limit=cp2")
+    assert {("cp2", "start baremetal-kube-vip: it is not running"), ("cp2", "disarm the undo timer")} <= run.actions
+
+
 @pytest.mark.extended
 def test_a_changed_setting_reaches_each_control_plane_in_turn_and_the_cluster(site):
     with_patch(site, scheduler={"extraArgs": {"v": 1}}, apiServer={"certSANs": ["api.example"]})

@@ -41,6 +41,13 @@ def site(lab):
     return site
 
 
+def test_a_token_alone_is_refused_until_nodes_may_list_each_other_as_the_refusal_says(site):
+    commands = re.findall(r"`kubectl (create clusterrole.*?)`", site.refuse("join", "--limit=w1"))
+    assert len(commands) == 2
+    for command in commands:
+        kubectl(*command.split())
+
+
 def test_wrong_credentials_and_a_silent_endpoint_are_named_before_anything_changes(site):
     site.set("w1", kube_join_token=site.token[:7] + "0123456789abcdef")
     site.set("w2", kube_join_ca_hash="sha256:" + "0" * 64)
@@ -77,7 +84,7 @@ def test_workers_join_from_endpoint_token_and_hash_on_each_containerd(site):
     assert {"key": "a", "effect": "NoSchedule"} in get("node", "w1")["spec"]["taints"]
     assert (
         "w1: Left undone for want of kube_api_kubeconfig: setting the label node-role.kubernetes.io/edge; "
-        "checking the kubelet's effective settings; routes between"
+        "checking the kubelet's effective settings."
     ) in run.text
 
 

@@ -64,14 +64,12 @@ def test_bootstrap_refuses_in_every_slice(site):
     assert changes(outputs) == 0
 
 
-def test_slices_join_side_by_side_and_routes_completes_the_network(site):
-    outputs, reports = sliced(site, "join")
+def test_slices_join_side_by_side_and_all_nodes_route_to_them(site):
+    _, reports = sliced(site, "join")
     assert [sorted(report["nodes"]) for report in reports] == [["w2"], ["w1", "w3"]]
     assert sorted(node["metadata"]["name"] for node in get("nodes")["items"]) == site.lab.names()
     assert get("runtimeclass", "second")["handler"] == "second"
-    assert all(re.search("lack current pod routes: cp1", output) for output in outputs)
-
-    sliced(site, "routes")
+    assert changes(sliced(site, "routes")[0]) == 0
     for host in site.lab.names():
         assert len(site.sh(host, "ip -4 route show proto 107").splitlines()) == 3
     traffic.apply(traffic.pod("one", "w1"), traffic.pod("two", "w2"))

@@ -32,23 +32,24 @@ class Node:
         self.admin.create("/api/v1/namespaces", {"metadata": {"name": name}})
         self.admin.create(f"{self.namespace}/serviceaccounts", {"metadata": {"name": "default"}})
 
-    def run(self, name, owner="ReplicaSet", phase="Running", **metadata):
+    def run(self, name, owner="ReplicaSet", phase="Running", more=None, **metadata):
         owners = [{"apiVersion": "apps/v1", "kind": owner, "name": name, "uid": "1", "controller": True}]
         metadata |= {"name": name, "labels": {"app": name}, "ownerReferences": owners if owner else []}
         spec = {"nodeName": self.name, "terminationGracePeriodSeconds": 0, "containers": [{"name": "a", "image": "a"}]}
-        self.admin.create(f"{self.namespace}/pods", {"metadata": metadata, "spec": spec})
+        self.admin.create(f"{self.namespace}/pods", {"metadata": metadata, "spec": spec | (more or {})})
         status = {"phase": phase, "conditions": [{"type": "Ready", "status": "True"}]}
         self.admin.merge_patch(f"{self.namespace}/pods/{name}/status", {"status": status})
 
-    def drain(self, state="drained", check_mode=False, **options):
-        params = {"kubeconfig": self.kubeconfig, "node_name": self.name, "state": state, "drained": True}
+    def drain(self, state="drained", check_mode=False, timeout=20, mark="ours", **terms):
+        params = {"kubeconfig": self.kubeconfig, "state": state, "drained": True, "marks": [mark], "timeout": timeout}
         changes = Changes(check_mode)
-        drain.converge({**params, "force": False, "wait": True, "timeout": 20, **options}, changes)
+        drain.converge({**params, "nodes": [{"name": self.name, **terms}]}, changes)
         return changes.actions
 
     def sync(self, labels, taints, kubeconfig=None):
         wanted = {"name": self.name, "labels": labels, "taints": taints, "runtime_handlers": [], "serving": None}
         params = {"audit": False, "exists": True, "timeout": 0, "nodes": pack([wanted]), "as_kubelet": bool(kubeconfig)}
+        params |= {"back_to": None, "patience": 0}
         changes = Changes(False)
         return {
             **sync.converge({**params, "kubeconfig": kubeconfig or self.kubeconfig}, changes),
@@ -62,7 +63,7 @@ class Node:
     @property
     def cordon(self):
         found = self.admin.get(self.path)
-        return found["spec"].get("unschedulable") and ("ours" if describe.is_cordoned_by_run(found) else "theirs")
+        return found["spec"].get("unschedulable") and (describe.cordon_mark(found) or "theirs")
 
 
 @pytest.fixture
@@ -122,6 +123,46 @@ def test_an_operators_cordon_stays(node):
     node.admin.merge_patch(node.path, {"spec": {"unschedulable": True}})
     node.drain()
     assert (node.drain("restored"), node.cordon) == ([], "theirs")
+
+
+def test_a_run_does_not_lift_the_cordon_of_another(node):
+    node.drain(mark="another")
+    assert (node.drain("restored"), node.cordon) == ([], "another")
+
+
+SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+
+def scratch(**volumes):
+    return {"volumes": [{"name": name, "emptyDir": settings} for name, settings in volumes.items()]}
+
+
+@pytest.mark.parametrize("state", ["checked", "drained"])
+def test_data_in_an_empty_dir_goes_only_by_consent(node, state):
+    node.run("cache", more=scratch(a={}, b={}), annotations={f"{SAFE}-local-volumes": "a"})
+    node.run("in-memory", more=scratch(a={"medium": "Memory"}))
+    node.run("marked", more=scratch(a={}), annotations={SAFE: "true"})
+    node.run("finished", more=scratch(a={}), phase="Succeeded")
+    with pytest.raises(KubeError, match=rf"volumes: {node.name}/cache \(b\)\. Annotate"):
+        node.drain(state)
+    assert (len(node.pods), node.cordon) == (4, None)
+    node.drain(delete_emptydir=True)
+    assert node.pods == []
+
+
+def test_the_replacement_of_a_pod_that_tolerates_the_cordon_is_not_evicted_again(node, monkeypatch):
+    tolerant = {"tolerations": [{"operator": "Exists"}]}
+    node.run("operator", more=tolerant)
+    after_first(monkeypatch, "create", lambda _: node.run("replacement", more=tolerant))
+    node.drain()
+    assert node.pods == ["replacement"]
+
+
+def test_a_drain_for_a_taint_leaves_the_pods_that_tolerate_it(node):
+    node.run("web")
+    node.run("tolerant", owner=None, more={"tolerations": [{"key": "ours", "operator": "Exists"}]})
+    node.drain(taints=[OURS])
+    assert node.pods == ["tolerant"]
 
 
 def test_a_pod_that_nothing_would_recreate_is_evicted_only_by_force(node):

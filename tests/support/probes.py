@@ -8,6 +8,7 @@ from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Fin
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import membership
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import node as planning
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.machine import Claim
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.resolve import Resolved, resolve
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.summary import summarise
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.stream import Stream
@@ -28,6 +29,10 @@ def host(**facts):
 def blank(**found):
     return {
         "record": None,
+        "machine_id": "id-n1",
+        "hostname": "n1",
+        "last_host": None,
+        "lost_its_state": False,
         "installed": {"kubeadm": None, "containerd": None},
         "guard": None,
         "traces": [],
@@ -46,7 +51,8 @@ def node(**fields):
         "ips": ["10.0.0.5"],
         "pod_cidrs": [],
         "ready": True,
-        "cordoned_by_run": False,
+        "cordon": None,
+        "follows_routes": True,
         **fields,
     }
 
@@ -81,7 +87,13 @@ def live(version="1.34.3", configuration=None, **fields):
 
 def cluster(version="1.34.3", configuration=None, **fields):
     """A healthy cluster whose control plane is cp1."""
-    return Cluster(exists=True, api_host="cp1", live=live(version, configuration, **fields), parts={"cluster": "0"})
+    return Cluster(
+        exists=True,
+        api_host="cp1",
+        live=live(version, configuration, **fields),
+        parts={"cluster": "0"},
+        ca_hashes=fields.get("ca_hashes", [nodes.CA_HASH]),
+    )
 
 
 def new_cluster():
@@ -107,6 +119,8 @@ def plan(facts=None, enrolment=None, within=None, control_plane=False, flow="boo
     probe = {"host": host(**facts or {}), "enrolment": enrolment or blank()}
     resolved = resolve("n1", groups, nodes.settings(**variables), probe, within or cluster(), findings)
     stream = Stream(resolved.spec, findings)
+    for problem in membership.stranger_problems(resolved, Claim("n1", resolved.spec.settings.node_name, ["n1", "cp1"])):
+        findings.problem(problem)
     planning.check(resolved, stream, planning.Run(ROLES, ["n1", "cp1"], size, flow), findings)
     return Planned(resolved, stream, findings.problems)
 

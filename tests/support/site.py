@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ _SECRET_SHAPES = (
 )
 # What logging in and running any module leaves behind.
 _NOISE = ("/root/.ansible", "/tmp", "/var/log", "/var/tmp")
+_SYSTEMCTL = "/usr/local/sbin/systemctl"
 _STALLED = "test -s /run/stalled; cat /run/stalled"
 _STOCK_UNIT = """\
 [Service]
@@ -81,6 +83,15 @@ class Run:
         return next(r["result"]["report"] for r in self.records if "report" in r["result"])
 
     @property
+    def standing(self):
+        return {host: row["change"] for host, row in self.report["nodes"].items()}
+
+    @property
+    def turns(self):
+        """The hosts whose turn succeeded, in order."""
+        return [r["host"] for r in self.records if r["task"] == "Disarm the undo timer" and not r["failed"]]
+
+    @property
     def text(self):
         """The output without Ansible's line wrapping."""
         return " ".join(self.output.split())
@@ -98,6 +109,12 @@ class Run:
 def assert_no_secret(text, *secrets):
     assert not re.findall(_SECRET_SHAPES, text)
     assert not [secret for secret in secrets if secret in text]
+
+
+def _trap(pattern, after):
+    real = '/usr/bin/systemctl "$@"'
+    stall = f"{real + '; ' if after else ''}echo $$ $PPID > /run/stalled; exec sleep 120"
+    return f'#!/bin/sh\ncase "$*" in {pattern}) rm "$0"; {stall};; esac\nexec {real}\n'
 
 
 class Site:
@@ -205,15 +222,21 @@ class Site:
         env["RECORD_KILL_AFTER"] = str(changes)
         return self.lab.run("setsid", "--wait", *command, env=env, check=False, input="").returncode != 0
 
+    @contextlib.contextmanager
+    def stalled_at(self, host, pattern, playbook, *arguments, **variables):
+        """Hold a run that must fail just after a call of systemctl. Yield the future of its result."""
+        with self.file(host, _SYSTEMCTL, _trap(pattern, after=True), "755"), ThreadPoolExecutor() as pool:
+            run = pool.submit(self.fail, playbook, *arguments, **variables)
+            eventually(lambda: run.done() or self.sh(host, _STALLED))
+            assert not run.done(), run.result().errors
+            yield run
+
     def kill_at(self, host, pattern, playbook, *arguments, after=False, seconds=90, **variables):
         """Kill the run, on the controller and the host, at a call of systemctl that matches a shell pattern."""
-        real = '/usr/bin/systemctl "$@"'
-        stall = f"{real + '; ' if after else ''}echo $$ $PPID > /run/stalled; exec sleep 120"
-        trap = f'#!/bin/sh\ncase "$*" in {pattern}) rm "$0"; {stall};; esac\nexec {real}\n'
         command, env = self._command(playbook, arguments, variables)
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with (
-            self.file(host, "/usr/local/sbin/systemctl", trap, "755"),
+            self.file(host, _SYSTEMCTL, _trap(pattern, after), "755"),
             self.lab.popen(*command, env=env, start_new_session=True, **quiet) as controller,
         ):
             try:
@@ -230,6 +253,19 @@ class Site:
         inventory = json.loads(path.read_text())
         yield inventory["all"]["children"]
         path.write_text(json.dumps(inventory))
+
+    @contextlib.contextmanager
+    def other_inventory(self, control_planes, workers):
+        """For a while, have only these hosts. Each is given as its name and the lab host that it reaches."""
+        with self._groups() as groups:
+            before = dict(groups)
+            for group, hosts in (("kube_control_plane", control_planes), ("kube_workers", workers)):
+                groups[group] = {"hosts": {name: {"ansible_host": self.lab.address(to)} for name, to in hosts.items()}}
+        try:
+            yield
+        finally:
+            with self._groups() as groups:
+                groups.update(before)
 
     def hide(self, host):
         """Take a host out of the inventory, and leave it running."""

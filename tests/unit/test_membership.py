@@ -72,7 +72,7 @@ WORKERS_CHANGES = {
     "a patch": ({"version": "1.34.4"}, None),
     "another name for the endpoint": ({"api_endpoint": "lb.test"}, None),
     "a minor": ({"enrolment": member(version="1.33.5"), "version": "1.34.3"}, "baremetal.kube.upgrade"),
-    "its name": ({"node_name": "n2"}, "cannot be renamed to n2"),
+    "its name": ({"node_name": "n2"}, "A Node cannot be renamed"),
     "its host name alone": ({"facts": {"hostname": "n2"}}, None),
     "its role": (CONTROL_PLANE, "joined as a worker"),
     "its identity": ({"kubelet_identity": "issued"}, "cannot change to issued"),
@@ -307,7 +307,7 @@ def test_the_groups_of_a_new_cluster(groups, variables, problem):
 
 def test_a_token_is_made_only_for_a_host_that_lacks_one():
     brings_one = {"a": plan(enrolment=blank(token_works=True)).summary(), "b": plan(enrolment=member()).summary()}
-    assert fleet.agenda(brings_one) == {
+    assert fleet.agenda(brings_one, has_turns=True) == {
         "uses_bundle": False,
         "joins": True,
         "needs_token": False,

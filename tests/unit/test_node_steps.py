@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
-from ansible_collections.baremetal.kube.plugins.module_utils.cluster import describe, metadata, peers
-from ansible_collections.baremetal.kube.plugins.module_utils.cni import leftovers, masquerade, routes
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster import metadata
+from ansible_collections.baremetal.kube.plugins.module_utils.cni import leftovers, masquerade, route_status, routes
 from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.host import running
@@ -50,6 +50,13 @@ def test_labels_and_taints_converge_and_those_of_others_stay(labels, taints):
         [taint("theirs"), *taints],
     )
     assert metadata.plan(found, labels, taints, False).patch == {}
+
+
+@rows(("labels", "taints"), METADATA)
+def test_an_undo_puts_back_our_labels_and_taints_and_leaves_what_others_set_meanwhile(labels, taints):
+    changed = merge(synced(MANAGED, labels, taints), {"metadata": {"labels": {"later": "1"}}})
+    undone = merge(changed, metadata.reversal(changed, metadata.excerpt(MANAGED)).patch)
+    assert undone == merge(MANAGED, {"metadata": {"labels": {"later": "1"}}})
 
 
 def test_a_node_that_is_asked_nothing_is_not_written():
@@ -162,23 +169,13 @@ PEERS = [
 ]
 
 
-def test_each_other_nodes_pods_are_routed_through_its_address_of_their_family():
-    table = describe.route_table(PEERS)
-    assert routes.parse(routes.render(table, "a")) == {"10.8.1.0/24": "10.0.0.2", "fd00:8:1::/64": "fd00::2"}
-    assert table["version"] == describe.route_table(PEERS[::-1])["version"]
-    unroutable, behind = peers.warnings(table, ["a", "c"])
-    assert "No route to fd00:8:2::/64" in unroutable
-    assert "lack current pod routes: b." in behind
-
-
-def test_a_peer_behind_a_router_is_refused(monkeypatch):
-    own = [
-        {"to": "10.0.0.0/24", "via": None, "interface": "eno1"},
-        {"to": "fd00::/64", "via": "fe80::1", "interface": "x"},
+def test_each_nodes_pods_are_routed_through_its_address_of_their_family():
+    peers = [found for node in PEERS for found in routes.of_node(node)]
+    assert routes.through(peers) == {"10.8.0.0/24": "10.0.0.1", "10.8.1.0/24": "10.0.0.2", "fd00:8:1::/64": "fd00::2"}
+    assert list(route_status.Status(None, peers, missing=["10.8.0.0/24"]).gaps()) == [
+        "No route to 10.8.0.0/24: this host has no link to its node a (10.0.0.1).",
+        "No route to fd00:8:2::/64: its node c has no InternalIP of that family.",
     ]
-    monkeypatch.setattr(routes.network, "routes", lambda: own)
-    with pytest.raises(KubeError, match=r"no link to b \(fd00::2\)\. "):
-        routes.require_neighbours(describe.route_table(PEERS)["routes"], "a")
 
 
 def test_masquerade_is_in_force_only_for_the_same_subnets(monkeypatch):

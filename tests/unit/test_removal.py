@@ -8,6 +8,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.rpc import grpc
 from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import removal
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import Cluster
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.machine import Claim
 from support import probes
 from support.probes import blank, member, node, record
 from support.tables import assert_only, rows
@@ -22,13 +23,17 @@ STAYING = probes.cluster(nodes=NODES)
 BY_KUBECONFIG = Cluster(exists=True, uses_kubeconfig=True, live=STAYING.live)
 
 
+def target(host, control_plane, enrolment, hints, node_name=None):
+    return removal.Target(Claim(host, node_name, ["cp1", "cp2", "cp3", "w1", "w2"]), control_plane, enrolment, hints)
+
+
 def alive(name, action="join", in_control_planes=None, **found):
     grouped = action != "join" if in_control_planes is None else in_control_planes
-    return removal.Target(name, grouped, member(record=record(action, name=name), **found), [name])
+    return target(name, grouped, member(record=record(action, name=name), **found), [name])
 
 
 def dead(name, *hints):
-    return removal.Target(name, name[0] == "c", None, [name, *hints])
+    return target(name, name[0] == "c", None, [name, *hints])
 
 
 def planned(*targets, others=("cp1",), staying=STAYING):
@@ -38,20 +43,40 @@ def planned(*targets, others=("cp1",), staying=STAYING):
 
 REMOVED = {
     "a worker": (alive("w1"), {"name": "w1", "in_cluster": True, "leaves_etcd": False, "is_running": True}),
-    "a control plane": (alive("cp2", "init"), {"leaves_etcd": True, "reachable": True}),
-    "a dead one": (dead("cp3"), {"leaves_etcd": True, "reachable": False, "is_running": False}),
+    "a control plane": (alive("cp2", "init"), {"leaves_etcd": True, "machine_id": "id-n1"}),
+    "a dead one": (dead("cp3"), {"leaves_etcd": True, "machine_id": None, "is_running": False}),
     "a dead host is found by its address": (dead("w2", "10.0.0.12"), {"name": "w2.test"}),
-    "so is a reinstalled one": (removal.Target("w2", False, blank(), ["w2", "10.0.0.12"]), {"name": "w2.test"}),
-    "even while its Node is Ready": (removal.Target("w1", False, blank(), ["w1", "10.0.0.11"]), {"is_running": False}),
+    "so is a reinstalled one": (target("w2", False, blank(), ["w2", "10.0.0.12"]), {"name": "w2.test"}),
+    "even while its Node is Ready": (target("w1", False, blank(), ["w1", "10.0.0.11"]), {"is_running": False}),
     "a control plane now among the workers": (alive("cp2", "init", False), {"leaves_etcd": True}),
     "one whose Node is gone too": (alive("cp9", "join-control-plane", False), {"leaves_etcd": True}),
-    "a dead one among the workers": (removal.Target("cp3", False, None, ["cp3"]), {"leaves_etcd": True}),
+    "an alias that kube_node_name proves": (target("a", False, member(), ["a"], "n1"), {"machine_id": "id-n1"}),
+    "an alias that the node has recorded": (target("a", False, member(last_host="a"), ["a"]), {"name": "n1"}),
+    "a machine that is no node is not touched": (target("w2", False, blank(), ["w2"]), {"machine_id": None}),
+    "a dead host's address does not lead to another host's Node": (dead("w9", "10.0.0.3"), {"name": "w9"}),
+    "a learner is known by its address": (dead("cp9", "10.0.0.9"), {"addresses": ["cp9", "10.0.0.9"]}),
+    "a dead one among the workers": (target("cp3", False, None, ["cp3"]), {"leaves_etcd": True}),
 }
 REFUSED = {
     "a host that only seems dead": (dead("w1"), STAYING, "its Node w1 is Ready"),
-    "an address that a live node has taken": (dead("w9", "10.0.0.11"), STAYING, "its Node w1 is Ready"),
-    "a blank host with a live node's name": (removal.Target("w1", False, blank(), ["w1"]), STAYING, "w1 is Ready"),
-    "a node of another cluster with that name": (alive("w1", ca_hashes=["sha256:other"]), STAYING, "w1 is Ready"),
+    "an address that now reaches a control plane": (
+        target("w2", False, member(record=record("init", name="cp2")), ["w2", "10.0.0.2"]),
+        STAYING,
+        "This machine is the node cp2 (machine id id-n1), and not w2",
+    ),
+    "an alias, with nothing to prove it": (
+        target("a", False, member(), ["a"]),
+        STAYING,
+        "set its kube_node_name to n1",
+    ),
+    "another program's etcd": (target("a", False, blank(etcd_data=True), ["a"]), STAYING, "Nothing shows"),
+    "a copy of a node's disk": (alive("w1", machine_id="other"), STAYING, "is a copy of the node w1"),
+    "a blank host with a live node's name": (target("w1", False, blank(), ["w1"]), STAYING, "w1 is Ready"),
+    "a node of another cluster with that name": (
+        alive("w1", ca_hashes=["sha256:other"]),
+        STAYING,
+        "of another cluster",
+    ),
     "the last control plane": (alive("cp2", "init"), Cluster(), "cp1 would be left behind"),
     "a control plane with only a kubeconfig": (alive("cp2", "init"), BY_KUBECONFIG, "only another one"),
     "the holder of the endpoint": (
@@ -65,7 +90,7 @@ REFUSED = {
 @rows(("target", "expected"), REMOVED)
 def test_removed(target, expected):
     (step,), problems = planned(target)
-    assert (problems, {key: step[key] for key in expected}) == ([], expected)
+    assert (problems, {key: (step | step["terms"])[key] for key in expected}) == ([], expected)
 
 
 @rows(("target", "staying", "problem"), REFUSED)
@@ -81,6 +106,16 @@ def test_workers_go_first_and_a_dead_control_plane_before_a_live_one():
 def test_a_cluster_that_ends_is_not_asked():
     steps, problems = planned(alive("cp2", "init"), alive("w1"), others=(), staying=Cluster())
     assert (problems, {(step["in_cluster"], step["leaves_etcd"]) for step in steps}) == ([], {(False, False)})
+
+
+def test_a_cluster_does_not_end_while_it_has_live_nodes_outside_the_inventory():
+    head = alive("cp2", "init", administered=STAYING.live)
+    assert_only(planned(head, others=(), staying=Cluster())[1], "whose Nodes w1 are Ready")
+
+
+def test_a_stranger_does_not_end_with_a_cluster():
+    targets = (alive("cp2", "init"), alive("w1", ca_hashes=["sha256:other"]))
+    assert_only(planned(*targets, others=(), staying=Cluster())[1], "of another cluster")
 
 
 def test_all_workers_of_an_inventory_still_leave_the_cluster_that_a_kubeconfig_reaches():

@@ -3,7 +3,7 @@
 import itertools
 
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
-from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import survey
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import rivals, survey
 from support import nodes, probes
 from support.probes import blank, member, record
 from support.tables import assert_only, rows
@@ -65,6 +65,17 @@ def test_nothing_is_initialised_and_a_newcomer_is_told_why(hosts, limit, reason)
     found = surveyed(hosts, limit)
     assert (found.init_host, found.has_admin) == (None, False)
     assert_only(probes.plan(within=found).problems, reason)
+
+
+def test_a_control_plane_in_the_run_speaks_for_a_cluster_that_is_down_once_it_is_repaired():
+    found = surveyed({"cp1": SICK, "w1": blank()})
+    assert (found.is_down, found.api_host, found.ca_hashes) == (True, "cp1", [nodes.CA_HASH])
+    assert_only(probes.plan(within=found).problems, "cp1: connection refused")
+
+
+def test_control_planes_of_two_clusters_are_refused():
+    found = {"cp1": HEALTHY, "cp2": blank(), "cp3": {**SICK, "ca_hashes": ["sha256:other"]}}
+    assert_only(rivals(list(found), found), "cp1 and cp3 are control planes of two clusters")
 
 
 def test_a_working_kubeconfig_proves_a_cluster():

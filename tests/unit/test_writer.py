@@ -117,9 +117,6 @@ def test_state_is_private_and_names_its_format(tmp_path):
 UNREADABLE = {
     "a newer format": ('{"format": 2, "entries": {}}', "Upgrade the collection"),
     "a newer format of another shape": ('{"format": 2, "records": []}', "Upgrade the collection"),
-    "an empty file": ("", "damaged"),
-    "a list": ("[]", "damaged"),
-    "no entries": ('{"format": 1}', "damaged"),
 }
 
 
@@ -128,3 +125,12 @@ def test_state_that_cannot_be_read_is_refused(tmp_path, text, message):
     (tmp_path / "state.json").write_text(text)
     with pytest.raises(KubeError, match=message):
         State(str(tmp_path))
+
+
+@pytest.mark.parametrize("text", ["[]", '{"format": 1}', '{"format": 1, "entr'])
+def test_damaged_state_counts_as_empty_and_is_kept_in_a_copy(tmp_path, text):
+    (tmp_path / "state.json").write_text(text)
+    state = State(str(tmp_path))
+    assert state.is_empty
+    state.set("a", 1)
+    assert (State(str(tmp_path)).get("a"), (tmp_path / "state.json.damaged").read_text()) == (1, text)

@@ -103,8 +103,18 @@ def connect(host: str, port: int, deadline: Deadline) -> socket.socket:
             failure = error
         else:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            _keep_alive(connection)
             return connection
     raise failure
+
+
+def _keep_alive(connection: socket.socket) -> None:
+    """A watch is silent for minutes, and so is one whose server lost power. Tell them apart within seconds."""
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in (("TCP_KEEPIDLE", 5), ("TCP_KEEPINTVL", 2), ("TCP_KEEPCNT", 5)):
+        # A controller may be a Mac.
+        if hasattr(socket, name):
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
 def is_about_certificate(error: Exception) -> bool:

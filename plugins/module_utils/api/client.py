@@ -8,8 +8,6 @@ import http.client
 import json
 import math
 import os
-import socket
-import ssl
 from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -18,7 +16,7 @@ from ..errors import KubeError
 from ..poller import Deadline
 from ..redact import redact
 from . import kubeconfig, proxy, tls
-from .channel import Channel, TlsChannel, connect
+from .channel import Channel, TlsChannel, connect, explain, is_about_certificate
 from .document import is_deeper
 
 Json = dict[str, Any]
@@ -185,7 +183,7 @@ class Client:
         except (OSError, ValueError, http.client.HTTPException) as error:
             via = f" through the proxy {first.netloc.rpartition('@')[2]}" if self._proxy else ""
             cause = self._redact(_cause(error, deadline))
-            kind = Untrusted if _is_about_certificate(error) else Unreachable
+            kind = Untrusted if is_about_certificate(error) else Unreachable
             raise kind(f"Cannot reach {self._title} {self.server}{via}: {cause}.") from None
 
     def _within(self, size: int, limit: int) -> None:
@@ -227,18 +225,7 @@ def _retry_after(reply: http.client.HTTPResponse) -> int | None:
     return int(seconds) if may_pass and seconds.isdecimal() and len(seconds) < 10 else None
 
 
-def _is_about_certificate(error: Exception) -> bool:
-    reason = str(getattr(error, "reason", ""))
-    return isinstance(error, ssl.SSLError) and ("CERTIFICATE" in reason or "UNKNOWN_CA" in reason)
-
-
 def _cause(error: Exception, deadline: Deadline) -> str:
-    if isinstance(error, socket.timeout):
-        return f"no complete answer within {deadline.seconds:.3g} s"
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return f"its TLS certificate is not trusted: {error.verify_message.rstrip('.')}"
-    if isinstance(error, ssl.SSLError):
-        return f"TLS failed: {error.reason or error}"
     if isinstance(error, http.client.IncompleteRead):
         return "the connection was closed in the middle of a reply"
-    return str(getattr(error, "strerror", None) or error).strip()[:200]
+    return explain(error, deadline)

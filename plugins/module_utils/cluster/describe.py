@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from ..api.client import ApiError, Client, Json
+from ..api.client import ApiError, Client, Json, Query
 from ..api.kubeconfig import Kubeconfig
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
-from ..system.state import digest
 from ..x509 import certificates
-from . import trust
+from . import node_readers, trust
 
 T = TypeVar("T")
 
 KUBEADM_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
-# The digest of the table that a node routes by. It shows who is behind without asking each host.
-ROUTES_ANNOTATION = "kube.baremetal/routes"
+# A node that keeps its own routes says so here, which shows who does not without asking each host.
+ROUTES_ANNOTATION, FOLLOWED = "kube.baremetal/routes", "followed"
 CORDON_ANNOTATION = "kube.baremetal/cordoned"
 _PROXY_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kube-proxy"
 _TIMEOUT = 5
@@ -38,12 +37,11 @@ def cluster(client: Client, ca_pem: str) -> dict[str, Any]:
 def administered(config: Kubeconfig) -> dict[str, Any]:
     """Describe the cluster and its nodes, which takes more than a kubelet's rights."""
     client = Client(config)
-    found = list(nodes(client))
     proxy = (client.find(_PROXY_CONFIG, _TIMEOUT) or {}).get("data", {}).get("config.conf", "")
     return {
         **cluster(client, trust.published_ca(client)),
-        "nodes": {node["metadata"]["name"]: summary(node) for node in found},
-        "table": route_table(found),
+        "nodes": {node["metadata"]["name"]: summary(node) for node in nodes(client)},
+        "shares_nodes": _shares_nodes(client),
         "proxy_configuration": proxy,
     }
 
@@ -57,34 +55,29 @@ def summary(node: Json) -> dict[str, Any]:
         "ips": internal_ips(node),
         "pod_cidrs": node["spec"].get("podCIDRs", []),
         "ready": is_ready(node),
-        "cordoned_by_run": is_cordoned_by_run(node),
+        "cordon": cordon_mark(node),
+        "follows_routes": follows_routes(node),
     }
 
 
-def route_table(found: Sequence[Json], pending: Sequence[str] = ()) -> dict[str, Any]:
-    """`pending` names the nodes whose CIDRs are yet to come. A route has no `via` if its node lacks the family."""
-    routes = [
-        {"node": node["metadata"]["name"], "cidr": cidr, "via": _address_for(cidr, internal_ips(node))}
-        for node in sorted(found, key=lambda node: node["metadata"]["name"])
-        for cidr in sorted(node["spec"].get("podCIDRs", []))
-    ]
-    version = digest([routes, list(pending)])[:16]
-    outdated = [node for node in found if node["metadata"].get("annotations", {}).get(ROUTES_ANNOTATION) != version]
-    return {
-        "routes": [route for route in routes if route["via"]],
-        "unroutable": [route for route in routes if not route["via"]],
-        "pending": list(pending),
-        "version": version,
-        "outdated": sorted(node["metadata"]["name"] for node in outdated),
-    }
+def _shares_nodes(client: Client) -> bool | None:
+    """None if this credential may not ask."""
+    try:
+        return not node_readers.lacking(client)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+    return None
 
 
-def _address_for(cidr: str, addresses: Sequence[str]) -> str | None:
-    return next((address for address in addresses if (":" in address) == (":" in cidr)), None)
+def cordon_mark(node: Json) -> str | None:
+    """Whose cordon a Node has, unless it has none or the operator's."""
+    mark: str | None = node["metadata"].get("annotations", {}).get(CORDON_ANNOTATION)
+    return mark
 
 
-def is_cordoned_by_run(node: Json) -> bool:
-    return CORDON_ANNOTATION in node["metadata"].get("annotations", {})
+def follows_routes(node: Json) -> bool:
+    return bool(node["metadata"].get("annotations", {}).get(ROUTES_ANNOTATION) == FOLLOWED)
 
 
 def patiently(ask: Callable[[], T], timeout: float) -> T:
@@ -105,14 +98,31 @@ def node(client: Client, name: str) -> Json | None:
     return client.find(f"/api/v1/nodes/{name}", _TIMEOUT)
 
 
-def nodes(client: Client) -> Iterator[Json]:
-    query: dict[str, object] = {"limit": _PAGE}
+def pages(client: Client, path: str, query: Query) -> Iterator[Json]:
+    following: Query = {}
     while True:
-        page = client.get("/api/v1/nodes", query, timeout=30)
-        yield from page["items"]
+        page = client.get(path, {**query, **following}, timeout=30)
+        yield page
         if not page["metadata"].get("continue"):
             return
-        query["continue"] = page["metadata"]["continue"]
+        following = {"continue": page["metadata"]["continue"]}
+
+
+def nodes(client: Client) -> Iterator[Json]:
+    return (node for page in pages(client, "/api/v1/nodes", {"limit": _PAGE}) for node in page["items"])
+
+
+def pods_on(client: Client, name: str) -> list[Json]:
+    query = {"fieldSelector": f"spec.nodeName={name}"}
+    return list(client.get("/api/v1/pods", query, timeout=30)["items"])
+
+
+def has_finished(pod: Json) -> bool:
+    return pod["status"].get("phase") in ("Succeeded", "Failed")
+
+
+def title(pod: Json) -> str:
+    return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
 
 
 def internal_ips(node: Json) -> list[str]:

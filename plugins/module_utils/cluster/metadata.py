@@ -79,4 +79,33 @@ def plan(node: Json, labels: Mapping[str, str], taints: Sequence[Json], as_kubel
     shown = {key: live_labels.get(key) for key in {*old_keys, *labels}}
     before = _lines(shown, own_taints)
     after = _lines({**shown, **label_patch}, taints if taints_differ else own_taints)
-    return Plan(patch, "".join(f"{line}\n" for line in before), "".join(f"{line}\n" for line in after), undone)
+    return Plan(patch, _text(before), _text(after), undone)
+
+
+def excerpt(node: Json) -> Json:
+    """As much of a Node as `plan` and `reversal` read."""
+    own = {key: text for key, text in node["metadata"].get("annotations", {}).items() if key == ANNOTATION}
+    metadata = {"labels": node["metadata"].get("labels", {}), "annotations": own}
+    return {"metadata": metadata, "spec": {"taints": node.get("spec", {}).get("taints", [])}}
+
+
+def reversal(node: Json, earlier: Json) -> Plan:
+    """Put back what a run has set since `earlier`. What others have set meanwhile stays."""
+    (keys, identities), (old_keys, old_identities) = _managed(node), _managed(earlier)
+    labels = {key: earlier["metadata"]["labels"].get(key) for key in {*keys, *old_keys}}
+    live, ours = excerpt(node), {*identities, *old_identities}
+    own = [taint for taint in live["spec"]["taints"] if _identity(taint) in ours]
+    old = [taint for taint in earlier["spec"]["taints"] if _identity(taint) in ours]
+    before, after = _lines({key: live["metadata"]["labels"].get(key) for key in labels}, own), _lines(labels, old)
+    if before == after and (keys, identities) == (old_keys, old_identities):
+        return Plan({}, "", "", [])
+    annotations = {ANNOTATION: earlier["metadata"]["annotations"].get(ANNOTATION)}
+    metadata = {"labels": labels, "annotations": annotations, "resourceVersion": node["metadata"]["resourceVersion"]}
+    patch: Json = {"metadata": metadata}
+    if _lines({}, own) != _lines({}, old):
+        patch["spec"] = {"taints": [taint for taint in live["spec"]["taints"] if taint not in own] + old}
+    return Plan(patch, _text(before), _text(after), [])
+
+
+def _text(lines: Sequence[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..api.client import ApiError, Client, Json
@@ -21,12 +21,21 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
         return _audit(Client.from_kubeconfig(params["kubeconfig"]), wanted, params)
     # In check mode, the cluster or this node's credential may not exist yet.
     client = None if changes.check_mode and not params["exists"] else Client.from_kubeconfig(params["kubeconfig"])
+    if client and params["back_to"]:
+        _take_back(client, wanted[0]["name"], params["back_to"], changes)
+        return {"problems": {}, "undone": []}
     return _converge(client, wanted, params, changes)
+
+
+def _take_back(client: Client, name: str, earlier: Json, changes: Changes) -> None:
+    if live := describe.node(client, name):
+        plan_for = functools.partial(metadata.reversal, earlier=earlier)
+        _patch(client, name, live, plan_for, "restore the labels and taints", changes)
 
 
 def _converge(client: Client | None, wanted: list[Json], params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     as_kubelet = params["as_kubelet"]
-    live = _live(client, wanted, as_kubelet)
+    live = describe.patiently(lambda: _live(client, wanted, as_kubelet), params["patience"])
     problems: dict[str, str] = {}
     undone: list[str] = []
     for node in wanted:
@@ -72,7 +81,13 @@ def _as_registered(node: Json) -> Json:
 
 def _converge_node(client: Client | None, live: Json, node: Json, as_kubelet: bool, changes: Changes) -> list[str]:
     plan_for = functools.partial(metadata.plan, labels=node["labels"], taints=node["taints"], as_kubelet=as_kubelet)
-    plan, path = plan_for(live), f"/api/v1/nodes/{node['name']}"
+    return _patch(client, node["name"], live, plan_for, "set the labels and taints", changes).undone
+
+
+def _patch(
+    client: Client | None, name: str, live: Json, plan_for: Callable[[Json], metadata.Plan], verb: str, changes: Changes
+) -> metadata.Plan:
+    plan, path = plan_for(live), f"/api/v1/nodes/{name}"
     patches = [plan.patch]
 
     def write() -> None:
@@ -87,6 +102,6 @@ def _converge_node(client: Client | None, live: Json, node: Json, as_kubelet: bo
 
     if plan.patch:
         if plan.before != plan.after:
-            changes.show(f"Node {node['name']}", plan.before, plan.after)
-        changes.do(f"set the labels and taints of {node['name']}", lambda: poll(write, path, Deadline(20), 0.05))
-    return plan.undone
+            changes.show(f"Node {name}", plan.before, plan.after)
+        changes.do(f"{verb} of {name}", lambda: poll(write, path, Deadline(20), 0.05))
+    return plan

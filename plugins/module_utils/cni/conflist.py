@@ -98,3 +98,12 @@ def unloaded_name(path: str) -> str:
         count += 1
         candidate = f"{path}.disabled-{count}"
     return candidate
+
+
+def subnets_in(path: str) -> list[str]:
+    """Return the subnets of a conflist that `render` made, or none."""
+    try:
+        ranges = json.loads(read_text(path) or "")["plugins"][0]["ipam"]["ranges"]
+        return [str(each[0]["subnet"]) for each in ranges]
+    except (ValueError, LookupError, TypeError):
+        return []

@@ -24,7 +24,7 @@ class Sandbox:
     of_daemon_set: bool
 
 
-def _call(
+def call(
     method: str, message: bytes = b"", service: str = "RuntimeService", timeout: float = 5
 ) -> dict[int, list[Any]]:
     try:
@@ -35,7 +35,7 @@ def _call(
 
 def live_config() -> dict[str, Any]:
     """Return the settings that the CRI plugin runs with, once it calls itself ready."""
-    reply = _call("Status", _VERBOSE)
+    reply = call("Status", _VERBOSE)
     for condition in map(protobuf.fields, protobuf.fields(b"".join(reply[1]))[1]):
         if protobuf.text(condition[1]) == "RuntimeReady" and not any(condition[2]):
             raise NotYet(f"the runtime is not ready: {protobuf.text(condition[4])}")
@@ -50,13 +50,13 @@ def uses_systemd_cgroup(config: dict[str, Any]) -> bool:
 
 def images() -> dict[str, str]:
     """Return the id of every image, by each of its names."""
-    found = map(protobuf.fields, _call("ListImages", service="ImageService")[1])
+    found = map(protobuf.fields, call("ListImages", service="ImageService")[1])
     return {name.decode(): protobuf.text(image[1]) for image in found for name in (*image[2], *image[3])}
 
 
 def sandboxes() -> list[Sandbox]:
     found = []
-    for item in map(protobuf.fields, _call("ListPodSandbox")[1]):
+    for item in map(protobuf.fields, call("ListPodSandbox")[1]):
         metadata = protobuf.fields(b"".join(item[2]))
         found.append(
             Sandbox(
@@ -77,7 +77,7 @@ def workloads() -> list[str]:
 
 
 def _containers(pod_uids: set[str]) -> list[dict[int, list[Any]]]:
-    found = map(protobuf.fields, _call("ListContainers")[1])
+    found = map(protobuf.fields, call("ListContainers")[1])
     return [item for item in found if protobuf.string_map(item[8]).get("io.kubernetes.pod.uid") in pod_uids]
 
 
@@ -93,7 +93,7 @@ def _by_id(identifier: bytes) -> bytes:
 def stop_containers(pod_uids: set[str]) -> None:
     """The kubelet then starts them again."""
     for item in _containers(pod_uids):
-        _call("StopContainer", _by_id(item[1][0]) + bytes([0x10, _GRACE]), timeout=2 * _GRACE)
+        call("StopContainer", _by_id(item[1][0]) + bytes([0x10, _GRACE]), timeout=2 * _GRACE)
 
 
 def remove_sandbox(sandbox: Sandbox, timeout: float = 60) -> None:
@@ -101,6 +101,6 @@ def remove_sandbox(sandbox: Sandbox, timeout: float = 60) -> None:
 
     def remove() -> None:
         for method in ("StopPodSandbox", "RemovePodSandbox"):
-            _call(method, _by_id(sandbox.id.encode()), timeout=timeout)
+            call(method, _by_id(sandbox.id.encode()), timeout=timeout)
 
     poll(remove, f"containerd to remove the pod {sandbox.pod}", Deadline(timeout))

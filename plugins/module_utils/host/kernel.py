@@ -79,6 +79,12 @@ def sysctl_path(key: str) -> str:
     return _ALIASES.get(key, key)
 
 
+def values(keys: Sequence[str]) -> dict[str, str]:
+    """Return the present text of those that exist, by their file."""
+    found = {path: read_text(path) for path in (f"{_PROC_SYS}/{sysctl_path(key)}" for key in keys)}
+    return {path: text for path, text in found.items() if text is not None}
+
+
 def _holds(key: str, value: str) -> bool:
     return (read_text(f"{_PROC_SYS}/{sysctl_path(key)}") or "").split() == value.split()
 

@@ -23,19 +23,19 @@ _OPERATOR_ENV_FILES = ("/etc/default/kubelet", "/etc/sysconfig/kubelet")
 
 
 def observe() -> dict[str, Any]:
-    systemd_cgroup = None
+    systemd_cgroup, kubelet = None, systemd.show("kubelet")
     with contextlib.suppress(KubeError):
         systemd_cgroup = cri.uses_systemd_cgroup(cri.live_config())
     return {
         "systemd_cgroup": systemd_cgroup,
-        "edited_since_start": _edited_since_start(),
+        "kubelet_command_line": systemd.command_line(kubelet.pid)[1:],
+        "edited_since_start": _edited_since_start(kubelet),
         "operator_flags": _operator_flags(),
     }
 
 
-def _edited_since_start() -> list[str]:
+def _edited_since_start(unit: systemd.Unit) -> list[str]:
     """Return the files of others that the kubelet reads at start, and that are newer than it."""
-    unit = systemd.show("kubelet")
     drop_ins = [path for path in glob.glob(f"{paths.KUBELET_DROP_IN_DIR}/*.conf") if "-baremetal" not in path]
     inputs = filter(os.path.exists, (*KUBEADM_FILES, *_OPERATOR_ENV_FILES, *drop_ins))
     return [path for path in inputs if unit.active and os.stat(path).st_mtime > unit.started + 1]

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import os
+import socket
 from collections.abc import Mapping
 from typing import Any
 
 from .. import paths
 from ..api import kubeconfig
 from ..api.client import ApiError, Client, Unreachable
-from ..cluster import describe, trust
+from ..cluster import describe, metadata, node_readers, trust
+from ..cni import conflist, route_status
 from ..errors import KubeError
 from ..host import running
 from ..identity import credentials
 from ..poller import Deadline, NotYet, poll
 from ..redact import redact
-from ..rollout import guard
+from ..rollout import restore
 from ..system.files import read_text
 from ..system.state import ENROLMENT, State
 from ..x509 import Certificate, certificates
+from . import static_pods
 
 STARTED, DONE = "started", "done"
 INIT, JOIN, JOIN_CONTROL_PLANE, ISSUED = "init", "join", "join-control-plane", "issued"
@@ -44,14 +47,23 @@ def recorded(state: State) -> dict[str, Any] | None:
     return None if was_reset else record
 
 
+def machine_id() -> str:
+    return (read_text("/etc/machine-id") or "").strip()
+
+
 def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> dict[str, Any]:
     """`join` has the token and the CA hashes to try, if the user gave them."""
     state = State()
-    record = recorded(state)
+    record, guard = recorded(state), restore.manifest()
     found: dict[str, Any] = {
         "record": record,
+        "machine_id": machine_id(),
+        "hostname": socket.gethostname().strip().lower(),
+        # It outlasts the record's validity, as in a reset that was cut.
+        "last_host": (state.get(ENROLMENT) or {}).get("host"),
+        "lost_its_state": state.is_empty and os.path.exists(paths.KUBELET_UNIT_DROP_IN),
         "installed": {name: (state.get(f"artifact/{name}") or {}).get("version") for name in ("kubeadm", "containerd")},
-        "guard": guard.observe(),
+        "guard": guard and {"owner": guard["owner"], "restored": guard.get("restored")},
         "traces": [path for path in _TRACES if os.path.exists(path)],
         "etcd_data": os.path.exists(_ETCD_DATA),
         "ca_hashes": [certificate.pin for certificate in certificates(read_text(paths.CLUSTER_CA) or "")],
@@ -67,6 +79,7 @@ def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> 
                 found["admin_error"] = redact(str(error))
         found.update(_as_member(), serving_names=_serving_names())
         found.update(running.observe(), certificates=running.certificate_ends())
+        found.update(_pod_network(), api_is_down=_is_api_down())
         if not state.get("artifact/kubelet"):
             found["running"] = running.describe()
         if record and record["action"] == ISSUED:
@@ -79,14 +92,32 @@ def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> 
 
 
 def _as_member() -> dict[str, Any]:
+    found: dict[str, Any] = {}
     try:
         config = kubeconfig.load(paths.KUBELET_KUBECONFIG)
         certificate = Certificate(config.client_certificate_pem)
+        found["name"] = certificate.common_name.removeprefix("system:node:")
         if certificate.expired:
-            return {"expired": f"{certificate.not_after:%Y-%m-%d %H:%M} UTC"}
-        return _look(config, certificate.common_name.removeprefix("system:node:"))
+            return {**found, "expired": f"{certificate.not_after:%Y-%m-%d %H:%M} UTC"}
+        return _look(config, found["name"])
     except KubeError as error:
-        return {"error": redact(str(error))}
+        return {**found, "error": redact(str(error))}
+
+
+def _pod_network() -> dict[str, Any]:
+    status = route_status.load() or route_status.Status()
+    stalled = [f"{route_status.SERVICE} does not follow the cluster: {status.error}"] if status.error else []
+    return {
+        "conflist_cidrs": conflist.subnets_in(paths.CNI_CONFLIST),
+        "keeps_routes": os.path.exists(f"{paths.UNIT_DIR}/{route_status.SERVICE}.service"),
+        "route_gaps": [*stalled, *status.gaps()],
+    }
+
+
+def _is_api_down() -> bool:
+    """The endpoint may be served by another control plane, so this host's own API server is asked."""
+    server = running.api_server()
+    return bool(server and not static_pods.is_healthy("kube-apiserver", server))
 
 
 def _serving_names() -> list[str]:
@@ -120,7 +151,13 @@ def _as_newcomer(name: str, endpoint: str, join: Mapping[str, Any]) -> dict[str,
 def _look(config: kubeconfig.Kubeconfig, name: str) -> dict[str, Any]:
     client = Client(config)
     node = describe.node(client, name)
-    return {"cluster": describe.cluster(client, config.ca_pem), "name": name, "node": node and describe.summary(node)}
+    return {
+        "cluster": describe.cluster(client, config.ca_pem),
+        "name": name,
+        "node": node and describe.summary(node),
+        "node_metadata": node and metadata.excerpt(node),
+        "may_list_nodes": node_readers.may_list(client),
+    }
 
 
 def _answers(endpoint: str) -> bool:

@@ -6,79 +6,65 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..api.client import ApiError, Client, Json, Unreachable
-from ..cluster import describe
-from ..errors import KubeError
-from ..poller import Deadline, NotYet, WaitTimeout, poll
+from ..cluster import cordon, describe
+from ..errors import KubeError, problem_list
+from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
-
-_MIRROR = "kubernetes.io/config.mirror"
+from . import evictions
 
 
 def converge(params: dict[str, Any], changes: Changes) -> None:
-    client, name = Client.from_kubeconfig(params["kubeconfig"]), params["node_name"]
-    node = describe.patiently(lambda: describe.node(client, name), params["timeout"])
-    if params["state"] == "restored":
+    """Each of `nodes` has a `name` and the fields of evictions.Terms. Only a check takes more than one."""
+    client, timeout = Client.from_kubeconfig(params["kubeconfig"]), params["timeout"]
+    terms = {node["name"]: evictions.Terms(**node) for node in params["nodes"]}
+    if params["state"] == "checked":
+        found = [problem for each in terms.values() for problem in each.losses(_leaving(client, each, timeout))]
+        if found:
+            raise KubeError(problem_list("This run", found))
+        return
+
+    ((name, own),) = terms.items()
+    node = describe.patiently(lambda: describe.node(client, name), timeout)
+    if node and params["state"] == "restored":
         # In check mode the drain was only predicted, and so was its cordon.
-        expected = changes.check_mode and params["drained"] and node and not node["spec"].get("unschedulable")
-        if expected or (node and describe.is_cordoned_by_run(node)):
-            changes.do(f"uncordon {name}", lambda: _cordon(client, name, False))
+        is_taken = describe.cordon_mark(node) or not node["spec"].get("unschedulable")
+        if (changes.check_mode and params["drained"] and is_taken) or describe.cordon_mark(node) in params["marks"]:
+            changes.do(f"uncordon {name}", lambda: cordon.lift(client, name, params["marks"]))
     elif node:
-        pods = _evictable(client, name)
-        bare = [_title(pod) for pod in pods if not pod["metadata"].get("ownerReferences") and not _finished(pod)]
-        if bare and not params["force"]:
-            raise KubeError(
-                f"Nothing would recreate these pods of {name} after a drain: {', '.join(bare)}. "
-                "Move them, or set kube_drain_force: true."
-            )
-        changes.do(f"drain {name}", lambda: _drain(client, node, params["timeout"], params["wait"]))
+        _require_no_loss(own, _leaving(client, own, timeout))
+        changes.do(f"drain {name}", lambda: _drain(client, own, params["marks"][0], timeout))
 
 
-def _cordon(client: Client, name: str, cordon: bool) -> None:
-    """The mark is on the Node, so that even a later run knows whose cordon it is."""
-    mark = {describe.CORDON_ANNOTATION: "true" if cordon else None}
-    patch = {"metadata": {"annotations": mark}, "spec": {"unschedulable": cordon or None}}
-    client.merge_patch(f"/api/v1/nodes/{name}", patch)
+def _leaving(client: Client, terms: evictions.Terms, timeout: float) -> list[Json]:
+    return list(filter(terms.evicts, describe.patiently(lambda: describe.pods_on(client, terms.name), timeout)))
 
 
-def _title(pod: Json) -> str:
-    return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+def _require_no_loss(terms: evictions.Terms, pods: Sequence[Json]) -> None:
+    if found := list(terms.losses(pods)):
+        raise KubeError("\n".join(found))
 
 
-def _finished(pod: Json) -> bool:
-    return pod["status"].get("phase") in ("Succeeded", "Failed")
-
-
-def _evictable(client: Client, name: str) -> list[Json]:
-    pods = client.get("/api/v1/pods", {"fieldSelector": f"spec.nodeName={name}"}, timeout=30)["items"]
-    return [
-        pod
-        for pod in pods
-        if _MIRROR not in pod["metadata"].get("annotations", {})
-        and all(owner["kind"] != "DaemonSet" for owner in pod["metadata"].get("ownerReferences", []))
-    ]
-
-
-def _drain(client: Client, node: Json, timeout: float, wait: bool) -> None:
-    """Without `wait`, an accepted eviction is enough: a dead node never confirms that a pod is gone."""
-    name = node["metadata"]["name"]
-    ours = describe.is_cordoned_by_run(node) or not node["spec"].get("unschedulable")
-    if ours:
-        _cordon(client, name, True)
-
+def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float) -> None:
     def empty() -> None:
         try:
-            states = [(pod, _evict(client, pod)) for pod in _evictable(client, name)]
+            pods = [pod for pod in describe.pods_on(client, terms.name) if pod["metadata"]["uid"] in due]
+            states = [(pod, _evict(client, pod)) for pod in pods]
         except Unreachable as error:
             raise NotYet(str(error)) from None
-        left: Sequence[str] = [f"{_title(pod)} ({why or 'terminating'})" for pod, why in states if why or wait]
+        # A dead node never confirms that a pod is gone, so there an accepted eviction is enough.
+        left = [f"{describe.title(pod)} ({why or 'terminating'})" for pod, why in states if why or terms.is_running]
         if left:
             raise NotYet("; ".join(left))
 
+    cordon.take(client, terms.name, mark)
     try:
-        poll(empty, f"the pods of {name} to leave (kube_drain_timeout)", Deadline(timeout), interval=0.5)
-    except (WaitTimeout, ApiError):
-        if ours:
-            _cordon(client, name, False)
+        # A pod that tolerates the cordon is replaced on the same node, again and again. Only these are waited for.
+        present = _leaving(client, terms, timeout)
+        _require_no_loss(terms, present)
+        due = {pod["metadata"]["uid"] for pod in present}
+        poll(empty, f"the pods of {terms.name} to leave (kube_drain_timeout)", Deadline(timeout), interval=0.5)
+    except KubeError:
+        cordon.lift(client, terms.name, [mark])
         raise
 
 

@@ -5,16 +5,18 @@ from __future__ import annotations
 from typing import Any
 
 from ..binaries import install
+from ..cni import handover, network
 from ..cni import install as conflist
-from ..cni import network
 from ..containerd import images
 from ..containerd import service as containerd
 from ..host import setup
+from ..kubeadm import vip
 from ..kubelet import envfile
 from ..kubelet import service as kubelet
 from ..runner import Step, outcome
 from ..system.changes import Changes
-from ..transport import unpack
+from ..transport import seal, unpack
+from . import room
 
 _STEPS: dict[str, Step] = {
     "host": setup.converge,
@@ -22,14 +24,18 @@ _STEPS: dict[str, Step] = {
     "containerd": containerd.converge,
     "images": images.converge,
     "envfile": envfile.converge,
+    "room": room.require,
     "kubelet": kubelet.converge,
+    "vip": vip.converge,
     "network": network.converge,
     "conflist": conflist.converge,
+    "handover": handover.hand_over,
 }
 
 
 def inspect(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     results: dict[str, dict[str, Any]] = {}
+    edits: dict[str, tuple[str, str]] = {}
     wanted = unpack(params["steps"])
     for name in (name for name in _STEPS if name in wanted):
         # What the roles hand from one task to the next.
@@ -37,12 +43,14 @@ def inspect(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
             "replaced": results.get("binaries", {}).get("paths", []),
             "flags": results.get("envfile", {}).get("flags", []),
         }
-        result = outcome(_STEPS[name], {**earlier, **wanted[name]}, Changes(check_mode=True), with_diff=True)
-        results[name] = result
-    kept = ("paths", "actions", "restarts", "diff", "msg")
+        dry = Changes(check_mode=True)
+        results[name] = outcome(_STEPS[name], {**earlier, **wanted[name]}, dry, with_diff=False)
+        edits.update(dry.edits)
+    kept = ("paths", "actions", "restarts", "msg")
     audit = unpack(params["cluster"])
     return {
         "steps": {name: {key: result.get(key) for key in kept} for name, result in results.items()},
+        "edits": seal(edits, params["key"]),
         "cluster": audit and _audit_nodes(audit),
     }
 

@@ -1,30 +1,50 @@
-"""Puts a node's last good files back. The undo timer runs this file alone, with no controller."""
+"""Puts a node's last good state back."""
 
 from __future__ import annotations
 
+import contextlib
 import filecmp
 import json
 import os
 import shutil
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from .. import paths
 from ..errors import KubeError
 from ..system import systemd
-from ..system.files import read_text, replacing, write_text
-from ..system.state import exclusive
+from ..system.commands import attempt
+from ..system.files import read_text, replacing, write_link, write_text
 
 FORMAT = 1
 DIRECTORY = f"{paths.STATE_DIR}/last-good"
 MANIFEST = f"{DIRECTORY}/manifest.json"
 TIMER = "baremetal-kube-undo.timer"
+SERVICE = "baremetal-kube-undo.service"
+STATE_FILE = f"{paths.STATE_DIR}/state.json"
+
+CONTAINERD, KUBELET = "containerd", "kubelet"
 # In the order in which they start, each with the parts of a path that make it one of its inputs.
-_SERVICES = {"containerd": ("containerd",), "kubelet": ("kubelet",)}
+_SERVICES = {
+    "baremetal-kube-network": ("baremetal-kube-network", "masquerade.nft"),
+    "baremetal-kube-routes": ("baremetal-kube-routes",),
+    "baremetal-kube-vip": ("baremetal-kube-vip", "keepalived"),
+    CONTAINERD: ("containerd", "/runc"),
+    KUBELET: ("kubelet",),
+}
+
+
+def service_of(path: str) -> str | None:
+    return next((name for name, marks in _SERVICES.items() if any(mark in path for mark in marks)), None)
 
 
 def manifest() -> dict[str, Any] | None:
-    """`files` has, by path, the name of its copy, or None if it did not exist."""
+    """`files` has, by path, the name of its copy, or None if it did not exist.
+
+    It may also have `links`, with each of those paths' target or None; `sysctls`, by their path; what worked
+    `before`; and the mark of the run's `cordon`.
+    """
     text = read_text(MANIFEST)
     found: dict[str, Any] | None = json.loads(text) if text else None
     if found and found["format"] != FORMAT:
@@ -42,22 +62,57 @@ def _differs(path: str, copy: str | None) -> bool:
     return not filecmp.cmp(path, f"{DIRECTORY}/{copy}", shallow=False)
 
 
+def link_target(path: str) -> str | None:
+    return os.readlink(path) if os.path.islink(path) else None
+
+
+def _relink(path: str, target: str | None) -> None:
+    if target:
+        write_link(path, target)
+    else:
+        os.unlink(path)
+
+
 def restore(found: dict[str, Any]) -> list[str]:
     """Return the services that were restarted. It can be cut and run again."""
+    _put_back_sysctls(found.get("sysctls", {}))
+    for path, target in found.get("links", {}).items():
+        if link_target(path) != target:
+            _relink(path, target)
+
     changed = [path for path, copy in found["files"].items() if _differs(path, copy)]
-    concerned = [name for name, marks in _SERVICES.items() if any(mark in path for path in changed for mark in marks)]
-    services = [name for name in _SERVICES if name in concerned or name in found.get("stopped", [])]
+    concerned = {*map(service_of, changed), *found.get("stopped", [])}
+    services = [name for name in _SERVICES if name in concerned]
+    # These came with the change. containerd and the kubelet may have another unit behind ours.
+    new = [
+        name
+        for name in services
+        if name not in (CONTAINERD, KUBELET) and not found["files"].get(f"{paths.UNIT_DIR}/{name}.service", True)
+    ]
     save({**found, "stopped": services})
     for name in reversed(services):
-        systemd.systemctl("stop", name)
+        # A run may have been cut before it made the unit.
+        attempt(["systemctl", *(["disable", "--now"] if name in new else ["stop"]), name], timeout=120)
     for path in changed:
         _put_back(path, found["files"][path])
     systemd.systemctl("daemon-reload")
-    for name in services:
-        systemd.systemctl("start", name)
+    for name in (name for name in services if name not in new):
+        # At boot they wait for this program to end.
+        systemd.systemctl("start", "--no-block", name)
     save({**found, "stopped": [], "restored": time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())})
+    attempt(["systemctl", "disable", "--no-reload", SERVICE])
     systemd.systemctl("disable", "--now", TIMER)
     return services
+
+
+def _put_back_sysctls(values: Mapping[str, str]) -> None:
+    # Setting one can reset another, as ip_forward does.
+    for path, value in [*values.items()] * 2:
+        # An interface may be gone, or at boot not there yet, and a module not loaded.
+        with contextlib.suppress(OSError, KubeError):
+            if read_text(path) not in (value, None):
+                with open(path, "w", encoding="utf-8") as stream:
+                    stream.write(value)
 
 
 def _put_back(path: str, copy: str | None) -> None:
@@ -69,10 +124,3 @@ def _put_back(path: str, copy: str | None) -> None:
         with replacing(os.path.realpath(path), status.st_mode & 0o7777) as target:
             shutil.copyfileobj(source, target, 1 << 20)
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-
-def main() -> None:
-    with exclusive(check_mode=False):
-        found = manifest()
-        if found and not found.get("restored"):
-            print(f"Restored the last good state, and restarted: {', '.join(restore(found)) or 'nothing'}")

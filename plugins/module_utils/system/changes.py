@@ -47,6 +47,8 @@ class Changes:
         self.restarts: list[str] = []
         self.warnings: list[str] = []
         self.secrets: list[str] = []
+        # By path, the text before and after. It is not redacted, and no report has it.
+        self.edits: dict[str, tuple[str, str]] = {}
         self._diffs: list[dict[str, str]] = []
 
     @property
@@ -65,6 +67,7 @@ class Changes:
                 write_text(file.path, file.content, file.mode, file.directory_mode)
         self.paths.append(file.path)
         if before != file.content:
+            self.edits[file.path] = (before or "", file.content or "")
             self.show(file.path, *self._showable(before, file))
         if old_mode is not None:
             self.show(file.path, f"mode {old_mode:04o}\n", f"mode {file.mode:04o}\n")

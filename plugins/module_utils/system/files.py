@@ -40,6 +40,14 @@ def make_directory(path: str, mode: int = 0o755) -> None:
             _label(path)
 
 
+def sync_directory(path: str) -> None:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
 def _label(path: str) -> None:
     """Give something new the SELinux context that the policy has for its path, in place of its directory's."""
     if os.path.exists(_SELINUX_IS_ON):
@@ -62,11 +70,7 @@ def _temporary_beside(path: str, directory_mode: int) -> Iterator[str]:
         finally:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(temporary)
-        handle = os.open(directory, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)
+        sync_directory(directory)
     except OSError as error:
         raise KubeError(f"Cannot write {path}: {error.strerror or error}. It is as it was.") from error
 

@@ -26,11 +26,12 @@ def digest(value: object) -> str:
 
 
 class State:
-    """Named entries in one JSON file."""
+    """Named entries in one JSON file. A damaged one counts as empty, as a run can find out all of it again."""
 
     def __init__(self, directory: str = paths.STATE_DIR) -> None:
         self.directory = directory
         self._path = f"{directory}/state.json"
+        self._damaged: str | None = None
         self._entries: dict[str, Any] = self._load()
 
     def _load(self) -> dict[str, Any]:
@@ -41,11 +42,16 @@ class State:
             document = json.loads(text)
             found = document["format"]
             entries = dict(document["entries"]) if found == FORMAT else {}
-        except (ValueError, KeyError, TypeError) as error:
-            raise KubeError(f"{self._path} is damaged ({error}). Restore it from a backup.") from error
+        except (ValueError, KeyError, TypeError):
+            self._damaged = text
+            return {}
         if found != FORMAT:
             raise KubeError(f"{self._path} has format {found}, from a newer release. Upgrade the collection.")
         return entries
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._entries
 
     def get(self, name: str) -> Any:
         return self._entries.get(name)
@@ -53,6 +59,8 @@ class State:
     def set(self, name: str, value: object) -> None:
         """Store an entry durably; None removes it."""
         if self._entries.get(name) != value:
+            if self._damaged:
+                write_text(f"{self._path}.damaged", self._damaged, 0o600)
             entries = {key: item for key, item in {**self._entries, name: value}.items() if item is not None}
             write_text(self._path, json.dumps({"format": FORMAT, "entries": entries}, indent=1) + "\n", 0o600)
             self._entries = entries

@@ -38,6 +38,11 @@ def is_foreign(node: Resolved) -> bool:
     return node.is_member and not node.enrolment["record"]
 
 
+def is_wanted(node: Resolved) -> bool:
+    """A node of ours that has lost its state.json gets its record back in the same way."""
+    return bool(node.spec.settings.adopt or node.enrolment["lost_its_state"])
+
+
 def _flags(node: Resolved) -> dict[str, str]:
     return by_name(node.enrolment["running"]["command_line"])
 
@@ -196,6 +201,8 @@ def settings_digest(node: Resolved, stream: Stream) -> str:
 def is_as_adopted(node: Resolved, stream: Stream) -> bool:
     """Whether the node still runs on its own units and files, and may go on so."""
     record: Mapping[str, Any] | None = node.enrolment["record"]
+    if node.enrolment["lost_its_state"]:
+        return False
     if is_foreign(node):
         return bool(node.spec.settings.adopt and not list(problems(node, stream)) and runs_as_wanted(node, stream))
     return bool(record and "running" in node.enrolment and record.get("adopted") == settings_digest(node, stream))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -14,6 +14,7 @@ from .. import sealing
 from ..documents import yaml_text
 from ..findings import Findings
 from ..render.kubeadm import CLUSTER, Document, of_kind
+from . import machine
 
 CONTROL_PLANES, WORKERS = "kube_control_plane", "kube_workers"
 _WITNESSES = 3
@@ -37,12 +38,16 @@ class Cluster:
     api_context: str = ""
     # Why no new node can join, unless it brings a token that works.
     obstacle: str | None = None
-    # From cluster.describe: server, version, configuration, ca_hashes, nodes, table.
+    # From cluster.describe: server, version, configuration, ca_hashes, nodes, shares_nodes.
     live: dict[str, Any] = field(default_factory=dict)
     # The digests of the settings that api_host runs with, if this collection set it up.
     parts: dict[str, str] | None = None
     # The default endpoint of a cluster that is about to be made.
     first_endpoint: str | None = None
+    # Whether no API server answers. api_host is then a control plane in the run, which may serve once it is repaired.
+    is_down: bool = False
+    # The hashes of the control planes' CA, which they have even while the cluster is down.
+    ca_hashes: list[str] = field(default_factory=list)
 
     @property
     def has_admin(self) -> bool:
@@ -79,6 +84,33 @@ def survey(
     through_kubeconfig: Mapping[str, Any] | None,
 ) -> Cluster:
     """A control plane that is not in `enrolments` could not be reached."""
+    cluster = _found(control_planes, in_play, enrolments, through_kubeconfig)
+    members = [host for host in control_planes if host in enrolments and is_member(enrolments[host])]
+    cluster.ca_hashes = cluster.live.get("ca_hashes") or [
+        pin for host in members for pin in enrolments[host]["ca_hashes"]
+    ]
+    repairable = [host for host in members if host in in_play and "admin_error" in enrolments[host]]
+    if repairable and not cluster.has_admin:
+        cluster.api_host, cluster.is_down = repairable[0], True
+    return cluster
+
+
+def rivals(control_planes: Sequence[str], enrolments: Mapping[str, Enrolment]) -> Iterator[str]:
+    members = [host for host in control_planes if host in enrolments and is_member(enrolments[host])]
+    for host in members[1:]:
+        if machine.of_other_cluster(enrolments[host], enrolments[members[0]]["ca_hashes"]):
+            yield (
+                f"{members[0]} and {host} are control planes of two clusters: their CAs differ. They are "
+                f"{machine.whose(enrolments[members[0]])} and {machine.whose(enrolments[host])}. Correct the inventory."
+            )
+
+
+def _found(
+    control_planes: Sequence[str],
+    in_play: Sequence[str],
+    enrolments: Mapping[str, Enrolment],
+    through_kubeconfig: Mapping[str, Any] | None,
+) -> Cluster:
     healthy = next((host for host in control_planes if "administered" in enrolments.get(host, {})), None)
     if healthy or through_kubeconfig:
         record = (enrolments[healthy]["record"] if healthy else None) or {}

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils import paths
+from ...module_utils.api.client import Json
+from ...module_utils.cluster import metadata
 from ...module_utils.errors import KubeError
 from ...module_utils.system import environment
 from ..documents import toml_text, yaml_text
@@ -18,10 +20,10 @@ from .resolve import Resolved
 
 Steps = Mapping[str, Mapping[str, Any]]
 
-# These change a node in its turn of the rollout. The network's follow afterwards, on all nodes at once.
-ROLLOUT_STEPS = ("host", "binaries", "containerd", "images", "envfile", "kubelet")
-# The undo timer puts back what these changed. Packages and kernel settings stay.
-UNDONE_STEPS = ("binaries", "containerd", "envfile", "kubelet")
+Edits = Mapping[str, Sequence[str]]
+
+# On a node with no pods on its bridge, these come after the rollout.
+NETWORK_STEPS = ("network", "conflist")
 
 
 def _settings_in(path: str, text: str) -> Any:
@@ -44,19 +46,35 @@ def _changed_keys(before: Any, after: Any, prefix: str = "") -> Iterator[str]:
         yield prefix
 
 
-def causes(steps: Steps) -> list[str]:
+def causes(steps: Steps, edits: Edits) -> list[str]:
     """Name the settings that differ, and for other changes the file or the action."""
     found: list[str] = []
     for step in steps.values():
         named = []
-        for diff in (diff for diff in step["diff"] or [] if "after" in diff):
-            path, keys = diff["after_header"], []
-            with contextlib.suppress(KubeError, AttributeError):
-                keys = list(_changed_keys(_settings_in(path, diff["before"]), _settings_in(path, diff["after"])))
+        for path in (path for path in step["paths"] if path in edits or not step["actions"]):
+            keys = []
+            with contextlib.suppress(KubeError, AttributeError, KeyError):
+                before, after = (_settings_in(path, text) for text in edits[path])
+                keys = list(_changed_keys(before, after))
             named += [key.rpartition("io.containerd.")[2] for key in keys] or [path]
         consequences = ("its files changed", "its binary changed", "since it was last verified")
         found += named + [action for action in step["actions"] if not (found + named and action.endswith(consequences))]
     return list(dict.fromkeys(found))
+
+
+def relabelling(node: Resolved, summary: Mapping[str, Any]) -> tuple[bool, list[Json]]:
+    """Return whether the Node's labels or taints change, and the new taints that would remove its pods."""
+    live = node.enrolment.get("node_metadata")
+    if not live:
+        return False, []
+    plan = metadata.plan(live, summary["labels"], summary["taints"], as_kubelet=not node.cluster.has_admin)
+    present = list(map(_essence, live["spec"]["taints"]))
+    wanted = plan.patch.get("spec", {}).get("taints", [])
+    return plan.before != plan.after, [t for t in wanted if t["effect"] == "NoExecute" and _essence(t) not in present]
+
+
+def _essence(taint: Json) -> tuple[str, ...]:
+    return taint["key"], taint.get("value", ""), taint["effect"]
 
 
 def drain_reason(node: Resolved, steps: Steps, stream: Stream) -> str | None:

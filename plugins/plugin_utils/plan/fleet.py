@@ -47,6 +47,8 @@ def problems(nodes: Nodes, cluster: Cluster, groups: Mapping[str, Sequence[str]]
             if len(hosts) > 1 and value not in ("0.0.0.0", "::"):
                 yield f"{_hosts(hosts)} have {what} {value}. {remedy}"
     yield from _disagreements(nodes)
+    if not cluster.ca_hashes:
+        yield from _two_clusters(nodes)
     if not enrols:
         return
     yield from by_text(links.across(nodes))
@@ -62,6 +64,13 @@ def problems(nodes: Nodes, cluster: Cluster, groups: Mapping[str, Sequence[str]]
     first = nodes.get(cluster.init_host or "")
     if first and not first["endpoint_given"] and len(groups.get(CONTROL_PLANES, ())) > 1:
         yield "Several control planes need one address for all: set kube_api_vip or kube_api_endpoint."
+
+
+def _two_clusters(nodes: Nodes) -> Iterator[str]:
+    """With no control plane in reach, the nodes have only each other to go by."""
+    members = [host for host, node in nodes.items() if node["ca_hashes"]]
+    if others := [host for host in members if not set(nodes[host]["ca_hashes"]) & set(nodes[members[0]]["ca_hashes"])]:
+        yield f"{members[0]} is a node of another cluster than {_hosts(others)}. Correct the inventory."
 
 
 def _disagreements(nodes: Nodes) -> Iterator[str]:
@@ -90,13 +99,18 @@ def by_text(by_host: Mapping[str, Sequence[str]]) -> list[str]:
     return [f"{_hosts(hosts)}: {text}" for text, hosts in hosts_of.items()]
 
 
-def agenda(nodes: Nodes) -> dict[str, Any]:
-    """Which cluster-wide steps the run needs, and which control planes go one at a time."""
+def agenda(nodes: Nodes, has_turns: bool) -> dict[str, Any]:
+    """Which cluster-wide steps the run needs, and which control planes go one at a time.
+
+    A broken one gets its settings earlier, in its turn.
+    """
     joining = [host for host, node in nodes.items() if node["step"] in (JOIN, JOIN_CONTROL_PLANE)]
     return {
         "uses_bundle": any(node["bundle"] for node in nodes.values()),
         "joins": bool(joining),
         "needs_token": any(not nodes[host]["has_token"] for host in joining),
-        "reconfigure": [host for host, node in nodes.items() if node["reconfigure"]],
+        "reconfigure": [
+            host for host, node in nodes.items() if node["reconfigure"] and not (has_turns and node["is_broken"])
+        ],
         "new_control_planes": [host for host in joining if nodes[host]["control_plane"]],
     }

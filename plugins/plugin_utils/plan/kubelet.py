@@ -24,7 +24,7 @@ def problems(node: Resolved, stream: Stream) -> Iterator[str]:
     if spec.settings.swap == "allow" and kubelet.switch(stream, "failSwapOn"):
         yield "kube_swap is allow, and the kubelet is told failSwapOn: true, so swap would stop it. Remove either."
     # A node that runs on another's files is not restarted.
-    if not adoption.is_as_adopted(node, stream) and (spec.settings.adopt or not adoption.is_foreign(node)):
+    if not adoption.is_as_adopted(node, stream) and (adoption.is_wanted(node) or not adoption.is_foreign(node)):
         after = kubelet_sources.after(node, stream)
         yield from kubelet_sources.overridden(stream, after)
         yield from kubelet_places.problems(node, stream, after)

@@ -10,7 +10,7 @@ from ...module_utils.kubeadm.enrolment import INIT, ISSUED, JOIN, JOIN_CONTROL_P
 from ...module_utils.versions import dotted
 from ..documents.values import lookup
 from ..render.stream import Stream
-from . import identity, kubelet_health, manifests, patch_directory, upgrading
+from . import identity, kubelet_health, machine, manifests, patch_directory, upgrading
 from .cluster import CONTROL_PLANES, WORKERS
 from .resolve import Resolved
 
@@ -42,7 +42,10 @@ def step(node: Resolved) -> str | None:
 
 def record(node: Resolved, stream: Stream) -> dict[str, Any]:
     """What the host stores about its enrolment."""
-    found = {"action": action(node), "name": node.spec.name, "version": str(node.spec.version)}
+    found: dict[str, Any] = {"action": action(node), "name": node.spec.name, "version": str(node.spec.version)}
+    found["host"] = node.inventory_name
+    if not node.is_member or (node.enrolment["record"] or {}).get("untried"):
+        found["untried"] = True
     api = {"address": node.spec.ips[0], "port": node.spec.settings.api_port}
     return {**found, **api, "parts": stream.parts if node.spec.control_plane else {}}
 
@@ -87,6 +90,23 @@ def versions_fit(node: Resolved) -> Iterator[str]:
         yield f"kube_version: {wanted} is over {versions.KUBELET_SKEW} minor versions behind the API server's {server}."
 
 
+def stranger_problems(node: Resolved, claim: machine.Claim) -> Iterator[str]:
+    """Why this machine is not the host, or not of this cluster. Nothing else about it matters then."""
+    enrolment, settings = node.enrolment, node.spec.settings
+    if problem := machine.mistaken(claim, enrolment, node.cluster.live.get("nodes", {})):
+        yield problem
+    elif node.is_member:
+        yield from machine.cloned(enrolment, [address["ip"] for address in node.host["addresses"]])
+        # Certificates that no longer work can be issued anew by another CA; those of a live node are not.
+        is_bound = not node.spec.issued or enrolment.get("node")
+        if is_bound and machine.of_other_cluster(enrolment, node.cluster.ca_hashes or settings.join_ca_hash):
+            where = "the inventory's" if node.cluster.ca_hashes else "that of kube_join_ca_hash"
+            yield (
+                f"This host is a node of another cluster than {where}: their CAs differ. It is "
+                f"{machine.whose(enrolment)}. Correct its address, or reset it with an inventory of its own cluster."
+            )
+
+
 def member_problems(node: Resolved, stream: Stream) -> Iterator[str]:
     enrolment, spec, stored = node.enrolment, node.spec, node.enrolment["record"]
     if "expired" in enrolment and not spec.issued:
@@ -94,13 +114,6 @@ def member_problems(node: Resolved, stream: Stream) -> Iterator[str]:
             f"The kubelet's certificate expired on {enrolment['expired']}, so this host is no longer a node. "
             "Reset it with the playbook baremetal.kube.reset, then run again to rejoin."
         )
-    # Certificates that no longer work can be issued anew by another CA; those of a live node are not.
-    is_bound = not spec.issued or enrolment.get("node")
-    if is_bound and node.known.ca_hashes and not set(node.known.ca_hashes) & set(enrolment["ca_hashes"]):
-        yield f"This host is a node of another cluster than the one at {node.known.server}: their CAs differ."
-    joined_as = stored["name"] if stored else enrolment.get("name", spec.name)
-    if joined_as != spec.name:
-        yield f"kube_node_name: this host joined as {joined_as}, and a Node cannot be renamed to {spec.name}."
     if not stored:
         return
     yield from kubelet_health.problems(node, stream)
@@ -145,7 +158,7 @@ def newcomer_problems(node: Resolved, stream: Stream, api_host_in_play: bool) ->
         yield "This host began a `kubeadm init` that could now make a second cluster. Reset it, and then join it."
     if settings.join_ca_hash and node.known.ca_hashes and not set(settings.join_ca_hash) & set(node.known.ca_hashes):
         yield f"kube_join_ca_hash: {settings.join_ca_hash[0]} is not the cluster's {node.known.ca_hashes[0]}."
-    if not (cluster.has_admin or enrolment.get("token_works") or spec.issued):
+    if cluster.is_down or not (cluster.has_admin or enrolment.get("token_works") or spec.issued):
         yield enrolment.get("error") or _missing_for_token(node) or str(cluster.obstacle)
     elif spec.control_plane and not cluster.init_host:
         if not cluster.api_host or not cluster.parts:

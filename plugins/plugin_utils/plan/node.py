@@ -17,6 +17,7 @@ from . import (
     identity,
     kubelet,
     membership,
+    pod_network,
     shared,
     upgrading,
 )
@@ -51,7 +52,7 @@ def _checks(node: Resolved, stream: Stream, run: Run) -> Iterator[Iterable[str]]
     yield from host_checks.checks(node, stream, roles)
     if roles & {"binaries", "containerd", "kubelet", "kubeadm"}:
         yield kubelet.problems(node, stream)
-        adopts = adoption.is_foreign(node) and spec.settings.adopt and run.flow
+        adopts = adoption.is_foreign(node) and adoption.is_wanted(node) and run.flow
         yield adoption.problems(node, stream) if adopts else membership.foreign_state(node)
         yield upgrading.problems(node) if run.flow == "upgrade" else membership.versions_fit(node)
         if not run.flow:
@@ -66,6 +67,8 @@ def _checks(node: Resolved, stream: Stream, run: Run) -> Iterator[Iterable[str]]
             yield identity.problems(node)
         if spec.control_plane:
             yield control_plane.problems(node, stream, run)
+    if "cni" in roles and run.flow != "audit":
+        yield pod_network.problems(node)
     if spec.settings.cni == "cilium":
         yield cilium.problems_of(spec)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils import names
-from ...module_utils.kubeadm.enrolment import INIT
+from ...module_utils.kubeadm.enrolment import INIT, JOIN
 from ...module_utils.names import family_of
 from ...module_utils.system.http import host_port
 from ...module_utils.unknown import UNKNOWN
@@ -18,7 +18,7 @@ from ..settings import parsers
 from ..settings.structures import ARCHITECTURES
 from ..settings.variables import Settings
 from ..spec import NodeSpec
-from . import addresses, resolver, subnets
+from . import addresses, machine, resolver, subnets
 from .cluster import CONTROL_PLANES, WORKERS, Cluster, Enrolment, Known, is_member, known_to
 from .version import installed_version, wanted_version
 
@@ -33,6 +33,7 @@ class Resolved:
     cluster: Cluster
     known: Known
     sources: dict[str, str]
+    inventory_name: str
 
     @property
     def is_member(self) -> bool:
@@ -42,6 +43,15 @@ class Resolved:
     def lost_its_node(self) -> bool:
         """The cluster answered, and has no such Node."""
         return self.is_member and self.enrolment.get("node", True) is None
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether this is a control plane that does not serve the API."""
+        return (
+            self.is_member
+            and self.spec.control_plane
+            and (self.cluster.is_down or self.enrolment.get("api_is_down", False))
+        )
 
     @property
     def containerd_files(self) -> dict[str, str]:
@@ -83,7 +93,8 @@ def resolve(
             address, sources[f"ipv{family}"] = addresses.choose(settings, family, host["addresses"], recorded)
         chosen.append(address)
 
-    joined_as = record.get("name") or (enrolment.get("name") if is_member(enrolment) else None)
+    # A worker whose join failed may take another name, as its old one may be the cause.
+    joined_as = machine.joined_as(enrolment) if is_member(enrolment) or record.get("action") != JOIN else None
     name = settings.node_name or joined_as or host["hostname"].strip().lower()
     sources["name"] = "kube_node_name" if settings.node_name else "its Node" if joined_as else "the host name"
     with findings.about("The host name cannot be the node's name; set kube_node_name"):
@@ -117,7 +128,7 @@ def resolve(
         resolv_conf=resolv_conf,
         kernel_ra_interfaces=host["kernel_ra_interfaces"],
     )
-    return Resolved(spec, host, enrolment, cluster, known, sources)
+    return Resolved(spec, host, enrolment, cluster, known, sources, host_name)
 
 
 def _endpoint(settings: Settings, known: Known, cluster: Cluster, control_plane: bool, findings: Findings) -> str:

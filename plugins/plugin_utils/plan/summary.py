@@ -11,7 +11,7 @@ from ..findings import Findings
 from ..render import kubelet
 from ..render.host import holds_vip
 from ..render.stream import Stream
-from . import adoption, control_plane, links, membership, shared, upgrading
+from . import adoption, control_plane, links, membership, pod_network, shared, upgrading
 from .containerd import containerd_config
 from .kubelet import envfile_options, verifiable
 from .resolve import Resolved, given_endpoint
@@ -50,9 +50,12 @@ def summarise(node: Resolved, stream: Stream, flow: str | None) -> dict[str, Any
         "control_plane": spec.control_plane,
         "is_member": node.is_member,
         "is_foreign": is_foreign,
+        "lost_its_state": node.enrolment["lost_its_state"],
+        "is_broken": node.is_broken,
+        "ca_hashes": node.enrolment["ca_hashes"] if node.enrolment.get("node") and node.is_member else [],
         "as_adopted": adoption.is_as_adopted(node, stream),
         "variables": adoption.variables(node)
-        if is_foreign and "running" in node.enrolment and flow == "audit"
+        if is_foreign and "running" in node.enrolment and flow == "audit" and not node.enrolment["lost_its_state"]
         else None,
         "lost_its_node": node.lost_its_node,
         "upgrade": upgrading.is_due(node, flow),
@@ -79,8 +82,11 @@ def summarise(node: Resolved, stream: Stream, flow: str | None) -> dict[str, Any
             "mtu": settings.cni_mtu,
             "multicall_binary": settings.cni_multicall_binary,
             "on_shadow": "move" if settings.cni_move_conflicts else "fail",
-            "masquerade": spec.pod_subnets if settings.cni_masquerade else [],
             "timeout": settings.ready_timeout,
+            "pod_cidrs": pod_network.pod_cidrs(node),
+            "is_live": pod_network.is_live(node),
+            "leaves_bridge": pod_network.leaves_bridge(node),
+            "needs_peers": pod_network.needs_peers(node),
         },
         "bundle": _bundle_needs(node, stream) if settings.bundle_path else None,
         "fetch_kubeconfig": settings.admin_kubeconfig_path is not None,

@@ -115,7 +115,7 @@ def problems(node: Resolved) -> Iterator[str]:
 
 
 def fleet_problems(nodes: Mapping[str, Mapping[str, Any]], cluster: Cluster) -> Iterator[str]:
-    if not cluster.api_host:
+    if not cluster.api_host or cluster.is_down:
         yield f"An upgrade needs a healthy control plane that it can reach. {cluster.obstacle or ''}"
         return
     targets = {parse_version(node["version"]) for node in nodes.values() if node["control_plane"]}

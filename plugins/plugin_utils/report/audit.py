@@ -7,7 +7,6 @@ from datetime import date, timedelta
 from typing import Any
 
 from ...module_utils import paths
-from ...module_utils.cni import routes
 from ...module_utils.versions import reported_version
 
 HEADER = ("NODE", "STATE", "VERSION", "CERTIFICATES END", "FINDINGS")
@@ -26,9 +25,8 @@ def _of_step(name: str, step: Mapping[str, Any]) -> Iterator[Finding]:
             ("conflist", f"{path} disagrees with the Node's pod CIDR or the inventory") for path in step["paths"]
         )
     elif name == "network":
-        stale = [action for action in step["actions"] if not action.startswith("note ")]
-        yield from (("routes", f"stale; a run would {action}") for action in stale)
-        yield from (("routes" if path == routes.FILE else "file", f"{path} is outdated") for path in step["paths"])
+        yield from (("routes", f"stale; a run would {action}") for action in step["actions"])
+        yield from (("file", f"{path} is outdated") for path in step["paths"])
     else:
         yield from (("file", f"{path} differs from the inventory") for path in step["paths"])
         # A restart that only follows from a file above is not a finding of its own.
@@ -41,6 +39,12 @@ def findings(
 ) -> Iterator[Finding]:
     for name, step in drift["steps"].items():
         yield from _of_step(name, step)
+    yield from (("error", text) for text in drift["errors"] if not drift["steps"])
+    yield from (("routes", text) for text in enrolment.get("route_gaps", ()) if node["cni"]["needs_peers"])
+    if enrolment.get("api_is_down"):
+        yield "process", "its API server is not healthy"
+    if (enrolment["record"] or {}).get("untried"):
+        yield "node", "no run has seen a pod work on this node"
     for path in enrolment.get("edited_since_start", ()) if node["as_adopted"] else ():
         yield "process", f"{path} changed after the kubelet started"
     yield from node.get("control_plane_findings", ())

@@ -20,6 +20,7 @@ PREFIX = "kube_"
 DEFAULT_VERSION = Version(1, 34, 3)
 PREFLIGHT_CHECKS = ("clock", "disk", "leftovers", "ports", "resources", "routes")
 
+TRIAL_CHECKS = ("container", "address", "peers", "dns", "outside")
 _DAY = 86400
 _GITHUB = "https://github.com/{}/releases/download"
 _download_url = parsers.url("https", "http", "file")
@@ -141,6 +142,7 @@ class Settings:
     rollout_batch: str = _variable(matching(r"[1-9][0-9]{0,4}|([1-9][0-9]?|100)%", "a count or a percentage"), "25%")
     rollout_max_failures: int = _variable(integer(0, 100_000), 0)
     rollout_gates: list[str] = _variable(structures.queries, [])
+    trial_skip: list[str] = _variable(list_of(choice(*TRIAL_CHECKS)), [])
     drain_force: bool = _variable(switch, False)
     drain_delete_emptydir: bool = _variable(switch, False)
     certificate_renew_days: int = _variable(integer(0, 3650), 30)

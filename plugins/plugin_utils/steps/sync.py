@@ -16,6 +16,8 @@ def options(action: Action, nodes: Iterable[Mapping[str, Any]]) -> Options:
     return {
         "nodes": pack([{field: node[field] for field in _SYNCED} for node in nodes]),
         "exists": action.cluster.exists,
+        "back_to": None,
+        "patience": 0 if action.flow == "audit" else action.settings.ready_timeout,
         "as_kubelet": False,
         "audit": action.flow == "audit",
         "timeout": action.settings.service_timeout,

@@ -1,5 +1,5 @@
 ---
-- name: Prepare the host for Cilium
+- name: Prepare the host for another CNI
   baremetal.kube.cilium_host:
   when: _kube_plan.node.cni.mode == 'cilium'
 

@@ -3,8 +3,8 @@ argument_specs:
   main:
     short_description: Give the nodes a pod network
     description: >-
-      In bridge mode, sets routes between nodes and masquerade, writes the CNI configuration and waits for the node to
-      be Ready.
+      In bridge mode, installs masquerade and the unit that keeps the routes between nodes, and writes the CNI
+      configuration. It then waits for the node to be Ready and for a trial pod to work.
     author: The baremetal.kube maintainers
     options:
       kube_cni:

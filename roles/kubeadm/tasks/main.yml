@@ -1,8 +1,8 @@
 ---
 - name: Run keepalived for the virtual IP
   baremetal.kube.api_vip:
-  when: _kube_plan.node.holds_vip
-  register: _kube_vip
+  # In the playbooks, a live node has had its turn.
+  when: _kube_plan.node.holds_vip and not (_kube_flow is defined and _kube_plan.node.is_member)
 
 - name: Initialise the cluster
   baremetal.kube.kubeadm_node:

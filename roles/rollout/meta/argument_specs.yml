@@ -20,6 +20,10 @@ argument_specs:
         description: >-
           JMESPath expressions that must be true of a changed node's Node object before the rollout goes on.
         type: raw
+      kube_trial_skip:
+        description: >-
+          The trial pod's checks to leave out, of C(container), C(address), C(peers), C(dns) and C(outside).
+        type: raw
       kube_drain_force:
         description: Whether a drain may evict pods that nothing would recreate.
         type: raw

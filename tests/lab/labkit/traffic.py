@@ -86,3 +86,16 @@ def mesh():
             expect(source, address, target)
             tried.append((source, target, address))
     return tried
+
+
+def assert_runs_a_pod(node, peer):
+    """A new pod starts on the node, reaches the pod `peer` in each family, and resolves a Service's name."""
+    name = f"fresh-{time.monotonic_ns()}"
+    apply(pod(name, node))
+    try:
+        addresses(name)
+        for address in addresses(peer):
+            expect(name, address, peer)
+        eventually(lambda: kubectl("exec", name, "--", "nslookup", "-type=a", "kubernetes.default.svc.cluster.local"))
+    finally:
+        kubectl("delete", "pod", name, "--wait=false")

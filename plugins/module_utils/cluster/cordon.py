@@ -1,0 +1,44 @@
+"""Cordons a Node for a run. A mark on the Node says whose cordon it is, so that no run lifts another's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+
+from ..api.client import ApiError, Client, Json
+from ..poller import Deadline, NotYet, poll
+from ..system.state import digest
+from . import describe
+
+# The mark of a new node on which no pod works.
+UNTRIED = "trial"
+
+
+def mark_of(owner: str) -> str:
+    """A run's name has its controller's host name, which the cluster need not learn."""
+    return digest(owner)[:16]
+
+
+def take(client: Client, name: str, mark: str) -> None:
+    """The operator's cordon stays the operator's."""
+    _set(client, name, mark, lambda node: bool(describe.cordon_mark(node) or not node["spec"].get("unschedulable")))
+
+
+def lift(client: Client, name: str, marks: Collection[str]) -> None:
+    _set(client, name, None, lambda node: describe.cordon_mark(node) in marks)
+
+
+def _set(client: Client, name: str, mark: str | None, applies: Callable[[Json], bool]) -> None:
+    def write() -> None:
+        node = describe.node(client, name)
+        if node and applies(node):
+            version = node["metadata"]["resourceVersion"]
+            metadata = {"annotations": {describe.CORDON_ANNOTATION: mark}, "resourceVersion": version}
+            spec = {"unschedulable": True if mark else None}
+            try:
+                client.merge_patch(f"/api/v1/nodes/{name}", {"metadata": metadata, "spec": spec})
+            except ApiError as error:
+                if error.status != 409:
+                    raise
+                raise NotYet(str(error)) from None
+
+    poll(write, f"the Node {name} to hold still", Deadline(20), 0.05)

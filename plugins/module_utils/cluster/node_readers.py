@@ -1,0 +1,54 @@
+"""Lets nodes read each other's Node, from which each makes its routes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..api.client import ApiError, Client, Json
+from ..system.changes import Changes
+
+NAME = "baremetal-kube:routes"
+_RBAC = "rbac.authorization.k8s.io"
+# Whoever has a join token can become a node, and a join by token must see beforehand whether nodes may read.
+GROUPS = ("system:nodes", "system:bootstrappers:kubeadm:default-node-token")
+_OBJECTS: dict[str, Json] = {
+    "clusterroles": {"rules": [{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list", "watch"]}]},
+    "clusterrolebindings": {
+        "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": NAME},
+        "subjects": [{"apiGroup": _RBAC, "kind": "Group", "name": group} for group in GROUPS],
+    },
+}
+BY_HAND = (
+    f"`kubectl create clusterrole {NAME} --verb=list,watch --resource=nodes` and `kubectl create clusterrolebinding "
+    f"{NAME} --clusterrole={NAME} {' '.join(f'--group={group}' for group in GROUPS)}`"
+)
+
+
+def may_list(client: Client) -> bool:
+    try:
+        client.get("/api/v1/nodes", {"limit": 1}, timeout=5)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return False
+    return True
+
+
+def lacking(client: Client) -> list[str]:
+    """An object that exists is left alone, as its owner may have narrowed it."""
+    return [kind for kind in _OBJECTS if not client.find(f"/apis/{_RBAC}/v1/{kind}/{NAME}", timeout=5)]
+
+
+def grant(params: dict[str, Any], changes: Changes) -> None:
+    def create() -> None:
+        client = Client.from_kubeconfig(params["kubeconfig"])
+        for kind, body in _OBJECTS.items():
+            try:
+                client.create(f"/apis/{_RBAC}/v1/{kind}", {"metadata": {"name": NAME}, **body})
+            except ApiError as error:
+                # Another run, such as a slice of the same job, may have been first.
+                if error.status != 409:
+                    raise
+
+    if (changes.check_mode and not params["exists"]) or lacking(Client.from_kubeconfig(params["kubeconfig"])):
+        changes.do(f"create the ClusterRole {NAME} and its binding", create)

@@ -1,0 +1,74 @@
+"""What works on a node before its turn, and so must work after it."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .. import paths
+from ..api.client import Client
+from ..cluster import describe
+from ..containerd import cri
+from ..errors import KubeError
+from ..kubelet.health import require_alive
+from ..poller import Deadline, poll
+from ..trial import checks
+from . import restore
+
+_PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
+# For a service that has only just started.
+_GRACE = 5
+
+
+def take(node_name: str, trial: checks.Setting) -> dict[str, Any]:
+    """`broken` names the services whose present files are nothing to go back to."""
+    has_runtime = _answers(cri.live_config)
+    results = checks.run(trial) if has_runtime else {}
+    if results.get(checks.CONTAINER):
+        # Much hangs on this one, and the kubelet may have been stopping the pod.
+        results = checks.run(trial)
+    broken = []
+    if not has_runtime or results.get(checks.CONTAINER):
+        broken.append(restore.CONTAINERD)
+    if not has_runtime or not _answers(require_alive):
+        broken.append(restore.KUBELET)
+
+    pods: list[str] = []
+    pressures = list(_PRESSURES)
+    with contextlib.suppress(KubeError):
+        client = Client.from_kubeconfig(paths.KUBELET_KUBECONFIG)
+        pressures = _pressures(describe.node(client, node_name) or {})
+        running = (pod for pod in describe.pods_on(client, node_name) if pod["status"].get("phase") == "Running")
+        pods = [pod["metadata"]["uid"] for pod in running if not pod["metadata"].get("deletionTimestamp")]
+    passed = [name for name, failure in results.items() if failure is None]
+    return {"passed": passed, "broken": broken, "pods": pods, "pressures": pressures}
+
+
+def _answers(ask: Callable[[], object]) -> bool:
+    try:
+        poll(ask, "a service", Deadline(_GRACE))
+    except KubeError:
+        return False
+    return True
+
+
+def _pressures(node: Mapping[str, Any]) -> list[str]:
+    conditions = node.get("status", {}).get("conditions", [])
+    return [item["type"] for item in conditions if item["type"] in _PRESSURES and item["status"] == "True"]
+
+
+def require_room(client: Client, node: Mapping[str, Any], before: Mapping[str, Any]) -> None:
+    """Only the kubelet gives a failed pod a reason: it has rejected or evicted it."""
+    known = set(before["pods"])
+    ended = [
+        f"{describe.title(pod)} ({pod['status'].get('message') or pod['status']['reason']})"
+        for pod in describe.pods_on(client, node["metadata"]["name"])
+        if pod["metadata"]["uid"] in known
+        and pod["status"].get("phase") == "Failed"
+        and pod["status"].get("reason") not in (None, "DeadlineExceeded")
+    ]
+    if ended:
+        raise KubeError(f"After the change, the kubelet ended pods that it had run: {'; '.join(ended)}")
+    if new := [name for name in _pressures(node) if name not in before["pressures"]]:
+        raise KubeError(f"After the change, the node has {' and '.join(new)}, and so takes no pods.")

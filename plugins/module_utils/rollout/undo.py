@@ -1,0 +1,52 @@
+"""What a node does by itself about a change that no run has confirmed: at its timer, or at the next boot."""
+
+from __future__ import annotations
+
+import sys
+
+from .. import paths
+from ..api.client import Client
+from ..cluster import cordon, describe
+from ..errors import KubeError
+from ..kubelet.health import require_alive
+from ..poller import Deadline, NotYet, poll
+from ..system import program
+from ..system.commands import attempt
+from ..system.state import exclusive
+from . import restore
+
+PROGRAM = f"{restore.DIRECTORY}/undo.pyz"
+
+_UNCORDON = "uncordon"
+_PATIENCE = 3600
+
+
+def main() -> None:
+    if sys.argv[1:] == [_UNCORDON]:
+        poll(_uncordon, "this node to be Ready", Deadline(_PATIENCE), interval=2)
+        return
+    with exclusive(check_mode=False):
+        found = restore.manifest()
+        if found and not found.get("restored"):
+            print(f"Restored the last good state, and restarted: {', '.join(restore.restore(found)) or 'nothing'}")
+            if found.get("cordon"):
+                # A unit of its own, since the kubelet starts only once this one has ended.
+                unit = ["systemd-run", "--no-block", "--collect", "--unit=baremetal-kube-uncordon"]
+                attempt([*unit, *program.command(PROGRAM), _UNCORDON])
+
+
+def _uncordon() -> None:
+    with exclusive(check_mode=False):
+        found = restore.manifest()
+        # Otherwise a run has taken over.
+        if not found or not found.get("restored"):
+            return
+        try:
+            require_alive()
+            client = Client.from_kubeconfig(paths.KUBELET_KUBECONFIG)
+            name, mark = found["cordon"]["node"], found["cordon"]["mark"]
+            if not describe.is_ready(describe.node(client, name) or {}):
+                raise NotYet(f"{name} is not Ready")
+            cordon.lift(client, name, [mark])
+        except KubeError as error:
+            raise NotYet(str(error)) from None

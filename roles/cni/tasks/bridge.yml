@@ -1,0 +1,14 @@
+---
+- name: Converge routes and masquerade
+  baremetal.kube.pod_network:
+    pod_cidrs: "{{ _kube_pod_cidrs }}"
+
+- name: Write the CNI configuration
+  baremetal.kube.cni_conflist:
+    path: /etc/cni/net.d/10-baremetal.conflist
+    pod_cidrs: "{{ _kube_pod_cidrs }}"
+    mtu: "{{ _kube_plan.node.cni.mtu or omit }}"
+    interface: "{{ _kube_plan.node.interface }}"
+    bin_dir: /opt/cni/bin
+    multicall_binary: "{{ _kube_plan.node.cni.multicall_binary or omit }}"
+    on_shadow: "{{ _kube_plan.node.cni.on_shadow }}"
