@@ -28,6 +28,14 @@ awx_kit_questions:
     choices: ["no", "yes"]
     required: true
     default: "no"
+  discard: &discard
+    variable: kube_drain_delete_emptydir
+    question_name: Delete the data in the emptyDir volumes of evicted pods?
+    question_description: If not, a run that would drain such a pod is refused.
+    type: multiplechoice
+    choices: ["no", "yes"]
+    required: true
+    default: "no"
   wait: &wait
     variable: kube_ready_timeout
     question_name: Seconds to wait for a node
@@ -52,16 +60,16 @@ awx_kit_job_templates:
   - name: bootstrap
     description: Make the cluster, add hosts, and roll out changes.
     playbook: playbooks/bootstrap.yml
-    survey: [*batch, *failures, *force]
+    survey: [*batch, *failures, *force, *discard]
 
   - name: join
     description: Join workers to an existing cluster, and roll out changes to them.
     playbook: playbooks/join.yml
     can_slice: true
-    survey: [*batch, *failures, *force, *wait]
+    survey: [*batch, *failures, *force, *discard, *wait]
 
   - name: routes
-    description: Refresh the routes between the nodes' pods.
+    description: Have the nodes keep the routes between their pods.
     playbook: playbooks/routes.yml
     can_slice: true
     survey: [*wait]
@@ -93,6 +101,7 @@ awx_kit_job_templates:
       - *batch
       - *failures
       - *force
+      - *discard
 
   - name: reset
     description: Remove hosts from the cluster.
@@ -113,6 +122,7 @@ awx_kit_job_templates:
         required: true
         default: "no"
       - *force
+      - *discard
 
   - name: bundle
     description: Collect the programs and images for an air gap.

@@ -76,7 +76,8 @@ class Run:
 
     @property
     def errors(self):
-        return "\n".join(str(r["result"].get("msg", "")) for r in self.records if r["failed"])
+        failed = [r["result"] for r in self.records if r["failed"]]
+        return "\n".join(f"{result.get('msg', '')}{result.get('module_stderr', '')}" for result in failed)
 
     @property
     def report(self):

@@ -314,7 +314,7 @@ def test_a_token_is_made_only_for_a_host_that_lacks_one():
         "reconfigure": [],
         "new_control_planes": [],
     }
-    agenda = fleet.agenda({**brings_one, "c": plan(control_plane=True).summary()})
+    agenda = fleet.agenda({**brings_one, "c": plan(control_plane=True).summary()}, has_turns=True)
     assert (agenda["needs_token"], agenda["new_control_planes"]) == (True, ["c"])
 
 

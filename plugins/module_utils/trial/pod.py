@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +20,9 @@ from ..rpc import protobuf
 
 NAMESPACE, NAME = "baremetal-kube", "trial"
 
+# A kubelet that clears a container deletes the files that start with its log's path. With no path, those are all of its
+# working directory, such as the link /bin (https://github.com/kubernetes/kubernetes/issues/107717).
+_LOG_DIRECTORY, _LOG = f"/run/{NAMESPACE}-{NAME}", "container.log"
 _POD, _CONTAINER, _NODE = 0, 1, 2
 _RUNNING = 1
 _TIMEOUT = 30
@@ -33,7 +38,7 @@ class Pod:
     namespaces: dict[int, int]
 
     def run_container(self) -> None:
-        config = {1: {1: NAME}, 2: {1: self.image}, 9: self.config[6], 15: {2: {3: self.namespaces}}}
+        config = {1: {1: NAME}, 2: {1: self.image}, 9: self.config[6], 11: _LOG, 15: {2: {3: self.namespaces}}}
         created = protobuf.text(_call("CreateContainer", {1: self.id, 2: config, 3: self.config})[1])
         _call("StartContainer", {1: created})
         status = protobuf.fields(protobuf.blob(_call("ContainerStatus", {1: created})[1]))
@@ -57,9 +62,11 @@ def started(host_network: bool, handler: str = "") -> Iterator[Pod]:
     config = {
         1: {1: NAME, 2: uid, 3: NAMESPACE},
         2: None if host_network else NAME,
+        3: _LOG_DIRECTORY,
         6: [{1: key, 2: value} for key, value in labels.items()],
         8: {1: parent, 2: {1: namespaces}},
     }
+    os.makedirs(_LOG_DIRECTORY, 0o700, exist_ok=True)
     try:
         identifier = protobuf.text(_call("RunPodSandbox", {1: config, 2: handler})[1])
         reply = _call("PodSandboxStatus", {1: identifier, 2: True})
@@ -77,3 +84,4 @@ def _remove_all() -> None:
         for box in cri.sandboxes():
             if box.pod == f"{NAMESPACE}/{NAME}":
                 cri.remove_sandbox(box, timeout=5)
+    shutil.rmtree(_LOG_DIRECTORY, ignore_errors=True)

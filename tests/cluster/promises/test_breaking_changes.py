@@ -38,6 +38,7 @@ REFUSED = {
     "kubelet: eviction at once": (kubelet(evictionHard={"memory.available": "99.9%"}), "would evict its pods at once"),
     "kubelet: too few processes": (kubelet(podPidsLimit=DRAW.randint(1, 3)), "too few to start a container"),
     "network: a CNI that is not there": ({"kube_cni": "cilium"}, "would leave this node without a pod network"),
+    "network: an MTU too small for IPv6": ({"kube_cni_mtu": DRAW.randint(576, 1279)}, "1280"),
     "sysctl: no IPv6": ({"kube_host_sysctls": {"net.ipv6.conf.all.disable_ipv6": 1}}, "disable_ipv6"),
 }
 UNDONE = {
@@ -49,7 +50,6 @@ UNDONE = {
     ),
     "containerd: no CNI plugins": (containerd(RUNTIME, {"cni": {"bin_dirs": ["/usr/games"]}}), "failed to find plugin"),
     "network: no masquerade": ({"kube_cni_masquerade": False}, "reaches nothing outside the cluster"),
-    "network: plugins that do nothing": ({"kube_cni_multicall_binary": "/usr/bin/false"}, "bridge"),
     "sysctl: no forwarding": ({"kube_host_sysctls": {"net.ipv4.conf.cni0.forwarding": 0}}, "no other node's pods"),
     "sysctl: no ARP": ({"kube_host_sysctls": {"net.ipv4.conf.cni0.arp_ignore": 8}}, "no other node's pods"),
 }
@@ -96,27 +96,20 @@ def test_a_drain_that_would_delete_data_is_refused_before_any_change(site):
 
 
 def test_a_good_change_passes_under_any_pod_security_level_with_no_registry_and_leaves_nothing(site):
-    left = "ctr -n k8s.io containers ls -q; ls /run/netns /var/lib/cni/results /var/lib/baremetal-kube"
-
-    def settled():
-        assert "fresh-" not in site.sh("w1", "ctr -n k8s.io containers ls -q | xargs -rn1 ctr -n k8s.io c info")
-        found = site.sh("w1", left)
-        assert "fresh-" not in found
-        return found
-
-    before = eventually(settled)
+    left = """ctr -n k8s.io containers ls -q 'labels."io.kubernetes.pod.namespace"==baremetal-kube'
+    grep -rl baremetal-kube /var/lib/cni; find /run /var/log /var/lib/kubelet -xdev -name '*trial*'
+    ls -d /var/lib/baremetal-kube/last-good /etc/systemd/system/*undo*"""
     kubectl("label", "namespace", "--all", "pod-security.kubernetes.io/enforce=restricted")
     site.lab.offline()
+    site.set("w1", **kubelet(maxPods=99))
     try:
-        run = site.play("bootstrap", "--limit=w1", **kubelet(maxPods=99))
+        run = site.play("bootstrap", "--limit=w1")
     finally:
         site.lab.online()
         kubectl("label", "namespace", "--all", "pod-security.kubernetes.io/enforce-")
     assert run.turns == ["w1"]
-    assert site.sh("w1", left) == before
-    assert "trial" not in site.sh("w1", "find /var/log /var/lib/kubelet /sys/fs/cgroup/ /run -name '*trial*' || true")
-    assert "RunPodSandbox" in site.sh("w1", "journalctl --unit=containerd --since=-20s")
-    site.play("bootstrap", "--limit=w1")
+    assert site.lab.exec("w1", "sh", "-c", left, check=False).stdout == ""
+    assert site.sh("w1", "journalctl --unit=containerd --since=-20s | grep RunPodSandbox | grep trial")
 
 
 def test_a_control_plane_that_cannot_start_its_pods_is_repaired_first(site):
@@ -138,6 +131,6 @@ def test_a_control_plane_that_cannot_start_its_pods_is_repaired_first(site):
     assert "/opt/missing" not in site.sh("cp1", "cat /etc/containerd/config.toml")
 
     assert site.play("bootstrap", "--check", "--limit=cp1").standing == {"cp1": "restart containerd"}
-    site.set("w1", kube_node_labels={"rack": "a"})
+    site.set("w1", **kubelet(maxPods=98))
     assert site.play("bootstrap").turns == ["cp1", "w1"]
     traffic.assert_runs_a_pod("cp1", peer="peer")

@@ -1,9 +1,12 @@
 """A turn that loses its node, and one that meets another run."""
 
 import json
+import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from labkit import traffic
+from labkit.paths import CHECKOUT
 from labkit.traffic import eventually, get, kubectl
 
 FILES = "cat /etc/containerd/config.toml /etc/kubernetes/kubelet.conf.d/* /etc/sysctl.d/*"
@@ -55,4 +58,33 @@ def test_two_runs_at_once_leave_a_node_wholly_as_one_of_them_asked(site):
     last = json.loads(kubectl("get", "--raw=/api/v1/nodes/w1/proxy/configz").stdout)["kubeletconfig"]["maxPods"]
     site.play("audit", "--limit=w1", kube_audit_fail_on_drift=True, **asking(last))
     traffic.assert_runs_a_pod("w1", peer="peer")
-    site.play("bootstrap", "--limit=w1")
+    site.set("w1", **asking(last))
+
+
+LOG = "/run/baremetal-kube-trial/container.log"
+CUT_TRIAL = """
+import os
+from module_utils.trial import pod
+with pod.started(False) as trial:
+    trial.run_container()
+    os._exit(0)
+"""
+
+
+def test_the_kubelet_clears_a_trial_pod_that_was_cut_and_harms_nothing(site, tmp_path):
+    packed = shutil.make_archive(tmp_path / "code", "zip", CHECKOUT / "plugins", "module_utils")
+    with open(packed, "rb") as code:
+        subprocess.run([*site.lab.host_prefix("w1"), "sh", "-c", "cat > /run/code.zip"], stdin=code, check=True)
+    root = site.sh("w1", "ls /")
+    site.lab.exec("w1", "env", "PYTHONPATH=/run/code.zip", "python3", "-c", CUT_TRIAL)
+    trials = """ctr -n k8s.io containers ls -q 'labels."io.kubernetes.pod.name"==trial'"""
+    assert len(site.sh("w1", trials).split()) == 2
+    assert site.sh("w1", f"ls {LOG}")
+
+    def cleared():
+        # A kubelet collects dead containers when it starts, and then only once a minute.
+        site.sh("w1", "systemctl reset-failed kubelet; systemctl restart kubelet")
+        eventually(lambda: site.sh("w1", f"test ! -e {LOG}"), 5)
+
+    eventually(cleared)
+    assert site.sh("w1", "ls /") == root
