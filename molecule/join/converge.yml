@@ -2,5 +2,5 @@
 - name: Join the worker
   ansible.builtin.import_playbook: baremetal.kube.join
 
-- name: Give the control plane its routes
+- name: Have all nodes keep their routes
   ansible.builtin.import_playbook: baremetal.kube.routes

@@ -60,7 +60,7 @@ class Action(ActionBase):
         if result.get("failed") and self._is_finding:
             return {"changed": False, **self.failed_in_audit(str(result["msg"]))}
         journal.note(self._task, self.variables, self.step, result)
-        return told_once(result)
+        return told_once(self._task, result)
 
     def _outcome(self) -> Result:
         try:

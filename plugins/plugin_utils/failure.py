@@ -20,8 +20,11 @@ class _Failure(AnsibleActionFail):
         return self._whole
 
 
-def told_once(result: dict[str, Any]) -> dict[str, Any]:
+def told_once(task: Any, result: dict[str, Any]) -> dict[str, Any]:
     """A module that crashed keeps Ansible's own account of it."""
+    # An exception would pass these by.
+    if task.failed_when or task.changed_when or task.until or task.retries:
+        return result
     is_ours = (
         result.get("failed") and "module_stderr" not in result and ("actions" in result or "exception" not in result)
     )

@@ -33,7 +33,7 @@ class PublicModule(ActionBase):
         variables = task_vars or {}
         result = self._outcome(variables)
         journal.note(self._task, variables, self.name, result)
-        return told_once(result)
+        return told_once(self._task, result) if "_kube_flow" in variables else result
 
     def _outcome(self, variables: dict[str, Any]) -> dict[str, Any]:
         in_background = self._task.async_val and not self._connection.has_native_async

@@ -21,7 +21,10 @@ CLUSTER = {
 }
 BAD = {
     "kubelet": ({"kube_kubelet_config": {"tlsMinVersion": "VersionTLS99"}}, "VersionTLS99"),
-    "containerd": ({"kube_containerd_patches": "{{ lab_containerd_patches + [{'root': '/proc/no'}] }}"}, "/proc/no"),
+    "containerd": (
+        {"kube_containerd_patches": "{{ lab_containerd_patches + [{'metrics': {'address': '192.0.2.250:1'}}] }}"},
+        "192.0.2.250",
+    ),
 }
 SERVICES = ["kubelet", pytest.param("containerd", marks=pytest.mark.extended)]
 

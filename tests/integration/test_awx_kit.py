@@ -127,7 +127,7 @@ def test_a_load_is_predicted_and_corrects_only_what_the_kit_names(awx, options):
     assert "set diff_mode, extra_vars of job template 'lab: join'" in real["actions"]
     assert "Kq4-private" not in json.dumps(real)
     assert (join["forks"], join["diff_mode"], awx.one("schedules")["enabled"]) == (50, True, False)
-    assert len(awx.surveys[join["id"]]["spec"]) == 4
+    assert len(awx.surveys[join["id"]]["spec"]) == 5
     assert [each["name"] for each in awx.linked(join, "credentials")] == ["new key"]
     assert steps(awx, "lab: plan, approve, bootstrap") == chain("playbooks/bootstrap.yml")
     assert {each["timeout"] for each in awx.all("workflow_approval_templates")} == {86400}

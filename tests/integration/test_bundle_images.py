@@ -221,7 +221,7 @@ def containerd(version, directory, monkeypatch):
 
 
 def pinned_for_the_kubelet():
-    listed = map(protobuf.fields, cri._call("ListImages", service="ImageService")[1])
+    listed = map(protobuf.fields, cri.call("ListImages", service="ImageService")[1])
     return {name.decode() for image in listed if any(image[8]) for name in (*image[2], *image[3])}
 
 

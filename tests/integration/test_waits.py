@@ -31,7 +31,7 @@ def test_only_a_checked_task_spares_a_new_host_the_wait_for_its_cidr(tmp_path, i
     """The name is one that podcidr_wait refuses before it reads a kubeconfig."""
     task = {
         "baremetal.kube.node_pod_cidrs": {"node_name": "No_Name", "timeout": 0},
-        "vars": {"_kube_plan": {"node": {"is_member": is_member}}},
+        "vars": {"_kube_plan": {"node": {"is_member": is_member}}, "_kube_run": {"cluster": {"live": {}}}},
         "check_mode": check_mode,
         "failed_when": False,
     }

@@ -55,6 +55,7 @@ VALUES = {
     "os_family": "debian",
     "swap": "allow",
     "firewall": "ignore",
+    "trial_skip": ["dns", "outside"],
     "preflight_skip": ["clock", "disk"],
     "no_proxy": [".corp.test", "10.0.0.0/8"],
     "containerd_version": "1.7.24",

@@ -159,7 +159,11 @@ def test_only_a_lease_that_is_provably_dead_is_released(monkeypatch, tmp_path, a
 
 def peer(name, cidrs, ips):
     addresses = [{"type": "ExternalIP", "address": "10.9.9.9"}, *({"type": "InternalIP", "address": ip} for ip in ips)]
-    return {"metadata": {"name": name}, "spec": {"podCIDRs": cidrs}, "status": {"addresses": addresses}}
+    return {
+        "metadata": {"name": name},
+        "spec": {"podCIDRs": cidrs},
+        "status": {"addresses": addresses, "conditions": [{"type": "Ready", "status": "True"}]},
+    }
 
 
 PEERS = [

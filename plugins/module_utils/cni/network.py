@@ -73,7 +73,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
         _converge_follower(params["timeout"], state, changes)
     if params["routes_only"] and not changes.check_mode:
         status = poll(route_status.require_following, "the routes (kube_service_timeout)", Deadline(params["timeout"]))
-        if status.missing:
+        if any(peer.ready and peer.cidr in status.missing for peer in status.peers):
             raise KubeError(f"kube_cni: bridge needs all nodes on one layer 2 network. {' '.join(status.gaps())}")
     for gap in (route_status.load() or route_status.Status()).gaps():
         changes.warn(gap)

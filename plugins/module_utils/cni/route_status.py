@@ -24,8 +24,9 @@ class Status:
     missing: list[str] = field(default_factory=list)
 
     def gaps(self) -> Iterator[str]:
+        """A node that is not Ready has no pods to reach, and would be a finding on every other."""
         missing = set(self.missing)
-        for peer in self.peers:
+        for peer in (peer for peer in self.peers if peer.ready):
             if not peer.via:
                 yield f"No route to {peer.cidr}: its node {peer.node} has no InternalIP of that family."
             elif peer.cidr in missing:
