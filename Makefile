@@ -24,11 +24,15 @@ lint: tools
 	$(BIN)/ansible-lint --offline
 
 # The cluster tests start a lab of their own, so one that the demo left is taken down first.
+# They begin with minutes of waiting for kubeadm, in which the other tests run.
 test: SELECTION = -m "not extended"
 test test-all: setup lint
-	$(BIN)/pytest tests/unit tests/integration
 	$(LABCTL) down
-	trap : INT TERM; $(BIN)/pytest tests/cluster $(SELECTION); status=$$?; $(LABCTL) down && exit $$status
+	trap : INT TERM; log=$$(mktemp); \
+	$(BIN)/pytest -p no:cacheprovider --basetemp=$$log.d tests/unit tests/integration > $$log 2>&1 & others=$$!; \
+	$(BIN)/pytest tests/cluster $(SELECTION); status=$$?; \
+	wait $$others || status=1; cat $$log; rm -rf $$log $$log.d; \
+	$(LABCTL) down && exit $$status
 
 test-kills: setup
 	$(LABCTL) down

@@ -9,6 +9,11 @@ from labkit import fabric
 from labkit.lab import Lab
 
 
+def pytest_collection_modifyitems(items):
+    """This file mostly waits for kubeadm, and `make test` runs the tests that need no lab meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_control_plane.py")
+
+
 def pytest_collection_finish(session):
     """Fetch the toolchains that tests take as a parameter now, as no package source is in reach from the lab."""
     for item in [] if session.config.option.collectonly else session.items:

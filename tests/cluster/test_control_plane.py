@@ -4,6 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from labkit.paths import CHECKOUT
 from labkit.traffic import eventually, get, kubectl
 from support.site import Site
 
@@ -92,6 +93,7 @@ def test_a_changed_patch_and_a_hand_edit_are_found_and_converged(site):
     assert f"{manifest} is not as the last run left it" in found
 
 
+@pytest.mark.extended
 def test_after_a_cut_change_the_files_that_worked_come_back_with_the_api_down(site):
     manifest = f"{MANIFESTS}/kube-apiserver.yaml"
     working = site.sh("cp1", f"cat {manifest}")
@@ -113,6 +115,7 @@ def test_after_a_cut_change_the_files_that_worked_come_back_with_the_api_down(si
 
 
 def test_an_upgrade_that_undid_itself_lets_no_other_run_take_the_control_plane_back(site):
+    kubectl("create", "configmap", "before-the-upgrade")
     configure(site, "1.34.3")
     site.kill_at("cp1", '"stop kubelet"', "upgrade", seconds=300)
     site.sh("cp1", "systemctl start baremetal-kube-undo.service")
@@ -132,3 +135,12 @@ def test_the_upgrade_finishes_and_keeps_the_patches(site):
     assert "--v=2" in scheduler(site)
     assert site.play("bootstrap").changed == set()
     assert audited(site) == "[]"
+
+
+def test_the_documented_steps_restore_the_snapshot(site):
+    kubectl("delete", "configmap", "before-the-upgrade")
+    site.install_etcd_tool("cp1", "etcdutl")
+    page = (CHECKOUT / "docs/upgrade.md").read_text()
+    steps = page.partition("## Restoring the snapshot")[2].split("```")[1].removeprefix("sh")
+    site.sh("cp1", steps, timeout=120)
+    eventually(lambda: kubectl("get", "configmap", "before-the-upgrade"), 120)

@@ -3,10 +3,9 @@
 import json
 import os
 import random
-import subprocess
 
 import pytest
-from labkit import paths, programs, traffic
+from labkit import traffic
 from labkit.traffic import eventually, get, kubectl
 from support.site import Site
 
@@ -142,7 +141,7 @@ def test_the_audit_finds_drift_and_is_clean_otherwise(site):
     assert_clean(site)
 
 
-@pytest.mark.parametrize("service", BAD)
+@pytest.mark.parametrize("service", SERVICES)
 def test_a_setting_that_stops_a_service_is_undone_on_the_canary_and_goes_no_further(site, service):
     variables, cause = BAD[service]
     files, pids = site.sh("w1", f"cat {DROP_IN} /etc/containerd/config.toml"), site.pids()
@@ -237,7 +236,6 @@ for _ in range(9000):
 @pytest.mark.extended
 def test_a_cut_upgrade_resumes_and_the_service_answers_throughout(site):
     web(replicas=2, least=1)
-    kubectl("create", "configmap", "before-the-upgrade")
     address = get("service", "web")["spec"]["clusterIP"]
     site.lab.exec(
         "cp1", "systemd-run", "--unit=client", "-pStandardOutput=file:/run/client", "python3", "-c", CLIENT, address
@@ -311,15 +309,3 @@ def test_certificates_are_renewed_on_request(site):
     assert ("cp1", "renew the control plane's certificates") in run.actions
     served = site.sh("cp1", "openssl s_client -connect 127.0.0.1:6443 < /dev/null | openssl x509 -noout -serial")
     assert before != site.sh("cp1", serial) == served
-
-
-@pytest.mark.extended
-def test_the_documented_steps_restore_the_snapshot(site):
-    kubectl("delete", "configmap", "before-the-upgrade")
-    with open(programs.etcd() / "etcdutl", "rb") as program:
-        install = [*site.lab.host_prefix("cp1"), "install", "/dev/stdin", "/usr/local/bin/etcdutl"]
-        subprocess.run(install, stdin=program, check=True)
-    page = (paths.CHECKOUT / "docs/upgrade.md").read_text()
-    steps = page.partition("## Restoring the snapshot")[2].split("```")[1].removeprefix("sh")
-    site.sh("cp1", steps, timeout=120)
-    eventually(lambda: kubectl("get", "configmap", "before-the-upgrade"), 120)

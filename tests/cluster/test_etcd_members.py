@@ -1,16 +1,13 @@
 """The etcd that kubeadm makes, here with its HTTP on a port of its own. The tests build on each other, in order."""
 
 import json
-import subprocess
 
 import pytest
-from labkit import programs
 from support.site import Site
 
 pytestmark = pytest.mark.extended
 
 PKI = "/etc/kubernetes/pki/etcd"
-ETCDCTL = f"etcdctl --cacert={PKI}/ca.crt --cert={PKI}/healthcheck-client.crt --key={PKI}/healthcheck-client.key"
 HTTP_APART = {"etcd": {"local": {"extraArgs": {"listen-client-http-urls": "https://127.0.0.1:2382"}}}}
 
 
@@ -24,10 +21,7 @@ def site(lab):
     site = Site(lab, control_planes=1, workers=0)
     with_patch(site)
     site.play("bootstrap")
-    for name in ("etcdctl", "etcdutl"):
-        with open(programs.etcd() / name, "rb") as program:
-            install = [*lab.host_prefix("cp1"), "install", "/dev/stdin", f"/usr/local/bin/{name}"]
-            subprocess.run(install, stdin=program, check=True)
+    site.install_etcd_tool("cp1", "etcdutl")
     return site
 
 
@@ -41,16 +35,6 @@ def test_a_snapshot_restores(site):
     ((_, path),) = run(site, "baremetal.kube.etcd_snapshot", name="test").paths
     site.sh("cp1", f"etcdutl snapshot restore {path} --data-dir=/var/tmp/restored")
     assert site.sh("cp1", "grep -rl /registry/minions/cp1 /var/tmp/restored")
-
-
-def test_the_learner_of_a_join_that_stopped_is_removed(site):
-    site.lab.add("cp2")
-    address = site.lab.address("cp2")
-    site.sh("cp1", f"{ETCDCTL} member add cp2 --learner --peer-urls=https://{address}:2380")
-    removal = run(site, "baremetal.kube.etcd_member_removal", node_name="cp2", addresses=[address])
-    assert ("cp1", "remove cp2 from etcd") in removal.actions
-    assert address not in site.sh("cp1", f"{ETCDCTL} member list")
-    site.hide("cp2")
 
 
 def test_a_control_plane_changes_only_while_its_etcd_can_be_asked(site):

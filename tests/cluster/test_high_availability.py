@@ -110,7 +110,6 @@ def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(sit
     assert f"because {holder} of its 3 members" in errors
 
 
-@pytest.mark.extended
 def test_a_dead_control_plane_is_removed_and_a_live_one_is_not_while_that_would_break_quorum(site):
     (dead,) = [host for host in CONTROL_PLANES if not site.is_running(host)]
     live = next(host for host in CONTROL_PLANES if host != dead)

@@ -140,6 +140,12 @@ def test_the_cilium_role_removes_the_bridge_network_and_registers_once_the_crd_i
     run = site.predicted(playbook, kube_cni="cilium")
     assert "Cilium's Helm chart is not installed yet" in run.text
     assert site.sh("w1", "ls /etc/cni/net.d /etc/baremetal-kube | grep -v '^/' ; ip route show proto 107").split() == []
+    assert "Pods are still on the bridge cni0" in run.text
+    kubectl("delete", "pod", "talker")
+    kubectl("--namespace=kube-system", "delete", "deployment", "coredns", "--cascade=foreground")
+    eventually(lambda: site.sh("w1", 'test -z "$(ip link show master cni0)"'))
+    assert ("w1", "remove the bridge cni0") in site.predicted(playbook, kube_cni="cilium").actions
+    assert "cni0" not in site.sh("w1", "ip address; ip route")
     if not CRD.exists():
         pytest.skip("The CiliumNode CRD is not in ../shared/data.")
     kubectl("create", f"--filename={CRD}")

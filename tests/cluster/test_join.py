@@ -177,6 +177,7 @@ def test_an_expired_kubelet_certificate_and_a_taken_name_are_refused(site):
     assert "w1: The name w1 belongs to the Node of machine" in errors
 
 
+@pytest.mark.extended
 def test_an_expired_token_is_replaced_and_an_external_cni_is_not_waited_for(site):
     kubectl("delete", "node", "w1")
     site.sh("cp1", f"kubeadm token delete {site.token[:6]}")

@@ -6,6 +6,8 @@ import pytest
 from labkit.traffic import eventually
 from support.site import Site
 
+pytestmark = pytest.mark.extended
+
 VIP = "192.0.2.100"
 HOSTS = ("cp1", "cp2", "cp3")
 SERVICE = "baremetal-kube-vip"

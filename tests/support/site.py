@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from labkit import programs
 from labkit.shell import LabError
 from labkit.traffic import eventually
 
@@ -186,6 +187,11 @@ class Site:
 
     def write(self, host, path, text, mode="644"):
         self.lab.exec(host, "install", "-D", f"--mode={mode}", "/dev/stdin", path, input=text)
+
+    def install_etcd_tool(self, host, name):
+        with open(programs.etcd() / name, "rb") as program:
+            install = [*self.lab.host_prefix(host), "install", "/dev/stdin", f"/usr/local/bin/{name}"]
+            subprocess.run(install, stdin=program, check=True)
 
     @contextlib.contextmanager
     def file(self, host, path, text, mode="644"):

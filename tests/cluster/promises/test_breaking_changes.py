@@ -75,12 +75,18 @@ def test_undone_on_the_canary(site, name):
     traffic.assert_runs_a_pod("w1", peer="peer")
 
 
-def test_a_taint_is_taken_back_with_the_turn(site):
+def test_a_taint_is_taken_back_and_the_run_says_where_each_node_stands_and_its_error_once(site):
     gate = {"kube_rollout_gates": ["!(spec.taints)"], "kube_ready_timeout": 4}
     run = site.fail("bootstrap", kube_node_taints="typo:NoSchedule", **gate)
     assert ("w1", "set the labels and taints of w1") in run.actions
     assert {host for host, _ in run.changed} == {"w1"}
     assert "taints" not in get("node", "w1")["spec"]
+    assert (run.report["succeeded"], run.standing) == (
+        False,
+        {"cp1": "not reached", "w1": "failed", "w2": "not reached"},
+    )
+    assert "w1 failed in the task: Wait for the rollout's gates it is back on its last good files" in run.text
+    assert run.text.count("not true of the Node") == 1
 
 
 def test_a_drain_that_would_delete_data_is_refused_before_any_change(site):

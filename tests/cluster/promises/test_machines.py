@@ -40,6 +40,18 @@ def test_a_cluster_does_not_end_by_an_inventory_that_has_a_part_of_it(site):
         assert "whose Nodes w1, w2 are Ready" in site.refuse("reset", kube_reset_hosts="cp1", **CONFIRMED)
 
 
+def test_a_reset_removes_the_learner_of_a_join_that_stopped(site):
+    pki = "/etc/kubernetes/pki/etcd"
+    etcdctl = f"etcdctl --cacert={pki}/ca.crt --cert={pki}/healthcheck-client.crt --key={pki}/healthcheck-client.key"
+    site.install_etcd_tool("cp1", "etcdctl")
+    site.lab.add("cp2")
+    address = site.lab.address("cp2")
+    site.sh("cp1", f"{etcdctl} member add cp2 --learner --peer-urls=https://{address}:2380")
+    assert ("cp2", "remove cp2 from etcd") in site.play("reset", kube_reset_hosts="cp2", **CONFIRMED).actions
+    assert address not in site.sh("cp1", f"{etcdctl} member list")
+    site.lab.remove("cp2")
+
+
 def test_a_node_of_another_cluster_is_refused_though_it_has_the_right_name(site):
     site.lab.add("cp2")
     own = {"kube_admin_kubeconfig_path": "", "kube_cni": "external"}

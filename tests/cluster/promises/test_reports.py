@@ -34,18 +34,6 @@ def test_a_refused_run_says_where_each_node_stands_and_its_error_once(site, tmp_
     assert run.text.count("kube_cni_mtu") == 1
 
 
-def test_a_failed_rollout_says_where_each_node_stands_and_its_error_once(site):
-    run = site.fail(
-        "bootstrap", kube_kubelet_config={"maxPods": 77}, kube_rollout_gates=["nothing"], kube_ready_timeout=4
-    )
-    assert (run.report["succeeded"], run.standing) == (
-        False,
-        {"cp1": "not reached", "w1": "failed", "w2": "not reached"},
-    )
-    assert "w1 failed in the task: Wait for the rollout's gates it is back on its last good files" in run.text
-    assert run.text.count("not true of the Node") == 1
-
-
 def test_no_host_stops_the_audit_and_a_run_makes_lost_state_anew(site):
     site.set("cp1", kube_kubelet_config={"maxPod": 50})
     site.sh("w1", f": > {STATE}")
