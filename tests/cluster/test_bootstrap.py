@@ -58,6 +58,7 @@ def assert_network_works(site):
 def test_check_mode_on_blank_hosts_changes_nothing_and_predicts_the_run(site, first_runs):
     check, untouched, real, _ = first_runs
     assert untouched
+    assert "[WARNING]" not in check.text
     check.assert_predicts(real)
     assert {("w1", "containerd"), ("w1", "kubelet")} <= real.restarts
     assert UNKNOWN in check.contents["w1", CONFLIST]

@@ -67,3 +67,9 @@ def test_a_new_node_is_refused_while_a_live_peer_outside_the_run_would_not_route
     peers = {"old": node(**old), "dead": node(**old, ready=False), "new": node(pod_cidrs=["10.244.2.0/24"])}
     found = pod_network.fleet_problems({"n1": probes.plan().summary()}, probes.cluster(nodes=peers))
     assert_only(list(found), "old would not learn the route")
+
+
+def test_a_worker_whose_join_failed_takes_the_hosts_new_name():
+    began = blank(record=record(phase="started", name="n" * 64), last_host="n1")
+    planned = probes.plan(enrolment=began, facts={"hostname": "short"})
+    assert (planned.node.spec.name, planned.problems) == ("short", [])
