@@ -12,8 +12,9 @@ from ..plugin_utils.steps import trial
 
 class ActionModule(Action):
     def act(self) -> Result:
-        # The playbooks have asked this in their plan.
-        if not self.flow and (room := trial.room_options(self)):
+        # Otherwise the playbook has asked this in its plan.
+        is_unasked = not self.flow or (trial.room_waits_for_api(self) and not self.check_mode)
+        if is_unasked and (room := trial.room_options(self)):
             asked = self.module("node_probe", steps=pack({"room": room}), cluster=pack(None), key=sealing.KEY)
             if problem := asked.get("msg") or asked["steps"]["room"]["msg"]:
                 raise KubeError(problem)

@@ -19,7 +19,7 @@ class ActionModule(Action):
         node, drift = plain(self.registered(PLAN)["node"]), plain(self.registered(DRIFT))
         holder = (self.node.enrolment.get("guard") or {}).get("owner")
         is_slow = node["is_broken"] or (node["control_plane"] and (node["upgrade"] or node["renew_certificates"]))
-        disturbs_etcd = {"containerd", "kubelet", "control plane"} & {*drift["restarts"]}
+        disturbs_etcd = {"containerd", "kubelet", "control plane"} & {*drift["will_restart"]}
         return self.module(
             "node_guard",
             state=state,

@@ -22,7 +22,7 @@ _NOTHING: Result = {
     "cluster": None,
     "errors": [],
     "causes": [],
-    "restarts": [],
+    "will_restart": [],
     "drain": None,
     "has_turn": False,
     "needs_trial": True,
@@ -74,7 +74,7 @@ class ActionModule(BundleAction):
             "steps": found,
             "errors": [step["msg"] for step in own.values() if step["msg"]],
             "causes": list(map(self.redact, causes)),
-            "restarts": [name for step in own.values() for name in step["restarts"]] + ["control plane"] * renews,
+            "will_restart": [name for step in own.values() for name in step["restarts"]] + ["control plane"] * renews,
             # With no API server there is nothing to drain through.
             "drain": None if node["is_broken"] and self.cluster.is_down else drain,
             "terms": terms,

@@ -7,6 +7,9 @@ from unittest import mock
 import pytest
 from labkit import fabric
 from labkit.lab import Lab
+from labkit.paths import CHECKOUT
+
+CALLBACKS = CHECKOUT / "tests/support/lab_callbacks"
 
 
 def pytest_collection_modifyitems(items):
@@ -22,7 +25,7 @@ def pytest_collection_finish(session):
 
 
 @pytest.fixture(scope="session")
-def lab():
+def lab(tmp_path_factory):
     """A lab with no hosts yet, in which this process is the controller. Call `lab.hosts()` for some.
 
     With LAB_KEEP=1, a lab that is up is used as it is, and the lab is left up.
@@ -35,5 +38,6 @@ def lab():
         if not keep:
             undo.callback(lab.down)
         undo.enter_context(fabric.entered())
-        undo.enter_context(mock.patch.dict(os.environ, lab.env(), clear=True))
+        sharing = {"ANSIBLE_CALLBACK_PLUGINS": str(CALLBACKS), "PACKED_MODULES": str(tmp_path_factory.mktemp("packed"))}
+        undo.enter_context(mock.patch.dict(os.environ, lab.env() | sharing, clear=True))
         yield lab

@@ -141,8 +141,14 @@ def test_the_cilium_role_removes_the_bridge_network_and_registers_once_the_crd_i
     assert "Cilium's Helm chart is not installed yet" in run.text
     assert site.sh("w1", "ls /etc/cni/net.d /etc/baremetal-kube | grep -v '^/' ; ip route show proto 107").split() == []
     assert "Pods are still on the bridge cni0" in run.text
-    kubectl("delete", "pod", "talker")
-    kubectl("--namespace=kube-system", "delete", "deployment", "coredns", "--cascade=foreground")
+    # containerd takes no pod's network down without some CNI configuration. This one stands for Cilium's.
+    successor = {"type": "ptp", "ipam": {"type": "host-local", "subnet": "198.18.200.0/24"}}
+    site.write(
+        "w1",
+        "/etc/cni/net.d/05-next.conflist",
+        json.dumps({"cniVersion": "1.0.0", "name": "next", "plugins": [successor]}),
+    )
+    kubectl("delete", "pods", "--all-namespaces", "--field-selector=spec.nodeName=w1", "--wait=false")
     eventually(lambda: site.sh("w1", 'test -z "$(ip link show master cni0)"'))
     assert ("w1", "remove the bridge cni0") in site.predicted(playbook, kube_cni="cilium").actions
     assert "cni0" not in site.sh("w1", "ip address; ip route")

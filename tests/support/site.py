@@ -136,7 +136,9 @@ class Site:
         name = playbook if isinstance(playbook, Path) else f"baremetal.kube.{playbook}"
         extra = ["--extra-vars", json.dumps(variables)] if variables else []
         env = {
-            "ANSIBLE_CALLBACK_PLUGINS": str(_CALLBACKS),
+            "ANSIBLE_CALLBACK_PLUGINS": os.pathsep.join(
+                filter(None, [str(_CALLBACKS), os.environ.get("ANSIBLE_CALLBACK_PLUGINS")])
+            ),
             "RECORD_PATH": str(self._record),
             "ANSIBLE_NOCOLOR": "1",
             "ANSIBLE_SHOW_CUSTOM_STATS": "1",

@@ -19,15 +19,13 @@ from . import restore
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
 # For a service that has only just started.
 _GRACE = 5
+_RETRIES = 2
 
 
 def take(node_name: str, trial: checks.Setting) -> dict[str, Any]:
     """`broken` names the services whose present files are nothing to go back to."""
     has_runtime = _answers(cri.live_config)
-    results = checks.run(trial) if has_runtime else {}
-    if results.get(checks.CONTAINER):
-        # Much hangs on this one, and the kubelet may have been stopping the pod.
-        results = checks.run(trial)
+    results = _tried(trial) if has_runtime else {}
     broken = []
     if not has_runtime or results.get(checks.CONTAINER):
         broken.append(restore.CONTAINERD)
@@ -43,6 +41,17 @@ def take(node_name: str, trial: checks.Setting) -> dict[str, Any]:
         pods = [pod["metadata"]["uid"] for pod in running if not pod["metadata"].get("deletionTimestamp")]
     passed = [name for name, failure in results.items() if failure is None]
     return {"passed": passed, "broken": broken, "pods": pods, "pressures": pressures}
+
+
+def _tried(trial: checks.Setting) -> checks.Results:
+    """A check that fails here is not asked of the change, so it must not fail by chance, as when its pod is stopped."""
+    results = checks.run(trial)
+    for _ in range(_RETRIES):
+        if failed := [name for name, failure in results.items() if failure]:
+            # Without an address, the paths were not tried.
+            again = checks.run(trial, None if checks.ADDRESS in failed else failed)
+            results |= {name: failure for name, failure in again.items() if results.get(name, "") is not None}
+    return results
 
 
 def _answers(ask: Callable[[], object]) -> bool:

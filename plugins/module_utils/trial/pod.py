@@ -46,6 +46,9 @@ class Pod:
             raise KubeError(f"its container ended at once, with status {protobuf.number(status[7])}")
 
     def was_stopped(self) -> bool:
+        """The runtime goes on calling a pod ready for a moment after its process has ended."""
+        if self.pid and not os.path.exists(f"/proc/{self.pid}/ns/net"):
+            return True
         return not any(box.id == self.id and box.ready for box in cri.sandboxes())
 
 

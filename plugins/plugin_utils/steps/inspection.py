@@ -38,7 +38,7 @@ def options(action: BundleAction, node: Mapping[str, Any]) -> dict[str, Options]
             "envfile": _with_defaults(kubelet_envfile.ARGUMENT_SPEC, node["envfile"]),
             "kubelet": kubelet.options(action),
         }
-        if room := trial.room_options(action):
+        if not trial.room_waits_for_api(action) and (room := trial.room_options(action)):
             wanted["room"] = room
         if node["bundle"]:
             wanted["images"] = {**images.options(action), "parcels": None}

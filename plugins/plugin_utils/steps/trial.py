@@ -46,3 +46,8 @@ def room_options(action: Action) -> Options | None:
         return None
     root = kubelet_places.root_directory(action.node, action.stream)
     return {"before": before, "after": after, "root_directory": root, "node_name": action.node.spec.name}
+
+
+def room_waits_for_api(action: Action) -> bool:
+    """Pods cannot be counted while the API is down. That must not hold up its repair, so a worker asks in its turn."""
+    return action.cluster.is_down and not action.node.is_broken
