@@ -13,7 +13,13 @@ CALLBACKS = CHECKOUT / "tests/support/lab_callbacks"
 
 
 def pytest_collection_modifyitems(items):
-    """This file mostly waits for kubeadm, and `make test` runs the tests that need no lab meanwhile."""
+    # pytest-ansible makes the scenarios' parameters, so they cannot be marked where they stand.
+    for item in items:
+        if item.path.name == "test_molecule.py" and item.name.endswith(
+            ("-bootstrap]", "-bundle]", "-join]", "-reset]")
+        ):
+            item.add_marker(pytest.mark.extended)
+    # This file mostly waits for kubeadm, and `make test` runs the tests that need no lab meanwhile.
     items.sort(key=lambda item: item.path.name != "test_control_plane.py")
 
 

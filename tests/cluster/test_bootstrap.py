@@ -213,6 +213,7 @@ def test_a_node_that_registers_again_gets_its_bridge_repaired_unless_pods_use_it
     assert len(traffic.mesh()) == 6
 
 
+@pytest.mark.extended
 def test_limit_adds_a_worker_beside_a_dead_host_though_its_first_join_is_killed(cluster):
     cluster.lab.stop("w2")
     cluster.lab.add("w3")

@@ -12,6 +12,8 @@ from labkit import traffic
 from labkit.traffic import eventually, get, kubectl
 from support.site import Site, assert_no_secret
 
+pytestmark = pytest.mark.extended
+
 CRD = Path(__file__).parents[3] / "shared/data/ciliumnodes-newest.yaml"
 DISK, TMPFS = "/var/lib/kubelet/credentials", "/run/baremetal-kube/credentials"
 CLUSTER = {
@@ -110,7 +112,6 @@ def test_an_expired_certificate_and_an_emptied_tmpfs_are_healed_with_a_ca_on_the
     assert kubectl("logs", "talker").stdout == "hello\n"
 
 
-@pytest.mark.extended
 def test_a_changed_address_is_healed_and_a_foreign_request_is_left_unapproved(site):
     request = "openssl req -new -newkey ed25519 -nodes -keyout /dev/null -subj /O=system:nodes/CN=system:node:cp1"
     pem = site.sh("cp1", f"{request} -addext subjectAltName=DNS:cp1,DNS:bank.example")
@@ -134,7 +135,6 @@ def test_a_changed_address_is_healed_and_a_foreign_request_is_left_unapproved(si
     assert kubectl("logs", "talker").stdout == "hello\n"
 
 
-@pytest.mark.extended
 def test_the_cilium_role_removes_the_bridge_network_and_registers_once_the_crd_is_there(site):
     playbook = site.roles("cilium_node")
     run = site.predicted(playbook, kube_cni="cilium")
