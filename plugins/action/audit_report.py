@@ -10,7 +10,6 @@ from ..module_utils.system.files import write_text
 from ..plugin_utils.action import DRIFT, PLAN, PROBE, RUN, SURVEY, Result
 from ..plugin_utils.documents import yaml_text
 from ..plugin_utils.documents.values import plain
-from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS
 from ..plugin_utils.plan.removal import node_of
 from ..plugin_utils.report import audit, table
 from ..plugin_utils.report.action import ReportAction
@@ -97,8 +96,7 @@ class ActionModule(ReportAction):
     def _strays(self, rows: dict[str, Any], nodes: dict[str, Any]) -> list[str]:
         """Hosts that were not asked, or did not answer, claim their Node by the inventory's name or address."""
         claimed = {row["name"] for row in rows.values()}
-        groups = self.variables["groups"]
-        for host in {*groups.get(CONTROL_PLANES, ()), *groups.get(WORKERS, ())} if nodes.keys() - claimed else ():
+        for host in self.inventory_hosts if nodes.keys() - claimed else ():
             if not rows.get(host, {}).get("name"):
                 claimed.add(node_of(self.hints_for(host), nodes))
         return sorted(nodes.keys() - claimed)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import socket
 from typing import Any
 
 from .containerd import facts as containerd_facts
@@ -11,6 +10,7 @@ from .kubeadm import enrolment
 from .kubeadm import facts as control_plane_facts
 from .kubelet import facts as kubelet_facts
 from .system.changes import Changes
+from .system.machine import default_node_name
 from .transport import seal, unpack
 
 _GATHERERS = {
@@ -26,6 +26,6 @@ def probe(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     host: dict[str, Any] = {}
     for subject, asked in unpack(params["questions"]).items():
         host |= _GATHERERS[subject].gather(asked)
-    name = params["node_name"] or socket.gethostname().strip().lower()
+    name = params["node_name"] or default_node_name()
     found = enrolment.observe(name, params["endpoint"], unpack(params["join"]))
     return {"sealed": seal({"host": host, "enrolment": found}, params["key"])}

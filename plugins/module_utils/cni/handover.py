@@ -14,6 +14,7 @@ from ..system.changes import Changes, File
 from ..system.commands import attempt, run
 from ..system.state import exclusive
 from . import masquerade, routes
+from .conflist import LOADED_SUFFIXES
 from .network import BRIDGE, ROUTES_PROGRAM, ROUTES_UNIT, UNIT
 
 _NETWORKD = "/etc/systemd/networkd.conf.d/91-baremetal-kube-cilium.conf"
@@ -35,7 +36,7 @@ def remove_bridge_network(changes: Changes) -> None:
 
 def hand_over(params: dict[str, Any], changes: Changes) -> None:
     """With `needs_successor`, the node is not left without a pod network."""
-    others = [path for end in ("conf", "conflist", "json") for path in glob.glob(f"{paths.CNI_CONF_DIR}/*.{end}")]
+    others = [path for end in LOADED_SUFFIXES for path in glob.glob(f"{paths.CNI_CONF_DIR}/*{end}")]
     if params.get("needs_successor") and others == [paths.CNI_CONFLIST]:
         raise KubeError(
             f"kube_cni: {params['cni']} would leave this node without a pod network, as {paths.CNI_CONF_DIR} has only "

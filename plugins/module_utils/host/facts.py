@@ -14,6 +14,7 @@ from ..errors import KubeError
 from ..system import network, resolver
 from ..system.commands import which
 from ..system.files import read_text
+from ..system.machine import machine_id
 from . import distribution, firewall, kernel, leftovers, netfilter, swap
 
 RESOLVER_FILES = (
@@ -36,7 +37,7 @@ def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
         "systemd": os.path.isdir("/run/systemd/system"),
         "distribution": distribution.observe(),
         "hostname": socket.gethostname(),
-        "machine_id": (read_text("/etc/machine-id") or "").strip(),
+        "machine_id": machine_id(),
         "machine": os.uname().machine,
         "cpus": len(os.sched_getaffinity(0)),
         "memory": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),

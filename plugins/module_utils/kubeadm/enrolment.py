@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import socket
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +18,7 @@ from ..poller import Deadline, NotYet, poll
 from ..redact import redact
 from ..rollout import restore
 from ..system.files import read_text
+from ..system.machine import default_node_name, machine_id
 from ..system.state import ENROLMENT, State
 from ..x509 import Certificate, certificates
 from . import static_pods
@@ -47,10 +47,6 @@ def recorded(state: State) -> dict[str, Any] | None:
     return None if was_reset else record
 
 
-def machine_id() -> str:
-    return (read_text("/etc/machine-id") or "").strip()
-
-
 def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> dict[str, Any]:
     """`join` has the token and the CA hashes to try, if the user gave them."""
     state = State()
@@ -58,7 +54,7 @@ def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> 
     found: dict[str, Any] = {
         "record": record,
         "machine_id": machine_id(),
-        "hostname": socket.gethostname().strip().lower(),
+        "hostname": default_node_name(),
         # It outlasts the record's validity, as in a reset that was cut.
         "last_host": (state.get(ENROLMENT) or {}).get("host"),
         "lost_its_state": state.is_empty and os.path.exists(paths.KUBELET_UNIT_DROP_IN),

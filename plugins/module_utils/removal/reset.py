@@ -18,12 +18,12 @@ from ..containerd import cri
 from ..errors import KubeError
 from ..identity.credentials import TMPFS_DIR
 from ..kubeadm import etcd, vip
-from ..kubeadm.enrolment import machine_id
 from ..kubelet.facts import state_elsewhere
 from ..rollout import guard, restore
 from ..system import systemd
 from ..system.changes import Changes, File
 from ..system.commands import run
+from ..system.machine import machine_id
 from ..system.state import ENROLMENT, exclusive
 from . import configuration, mounts, rules
 

@@ -12,7 +12,7 @@ from .. import paths
 from ..api.client import Client
 from ..cluster import cordon, describe, ready
 from ..cni import network, route_status
-from ..errors import KubeError
+from ..errors import KubeError, some_of
 from ..host import running
 from ..kubeadm import static_pods
 from ..poller import Deadline, NotYet, WaitTimeout, poll
@@ -24,7 +24,6 @@ from . import packets, verdict
 from .checks import ADDRESS, CONTAINER, DNS, PEERS, Setting
 
 _AT_ONCE = 256
-_NAMED = 5
 
 
 def connect(params: dict[str, Any], changes: Changes) -> None:
@@ -46,9 +45,8 @@ def _await_peers(pod_cidrs: Sequence[str], timeout: float) -> None:
             done = packets.answered([[packets.to_node_of(peer.cidr, hops=1)] for peer in some], 1, sources=gateways)
             reached.update(peer.cidr for peer, is_done in zip(some, done) if is_done)
         if silent := sorted({peer.node for peer in waiting if peer.cidr not in reached}):
-            more = f" and {len(silent) - _NAMED} more" if silent[_NAMED:] else ""
             raise NotYet(
-                f"nothing comes back from {', '.join(silent[:_NAMED])}{more}. Run the playbook baremetal.kube.routes "
+                f"nothing comes back from {some_of(silent)}. Run the playbook baremetal.kube.routes "
                 f"there, and let ICMP pass between the nodes. {' '.join(status.gaps())}"
             )
 

@@ -85,7 +85,7 @@ def survey(
 ) -> Cluster:
     """A control plane that is not in `enrolments` could not be reached."""
     cluster = _found(control_planes, in_play, enrolments, through_kubeconfig)
-    members = [host for host in control_planes if host in enrolments and is_member(enrolments[host])]
+    members = _members(control_planes, enrolments)
     cluster.ca_hashes = cluster.live.get("ca_hashes") or [
         pin for host in members for pin in enrolments[host]["ca_hashes"]
     ]
@@ -95,8 +95,12 @@ def survey(
     return cluster
 
 
+def _members(hosts: Sequence[str], enrolments: Mapping[str, Enrolment]) -> list[str]:
+    return [host for host in hosts if host in enrolments and is_member(enrolments[host])]
+
+
 def rivals(control_planes: Sequence[str], enrolments: Mapping[str, Enrolment]) -> Iterator[str]:
-    members = [host for host in control_planes if host in enrolments and is_member(enrolments[host])]
+    members = _members(control_planes, enrolments)
     for host in members[1:]:
         if machine.of_other_cluster(enrolments[host], enrolments[members[0]]["ca_hashes"]):
             yield (

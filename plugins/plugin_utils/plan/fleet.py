@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ...module_utils.errors import some_of
 from ...module_utils.kubeadm.enrolment import JOIN, JOIN_CONTROL_PLANE
 from . import links
 from .cluster import CONTROL_PLANES, WORKERS, Cluster
@@ -14,12 +15,6 @@ from .cluster import CONTROL_PLANES, WORKERS, Cluster
 Nodes = Mapping[str, Mapping[str, Any]]
 
 KUBESPRAY_GROUPS = {"kube_node": WORKERS, "kube-node": WORKERS, "kube-master": CONTROL_PLANES}
-_NAMED = 5
-
-
-def _hosts(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
 
 
 def _grouped(nodes: Nodes, values: Callable[[Mapping[str, Any]], Sequence[str]]) -> dict[str, list[str]]:
@@ -45,7 +40,7 @@ def problems(nodes: Nodes, cluster: Cluster, groups: Mapping[str, Sequence[str]]
     ):
         for value, hosts in _grouped(nodes, values).items():
             if len(hosts) > 1 and value not in ("0.0.0.0", "::"):
-                yield f"{_hosts(hosts)} have {what} {value}. {remedy}"
+                yield f"{some_of(hosts)} have {what} {value}. {remedy}"
     yield from _disagreements(nodes)
     if not cluster.ca_hashes:
         yield from _two_clusters(nodes)
@@ -70,7 +65,7 @@ def _two_clusters(nodes: Nodes) -> Iterator[str]:
     """With no control plane in reach, the nodes have only each other to go by."""
     members = [host for host, node in nodes.items() if node["ca_hashes"]]
     if others := [host for host in members if not set(nodes[host]["ca_hashes"]) & set(nodes[members[0]]["ca_hashes"])]:
-        yield f"{members[0]} is a node of another cluster than {_hosts(others)}. Correct the inventory."
+        yield f"{members[0]} is a node of another cluster than {some_of(others)}. Correct the inventory."
 
 
 def _disagreements(nodes: Nodes) -> Iterator[str]:
@@ -80,7 +75,7 @@ def _disagreements(nodes: Nodes) -> Iterator[str]:
             by_variable[variable][json.dumps(value)].append(host)
     for variable, variants in by_variable.items():
         if len(variants) > 1:
-            found = "; ".join(f"{value} on {_hosts(hosts)}" for value, hosts in variants.items())
+            found = "; ".join(f"{value} on {some_of(hosts)}" for value, hosts in variants.items())
             yield f"{variable} must be the same on all nodes, and is {found}."
 
 
@@ -96,7 +91,7 @@ def by_text(by_host: Mapping[str, Sequence[str]]) -> list[str]:
     for host, texts in by_host.items():
         for text in texts:
             hosts_of[text].append(host)
-    return [f"{_hosts(hosts)}: {text}" for text, hosts in hosts_of.items()]
+    return [f"{some_of(hosts)}: {text}" for text, hosts in hosts_of.items()]
 
 
 def agenda(nodes: Nodes, has_turns: bool) -> dict[str, Any]:

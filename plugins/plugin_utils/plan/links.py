@@ -7,13 +7,13 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from ...module_utils.cni.install import MIN_MTU
+from ...module_utils.errors import some_of
 from ...module_utils.names import family_of
 from .addresses import VIRTUAL_INTERFACES, network_of
 from .resolve import Resolved
 
 _ONE_NETWORK = "kube_cni: bridge needs all nodes on one layer 2 network"
 _REMEDY = "Correct kube_node_ips, or use a CNI that tunnels or routes."
-_NAMED = 5
 
 
 def attached(node: Resolved) -> list[str]:
@@ -41,7 +41,7 @@ def _far(networks: Sequence[str], peers: Mapping[str, Sequence[str]]) -> str:
         for ip in ips
         if not any(ip_address(ip) in link for link in links)
     ]
-    return ", ".join(far[:_NAMED]) + (f" and {len(far) - _NAMED} more" if len(far) > _NAMED else "")
+    return some_of(far)
 
 
 def neighbours(node: Resolved) -> Iterator[str]:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils.errors import KubeError
+from ...module_utils.errors import KubeError, some_of
 from ...module_utils.kubeadm import applied, manifests, patch_files
 from ...module_utils.system.state import digest
 from ..documents import yaml_text
@@ -113,7 +113,7 @@ def unverified(node: Resolved, directory: str | None) -> dict[str, Difference]:
 
 def titles(fields: Sequence[tuple[str, ...]]) -> str:
     found = list(dict.fromkeys(map(_title, fields)))
-    return ", ".join(found[:_NAMED]) + (f" and {len(found) - _NAMED} more" if found[_NAMED:] else "")
+    return some_of(found, _NAMED)
 
 
 def awaits_record(node: Resolved) -> bool:

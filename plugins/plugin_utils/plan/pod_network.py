@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils.cluster import node_readers
+from ...module_utils.errors import some_of
 from .cluster import Cluster
 from .resolve import Resolved
 
-_NAMED = 5
 _OTHER_WAYS = "If something else routes between the nodes' pods, set kube_trial_skip: peers, or kube_cni: external."
 
 
@@ -58,8 +58,7 @@ def fleet_problems(nodes: Mapping[str, Mapping[str, Any]], cluster: Cluster) -> 
         if node["ready"] and node["pod_cidrs"] and not node["follows_routes"] and name not in in_run
     ]
     if deaf:
-        more = f" and {len(deaf) - _NAMED} more" if deaf[_NAMED:] else ""
         yield (
-            f"{', '.join(deaf[:_NAMED])}{more} would not learn the route to a new node's pods. Run the playbook "
+            f"{some_of(deaf)} would not learn the route to a new node's pods. Run the playbook "
             f"baremetal.kube.routes there once. {_OTHER_WAYS}"
         )
