@@ -12,7 +12,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils import paths
-from ..module_utils.api.kubeconfig import InContext
+from ..module_utils.clients.kubeconfig import InContext
 from ..module_utils.errors import KubeError
 from ..module_utils.redact import redact
 from ..module_utils.runner import Step, outcome

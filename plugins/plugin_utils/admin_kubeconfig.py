@@ -13,7 +13,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from ..module_utils import text as saved
-from ..module_utils.api import kubeconfig
+from ..module_utils.clients import kubeconfig
 from ..module_utils.errors import KubeError
 from ..module_utils.system.changes import Changes
 from ..module_utils.system.files import make_directory, replacing, write_text

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..module_utils.api import kubeconfig
+from ..module_utils.clients import kubeconfig
 from ..module_utils.cluster import describe
 from ..module_utils.errors import KubeError
 from ..module_utils.x509 import certificates

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
-from ansible_collections.baremetal.kube.plugins.module_utils.api import document, kubeconfig
-from ansible_collections.baremetal.kube.plugins.module_utils.api.client import ApiError, Client, Unreachable
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import document, kubeconfig
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError, Client, Unreachable
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from labkit import programs
 from support import loopback, pki

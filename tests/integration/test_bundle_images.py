@@ -8,11 +8,10 @@ import tarfile
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths, versions
-from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import cri, protobuf
 from ansible_collections.baremetal.kube.plugins.module_utils.containerd.images import load
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline
-from ansible_collections.baremetal.kube.plugins.module_utils.rpc import protobuf
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle import oci
 from labkit import images, programs

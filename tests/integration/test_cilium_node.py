@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.baremetal.kube.plugins.module_utils.api.client import Client
 from ansible_collections.baremetal.kube.plugins.module_utils.cilium import crd, local, netconf
 from ansible_collections.baremetal.kube.plugins.module_utils.cilium.node import ARGUMENT_SPEC, converge
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import Client
 from ansible_collections.baremetal.kube.plugins.module_utils.unknown import UNKNOWN
 from support import loopback, modules, pki
 from support.apiserver import NODES

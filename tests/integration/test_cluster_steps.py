@@ -4,7 +4,7 @@ import base64
 import datetime
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.api.client import ApiError, Client
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError, Client
 from ansible_collections.baremetal.kube.plugins.module_utils.cluster import describe, sync, tokens, trust
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.identity import csr_api

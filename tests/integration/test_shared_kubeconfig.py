@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.api import kubeconfig
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.plugin_utils import admin_kubeconfig
 from labkit import programs

@@ -8,12 +8,12 @@ from functools import partial
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import grpc
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.etcd import Entry, Failed
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import etcd as stacked
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import quorum, snapshot
 from ansible_collections.baremetal.kube.plugins.module_utils.removal.member import leave_etcd
-from ansible_collections.baremetal.kube.plugins.module_utils.rpc import grpc
-from ansible_collections.baremetal.kube.plugins.module_utils.rpc.etcd import Entry, Failed
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.modules.etcd_member_removal import ARGUMENT_SPEC
 from labkit import programs

@@ -4,7 +4,7 @@ import contextlib
 import socket
 import subprocess
 
-from ansible_collections.baremetal.kube.plugins.module_utils.api.client import Client
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import Client
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, NotYet, poll
 from labkit import programs

@@ -5,7 +5,7 @@ import re
 from urllib.parse import urlsplit
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.baremetal.kube.plugins.module_utils.api.client import ApiError
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, NotYet, poll
 from ansible_collections.baremetal.kube.plugins.module_utils.runner import outcome

@@ -5,7 +5,7 @@ import os
 
 import pytest
 import yaml
-from ansible_collections.baremetal.kube.plugins.module_utils.api import kubeconfig
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.runner import outcome
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes

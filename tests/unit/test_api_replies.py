@@ -4,9 +4,9 @@ import contextlib
 import time
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.api import client
-from ansible_collections.baremetal.kube.plugins.module_utils.api.client import ApiError, Client, Unreachable
-from ansible_collections.baremetal.kube.plugins.module_utils.api.kubeconfig import Kubeconfig
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import client
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError, Client, Unreachable
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.kubeconfig import Kubeconfig
 from support import loopback, pki
 from support.loopback import reply
 

@@ -7,13 +7,13 @@ import ssl
 import pytest
 import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils import names, options, pem, text, versions, x509
-from ansible_collections.baremetal.kube.plugins.module_utils.api import kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.binaries.download import parse_checksum
 from ansible_collections.baremetal.kube.plugins.module_utils.cilium import etcd, metadata, record
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import kubeconfig
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import protobuf as wire
 from ansible_collections.baremetal.kube.plugins.module_utils.cni import subnets
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import effective, envfile, flags
-from ansible_collections.baremetal.kube.plugins.module_utils.rpc import protobuf as wire
 from ansible_collections.baremetal.kube.plugins.module_utils.system import environment, resolver
 from ansible_collections.baremetal.kube.plugins.module_utils.system.http import host_port
 from ansible_collections.baremetal.kube.plugins.modules.kubelet_envfile import ARGUMENT_SPEC

@@ -6,7 +6,7 @@ import struct
 import threading
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.rpc import grpc, hpack, protobuf
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import grpc, hpack, protobuf
 from hypothesis import given
 from hypothesis import strategies as st
 from support.generated import seeded

@@ -8,7 +8,7 @@ import json
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
-from ansible_collections.baremetal.kube.plugins.module_utils.api import kubeconfig
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.identity import credentials, serving
 from ansible_collections.baremetal.kube.plugins.module_utils.x509 import Certificate, SigningRequest

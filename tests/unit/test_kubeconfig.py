@@ -3,7 +3,7 @@ import sys
 
 import pytest
 import yaml
-from ansible_collections.baremetal.kube.plugins.module_utils.api import document, kubeconfig
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import document, kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.system import commands
 from ansible_collections.baremetal.kube.plugins.module_utils.text import MAX_BYTES

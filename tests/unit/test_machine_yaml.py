@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 import yaml
-from ansible_collections.baremetal.kube.plugins.module_utils.api import machine_yaml
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import machine_yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

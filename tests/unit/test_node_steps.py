@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import cri
 from ansible_collections.baremetal.kube.plugins.module_utils.cluster import metadata
 from ansible_collections.baremetal.kube.plugins.module_utils.cni import leftovers, masquerade, route_status, routes
-from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.host import running
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import checkpoints

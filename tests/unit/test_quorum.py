@@ -2,9 +2,9 @@
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.etcd import Member
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import etcd, quorum
-from ansible_collections.baremetal.kube.plugins.module_utils.rpc.etcd import Member
 from support.tables import rows
 
 

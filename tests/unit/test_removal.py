@@ -1,10 +1,9 @@
 """How hosts leave a cluster, and what a reset may delete."""
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.containerd import cri
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import cri, grpc
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.removal import mounts, rules
-from ansible_collections.baremetal.kube.plugins.module_utils.rpc import grpc
 from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import removal
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import Cluster

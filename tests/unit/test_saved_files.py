@@ -7,8 +7,8 @@ import textwrap
 import pytest
 import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils import text
-from ansible_collections.baremetal.kube.plugins.module_utils.api import kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.cilium import netconf
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import envfile
 from ansible_collections.baremetal.kube.plugins.module_utils.system import environment

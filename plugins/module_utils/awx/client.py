@@ -12,7 +12,7 @@ import urllib.request
 from collections.abc import Mapping
 from typing import Any
 
-from ..api.tls import verify_like_go
+from ..clients.tls import verify_like_go
 from ..errors import KubeError
 
 _HINTS = {

@@ -14,7 +14,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
-from ..api.tls import verify_like_go
+from ..clients.tls import verify_like_go
 from ..errors import KubeError
 
 Reply = http.client.HTTPResponse

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import names
-from ..api.client import Json
+from ..clients.client import Json
 from ..errors import KubeError
 from ..names import family_of
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..api.client import Json
+from ..clients.client import Json
 from ..errors import KubeError
 from ..options import Problems
 from ..unknown import UNKNOWN

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..api.client import ApiError, Client, Json
+from ..clients.client import ApiError, Client, Json
 from ..poller import NotYet
 
 GROUP = "/apis/cilium.io/v2"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ..api.client import Json
+from ..clients.client import Json
 from ..errors import KubeError
 from ..options import Problems
 from ..unknown import UNKNOWN

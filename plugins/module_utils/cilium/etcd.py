@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ..api import kubeconfig, tls
+from ..clients import grpc, kubeconfig, tls
+from ..clients.etcd import SECONDS, Client, Entry, Failed, Login
 from ..errors import KubeError
 from ..options import Problems, each, entries
 from ..poller import Deadline, NotYet
-from ..rpc import grpc
-from ..rpc.etcd import SECONDS, Client, Entry, Failed, Login
 
 FILES = {"ca_file": "certificate-authority", "cert_file": "client-certificate", "key_file": "client-key"}
 

@@ -8,11 +8,11 @@ import os
 from typing import Any
 
 from .. import names
-from ..api.client import Json
+from ..clients.client import Json
+from ..clients.etcd import Entry
 from ..errors import KubeError
 from ..options import Problems, each
 from ..poller import Deadline, NotYet, WaitTimeout, poll
-from ..rpc.etcd import Entry
 from ..system.changes import Changes
 from ..unknown import UNKNOWN
 from . import cidrs, datapath, etcd, local, record, writes

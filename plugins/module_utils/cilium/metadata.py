@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
-from ..api.channel import Channel, connect
+from ..clients.channel import Channel, connect
 from ..errors import KubeError
 from ..poller import Deadline, NotYet
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import text
-from ..api.client import Json
+from ..clients.client import Json
 from ..errors import KubeError
 from ..options import Problems
 from . import cidrs

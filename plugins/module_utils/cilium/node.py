@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..api.client import ApiError, Client, Json, Unreachable, Untrusted
-from ..api.kubeconfig import NotWritten
+from ..clients.client import ApiError, Client, Json, Unreachable, Untrusted
+from ..clients.kubeconfig import NotWritten
 from ..errors import KubeError
 from ..options import Problems
 from ..poller import NotYet

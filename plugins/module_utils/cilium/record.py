@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import names
-from ..api.client import Json
+from ..clients.client import Json
 from ..errors import KubeError
 from . import addresses, cidrs
 from .local import LocalNode

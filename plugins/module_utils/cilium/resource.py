@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 
-from ..api.client import Json
+from ..clients.client import Json
 from ..unknown import UNKNOWN
 from . import addresses, cidrs, cloud
 from .local import OPERATOR_MODES, LocalNode

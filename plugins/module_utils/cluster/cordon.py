@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from ..api.client import ApiError, Client, Json
+from ..clients.client import ApiError, Client, Json
 from ..poller import Deadline, NotYet, poll
 from ..system.state import digest
 from . import describe

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from ..api.client import ApiError, Client, Json, Query
-from ..api.kubeconfig import Kubeconfig
+from ..clients.client import ApiError, Client, Json, Query
+from ..clients.kubeconfig import Kubeconfig
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
 from ..x509 import certificates

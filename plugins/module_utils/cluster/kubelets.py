@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from ..api.client import ApiError, Client, Json
+from ..clients.client import ApiError, Client, Json
 from ..errors import KubeError
 from ..kubelet import effective
 from ..poller import Deadline, NotYet, poll

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from .. import names
-from ..api.client import Json
+from ..clients.client import Json
 from ..errors import KubeError
 
 ANNOTATION = "kube.baremetal/managed"

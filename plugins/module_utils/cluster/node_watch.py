@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable
 
-from ..api.client import ApiError, Client, Json
-from ..api.document import Unsupported
-from ..api.kubeconfig import NotWritten
+from ..clients.client import ApiError, Client, Json
+from ..clients.document import Unsupported
+from ..clients.kubeconfig import NotWritten
 from ..errors import KubeError
 from ..poller import Deadline, NotYet
 

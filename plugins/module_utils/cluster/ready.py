@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..api.client import Json
+from ..clients.client import Json
 from ..kubelet.health import require_alive
 from ..poller import Deadline, poll
 from . import describe

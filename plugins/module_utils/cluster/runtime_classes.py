@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from ..api.client import ApiError, Client, Json
+from ..clients.client import ApiError, Client, Json
 from ..system.changes import Changes
 
 _PATH = "/apis/node.k8s.io/v1/runtimeclasses"

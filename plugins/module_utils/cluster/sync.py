@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..api.client import ApiError, Client, Json
+from ..clients.client import ApiError, Client, Json
 from ..errors import KubeError
 from ..identity import serving
 from ..poller import Deadline, NotYet, poll

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from ..api.client import Client
+from ..clients.client import Client
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 from ..unknown import UNKNOWN

@@ -6,8 +6,8 @@ import base64
 import re
 from collections.abc import Sequence
 
-from ..api.client import Client
-from ..api.kubeconfig import Kubeconfig
+from ..clients.client import Client
+from ..clients.kubeconfig import Kubeconfig
 from ..errors import KubeError
 from ..x509 import certificates
 

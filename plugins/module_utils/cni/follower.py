@@ -15,8 +15,8 @@ import threading
 from collections.abc import Callable
 
 from .. import paths
-from ..api import kubeconfig
-from ..api.client import Client, Json
+from ..clients import kubeconfig
+from ..clients.client import Client, Json
 from ..cluster import describe
 from ..errors import KubeError
 from ..poller import Deadline

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from ipaddress import ip_address, ip_network
 
 from .. import paths
-from ..containerd import cri
+from ..clients import cri
 from ..errors import KubeError
 from ..poller import NotYet
 from ..system import network

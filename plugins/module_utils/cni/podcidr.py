@@ -7,8 +7,8 @@ import os
 from typing import Any
 
 from .. import names, text
-from ..api.client import Client, Json
-from ..api.kubeconfig import NotWritten
+from ..clients.client import Client, Json
+from ..clients.kubeconfig import NotWritten
 from ..cluster.node_watch import NodeWatch, explain
 from ..errors import KubeError
 from ..options import Problems

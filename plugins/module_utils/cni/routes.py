@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
 
 from .. import paths
-from ..api.client import Json
+from ..clients.client import Json
 from ..cluster import describe
 from ..system import network
 from ..system.commands import attempt

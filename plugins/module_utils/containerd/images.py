@@ -10,12 +10,12 @@ from typing import Any
 
 from .. import paths
 from ..binaries.parcel import receive
+from ..clients import cri
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 from ..system.commands import run
 from ..system.files import make_directory
 from ..system.state import exclusive
-from . import cri
 
 # The kubelet never collects an image with the first label. The second tells our pins from others'.
 _PINNED, _OURS = "io.cri-containerd.pinned", "baremetal.kube.bundled"

@@ -9,11 +9,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import paths
+from ..clients import cri, grpc, protobuf
 from ..errors import KubeError
-from ..rpc import grpc, protobuf
 from ..system import systemd
 from ..system.files import read_text
-from . import cri
 
 RUNC = f"{paths.BIN_DIR}/runc"
 SNAPSHOTTER = "io.containerd.snapshotter.v1."

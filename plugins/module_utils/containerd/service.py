@@ -9,6 +9,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 from .. import paths
+from ..clients import cri
 from ..errors import KubeError
 from ..poller import NotYet
 from ..system import service, systemd
@@ -16,7 +17,7 @@ from ..system.changes import Changes, File
 from ..system.files import HEADER, read_text, write_text
 from ..system.state import State, digest, exclusive
 from ..transport import seal, unpack, unpack_files
-from . import config_files, cri, facts, in_use, record, verdict
+from . import config_files, facts, in_use, record, verdict
 
 REPLACED_DIR = f"{paths.STATE_DIR}/replaced"
 

@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from .. import paths
-from ..containerd import cri
+from ..clients import cri
 from ..errors import KubeError
 from ..system import environment, systemd
 from ..system.commands import attempt

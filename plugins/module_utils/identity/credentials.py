@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import paths
-from ..api import kubeconfig, tls
+from ..clients import kubeconfig, tls
 from ..errors import KubeError
 from ..system.changes import Changes, File
 from ..system.commands import run

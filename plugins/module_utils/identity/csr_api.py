@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from typing import Any
 
-from ..api.client import ApiError, Client, Json
+from ..clients.client import ApiError, Client, Json
 from ..cluster import trust
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..api.client import Client, Json
+from ..clients.client import Client, Json
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, WaitTimeout, poll
 from ..system.changes import Changes

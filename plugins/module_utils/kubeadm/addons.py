@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from .. import paths
-from ..api.client import Client, Json
+from ..clients.client import Client, Json
 from ..poller import Deadline, NotYet, poll
 from . import applied, command
 from .command import Document

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import paths
-from ..api.client import Client
+from ..clients.client import Client
 from ..cluster import describe
 from ..system.files import read_text
 from ..system.state import ENROLMENT, State

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import paths
-from ..api.client import Client, Unreachable
+from ..clients.client import Client, Unreachable
 from ..cluster import describe, trust
 from ..cluster.node_watch import NodeWatch
 from ..errors import KubeError

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import paths
-from ..api import kubeconfig
-from ..api.client import ApiError, Client, Unreachable
+from ..clients import kubeconfig
+from ..clients.client import ApiError, Client, Unreachable
 from ..cluster import describe, metadata, node_readers, trust
 from ..cni import conflist, route_status
 from ..errors import KubeError

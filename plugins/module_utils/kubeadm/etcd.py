@@ -8,9 +8,9 @@ import ssl
 from urllib.parse import urlsplit
 
 from .. import paths
-from ..api.tls import verify_like_go
+from ..clients.etcd import Client
+from ..clients.tls import verify_like_go
 from ..errors import KubeError
-from ..rpc.etcd import Client
 from ..system.files import read_text
 
 _LISTEN_FLAG = re.compile(r"""--listen-client-urls(?:=|["']?\s*[-,]\s*["']?)([^\s"']+)""")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ..clients import grpc
+from ..clients.etcd import Client, Failed, Member
 from ..errors import KubeError
-from ..rpc import grpc
-from ..rpc.etcd import Client, Failed, Member
 from . import etcd
 
 

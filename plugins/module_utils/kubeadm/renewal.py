@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from ..containerd import cri
+from ..clients import cri
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
 from ..system.files import read_text

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..containerd import cri
+from ..clients import cri
 from ..errors import KubeError
 from ..kubelet import health
 from ..poller import Deadline, NotYet, WaitTimeout, poll

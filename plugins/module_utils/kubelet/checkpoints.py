@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 
 from .. import paths
-from ..containerd import cri
+from ..clients import cri
 from ..errors import KubeError
 from ..poller import NotYet
 from ..system.files import read_text

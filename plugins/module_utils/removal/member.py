@@ -8,14 +8,14 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..api.client import Client
+from ..clients import grpc
+from ..clients.client import Client
+from ..clients.etcd import Client as EtcdClient
+from ..clients.etcd import Failed, Member
 from ..cluster import describe
 from ..errors import KubeError
 from ..kubeadm import etcd, quorum
 from ..poller import Deadline, NotYet, poll
-from ..rpc import grpc
-from ..rpc.etcd import Client as EtcdClient
-from ..rpc.etcd import Failed, Member
 from ..system.changes import Changes
 
 

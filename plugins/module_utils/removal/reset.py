@@ -11,10 +11,10 @@ import os
 from typing import Any
 
 from .. import paths
+from ..clients import cri
 from ..cni import route_status
 from ..cni.handover import remove_bridge_network
 from ..cni.network import BRIDGE, NETWORK_NAME
-from ..containerd import cri
 from ..errors import KubeError
 from ..identity.credentials import TMPFS_DIR
 from ..kubeadm import etcd, vip

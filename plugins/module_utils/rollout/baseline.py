@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .. import paths
-from ..api.client import Client
+from ..clients import cri
+from ..clients.client import Client
 from ..cluster import describe
-from ..containerd import cri
 from ..errors import KubeError
 from ..kubelet.health import require_alive
 from ..poller import Deadline, poll

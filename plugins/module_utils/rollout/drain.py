@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..api.client import ApiError, Client, Json, Unreachable
+from ..clients.client import ApiError, Client, Json, Unreachable
 from ..cluster import cordon, describe
 from ..errors import KubeError, problem_list
 from ..poller import Deadline, NotYet, poll

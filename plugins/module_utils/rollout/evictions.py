@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..api.client import Json
+from ..clients.client import Json
 from ..cluster import describe
 
 _MIRROR = "kubernetes.io/config.mirror"

@@ -7,10 +7,10 @@ from datetime import datetime, timezone
 from typing import Any
 
 from .. import paths
-from ..api.client import Client, Json
+from ..clients import cri
+from ..clients.client import Client, Json
 from ..cluster import describe, ready
 from ..cni import route_status
-from ..containerd import cri
 from ..errors import KubeError
 from ..kubelet.health import require_alive
 from ..poller import Deadline, NotYet, WaitTimeout, poll

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import paths
+from ..clients import cri
 from ..cluster import cordon
-from ..containerd import cri
 from ..errors import KubeError
 from ..host import kernel
 from ..kubeadm import quorum

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .. import paths
-from ..api.client import Client, Json
+from ..clients.client import Client, Json
 from ..cluster import describe
 from ..errors import KubeError
 from ..system.changes import Changes

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from .. import paths
-from ..api.client import Client
+from ..clients.client import Client
 from ..cluster import cordon, describe
 from ..errors import KubeError
 from ..kubelet.health import require_alive

@@ -9,7 +9,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from .. import paths
-from ..api.client import Client
+from ..clients.client import Client
 from ..cluster import cordon, describe, ready
 from ..cni import network, route_status
 from ..errors import KubeError, some_of

@@ -14,9 +14,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..containerd import cri
+from ..clients import cri, protobuf
 from ..errors import KubeError
-from ..rpc import protobuf
 
 NAMESPACE, NAME = "baremetal-kube", "trial"
 

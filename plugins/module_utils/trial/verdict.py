@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from ..api.client import Client
+from ..clients.client import Client
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, WaitTimeout, poll
 from . import checks

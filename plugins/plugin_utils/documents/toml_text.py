@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ...module_utils.api.document import MAX_DEPTH, MAX_VALUES
+from ...module_utils.clients.document import MAX_DEPTH, MAX_VALUES
 from ...module_utils.errors import KubeError
 from ..libraries import library
 from .values import clean_text, plain

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils.api.document import FENCED, MAX_DEPTH, MAX_VALUES
+from ...module_utils.clients.document import FENCED, MAX_DEPTH, MAX_VALUES
 from ...module_utils.errors import KubeError
 from ...module_utils.text import unmarked
 

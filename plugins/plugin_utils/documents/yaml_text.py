@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from ...module_utils.api.document import check_yaml_size, pasted
+from ...module_utils.clients.document import check_yaml_size, pasted
 from ...module_utils.errors import KubeError
 from .values import Copier, clean_text
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils import paths
-from ...module_utils.api.client import Json
+from ...module_utils.clients.client import Json
 from ...module_utils.cluster import metadata
 from ...module_utils.errors import KubeError
 from ...module_utils.system import environment

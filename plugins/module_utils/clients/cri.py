@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import paths
 from ..poller import Deadline, NotYet, poll
-from ..rpc import grpc, protobuf
+from . import grpc, protobuf
 
 _GRACE = 30
 _VERBOSE = b"\x08\x01"

@@ -11,10 +11,10 @@ from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from ..api.channel import Channel, TlsChannel, connect, explain
 from ..errors import KubeError
 from ..poller import Deadline
 from . import hpack
+from .channel import Channel, TlsChannel, connect, explain
 from .http2 import Exchange
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024

@@ -6,8 +6,8 @@ import contextlib
 import struct
 from collections.abc import Iterator, Mapping
 
-from ..api.channel import Channel
 from . import hpack
+from .channel import Channel
 
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GO_AWAY, _WINDOW_UPDATE, _CONTINUATION = 0, 1, 3, 4, 6, 7, 8, 9

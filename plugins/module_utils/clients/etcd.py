@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..api.channel import is_about_certificate
 from ..errors import KubeError
 from . import grpc, protobuf
+from .channel import is_about_certificate
 from .protobuf import Fields, blob, fields, number, text
 
 SECONDS = 5
