@@ -6,7 +6,7 @@ from ..module_utils.transport import pack, pack_files
 from ..plugin_utils.action import Action, Result
 from ..plugin_utils.plan import membership
 from ..plugin_utils.render.kubeadm import INIT, Credentials
-from ..plugin_utils.render.stream import new_token
+from ..plugin_utils.render.kubeadm_documents import new_token
 from ..plugin_utils.steps.control_plane import applied_configuration
 
 

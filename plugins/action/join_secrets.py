@@ -7,7 +7,7 @@ import secrets
 from ..plugin_utils.action import ControllerAction, Result
 from ..plugin_utils.findings import Findings
 from ..plugin_utils.plan import joins
-from ..plugin_utils.render.stream import new_token
+from ..plugin_utils.render.kubeadm_documents import new_token
 from ..plugin_utils.settings.read import read
 
 _TIMEOUTS = ("kube_download_timeout", "kube_control_plane_timeout", "kube_join_timeout")

@@ -7,7 +7,7 @@ from ..plugin_utils.action import Action, Result
 from ..plugin_utils.documents.values import plain
 from ..plugin_utils.plan import joins, kubelet_health, manifests, membership
 from ..plugin_utils.render.kubeadm import INIT, JOIN, Credentials
-from ..plugin_utils.render.stream import new_token
+from ..plugin_utils.render.kubeadm_documents import new_token
 
 
 class ActionModule(Action):

@@ -16,7 +16,7 @@ options:
     description: The downloads, packed.
     type: str
     required: true
-  parcels:
+  chunks:
     description: The files of a bundle that were copied to the host, by name. If given, nothing is downloaded.
     type: dict
   proxy:
@@ -31,14 +31,14 @@ options:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.binaries.chunks import CHUNKS
 from ..module_utils.binaries.install import converge
-from ..module_utils.binaries.parcel import PARCELS
 from ..module_utils.runner import run_module
 from ..module_utils.transport import PACKED
 
 ARGUMENT_SPEC = {
     "artifacts": PACKED,
-    "parcels": PARCELS,
+    "chunks": CHUNKS,
     "proxy": PACKED,
     "timeout": {"type": "int", "required": True},
 }

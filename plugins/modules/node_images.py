@@ -16,7 +16,7 @@ options:
     description: The id of each image, by its name.
     type: dict
     required: true
-  parcels:
+  chunks:
     description: The archives that were copied to the host, by image name.
     type: dict
   architecture:
@@ -42,13 +42,13 @@ options:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.binaries.parcel import PARCELS
+from ..module_utils.binaries.chunks import CHUNKS
 from ..module_utils.containerd.images import converge
 from ..module_utils.runner import run_module
 
 ARGUMENT_SPEC = {
     "images": {"type": "dict", "required": True},
-    "parcels": PARCELS,
+    "chunks": CHUNKS,
     "architecture": {"type": "str", "required": True},
     "snapshotter": {"type": "str"},
     "local": {"type": "bool", "required": True},

@@ -26,7 +26,7 @@ from .plan import slices
 from .plan.cluster import CONTROL_PLANES, WORKERS, Cluster
 from .plan.machine import Claim
 from .plan.resolve import Resolved, resolve
-from .render.stream import Stream
+from .render.kubeadm_documents import KubeadmDocuments
 from .settings.read import read
 from .settings.variables import Settings
 from .waiting import announced
@@ -147,8 +147,8 @@ class Action(ActionBase):
         return dict(sealing.unseal(self.registered(PROBE, host)["found"]))
 
     @functools.cached_property
-    def stream(self) -> Stream:
-        return Stream(self.node.spec, self.findings)
+    def stream(self) -> KubeadmDocuments:
+        return KubeadmDocuments(self.node.spec, self.findings)
 
     @property
     def flow(self) -> str | None:

@@ -13,7 +13,7 @@ from ..module_utils.system.http import host_port
 from .findings import Findings
 from .plan import subnets
 from .plan.resolve import given_endpoint
-from .render import stream
+from .render import kubeadm_documents
 from .render.kubeadm import CLUSTER, Credentials, Document, of_kind
 from .settings.read import read
 from .settings.variables import Settings
@@ -58,7 +58,7 @@ class Definition:
             endpoint=given_endpoint(settings) or self._only_control_plane(services[0], findings),
         )
         credentials = Credentials(settings.join_token, None, tuple(settings.join_ca_hash))
-        documents = stream.patched(spec, credentials, findings)
+        documents = kubeadm_documents.patched(spec, credentials, findings)
         sizes = subnets.size_problems(spec, of_kind(documents, CLUSTER), len(self._names))
         for problem in (*subnets.overlaps(spec), *sizes):
             findings.problem(problem)

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from ansible_collections.baremetal.kube.plugins.module_utils.binaries.install import install_parcels
+from ansible_collections.baremetal.kube.plugins.module_utils.binaries.install import install_chunks
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.module_utils.system.state import State
@@ -220,10 +220,10 @@ class Installer(BundleAction):
     def _transfer_file(self, source, target):
         self.sizes.append(os.path.getsize(shutil.copy(source, target)))
 
-    def module(self, _, parcels):
+    def module(self, _, chunks):
         self.calls += 1
         changes = Changes(False)
-        return install_parcels([self.artifact], State(str(self.directory)), changes, parcels) | changes.report(False)
+        return install_chunks([self.artifact], State(str(self.directory)), changes, chunks) | changes.report(False)
 
 
 def test_memory_stays_small_for_large_files_and_a_converged_host_gets_no_copy(web, tmp_path):

@@ -234,18 +234,18 @@ def test_containerd_takes_the_archives(version, private, web, tmp_path_factory, 
     pulled = {name: pull(directory, name, {host: entry, **plain(web)}) for name in (pause, tagged, by_digest)}
     wanted = {name: identifier for name, (_, identifier) in pulled.items()}
 
-    def parcels(**change):
+    def chunks(**change):
         found = {}
         for name, (path, _) in pulled.items():
             (piece := path.with_suffix(".piece")).write_bytes(content := path.read_bytes())
-            found[name] = {"path": path.name, "sha256": bundles.digest(content)[7:], "pieces": [str(piece)], **change}
+            found[name] = {"path": path.name, "sha256": bundles.digest(content)[7:], "chunks": [str(piece)], **change}
         return found
 
-    def call(parcels, check=False, images=wanted):
+    def call(chunks, check=False, images=wanted):
         changes = Changes(check)
         local = versions.containerd(versions.parse_version(version)).imports_through_transfer
         options = {"architecture": "amd64", "snapshotter": "native", "timeout": 30, "import_timeout": 30}
-        result = load({"images": images, "parcels": parcels, "local": local, **options}, str(directory), changes)
+        result = load({"images": images, "chunks": chunks, "local": local, **options}, str(directory), changes)
         return result.get("lacking") or changes.actions
 
     monkeypatch.setattr(paths, "CONTAINERD_SOCKET", f"{directory}/sock")
@@ -253,10 +253,10 @@ def test_containerd_takes_the_archives(version, private, web, tmp_path_factory, 
     with containerd(version, directory, monkeypatch):
         assert call({}) == list(wanted)
         with pytest.raises(KubeError, match="arrived with checksum"):
-            call(parcels(sha256="0" * 64))
+            call(chunks(sha256="0" * 64))
         assert cri.images() == {}
 
-        assert call(parcels()) == predicted
+        assert call(chunks()) == predicted
         assert cri.images().items() >= wanted.items()
         assert call({}) == call({}, check=True) == []
         if version != "1.6.20":

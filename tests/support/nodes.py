@@ -8,7 +8,7 @@ from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Fin
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import subnets
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.containerd_history import History
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.containerd import Recipe
-from ansible_collections.baremetal.kube.plugins.plugin_utils.render.stream import Stream
+from ansible_collections.baremetal.kube.plugins.plugin_utils.render.kubeadm_documents import KubeadmDocuments
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import read
 from ansible_collections.baremetal.kube.plugins.plugin_utils.spec import NodeSpec
 
@@ -42,7 +42,7 @@ def stream(control_plane=False, **variables):
     pods, services = subnets.decide(found, {}, findings)
     ips = [{4: "10.0.0.5", 6: "fd00::5"}[family_of(subnet)] for subnet in services]
     spec = NodeSpec(found, "n1", control_plane, not control_plane, found.version, ips, pods, services, "api.test:6443")
-    result = Stream(spec, findings)
+    result = KubeadmDocuments(spec, findings)
     findings.stop_if_any("The node")
     return result
 

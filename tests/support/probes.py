@@ -11,7 +11,7 @@ from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.machine import Claim
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.resolve import Resolved, resolve
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.summary import summarise
-from ansible_collections.baremetal.kube.plugins.plugin_utils.render.stream import Stream
+from ansible_collections.baremetal.kube.plugins.plugin_utils.render.kubeadm_documents import KubeadmDocuments
 from support import containerd_facts, control_plane_facts, host_facts, nodes
 
 ROLES = ("host", "binaries", "containerd", "kubelet", "kubeadm", "cni")
@@ -102,7 +102,7 @@ def new_cluster():
 
 class Planned(NamedTuple):
     node: Resolved
-    stream: Stream
+    stream: KubeadmDocuments
     problems: list[str]
 
     def summary(self, flow="bootstrap"):
@@ -118,7 +118,7 @@ def plan(facts=None, enrolment=None, within=None, control_plane=False, flow="boo
     findings, groups = Findings(), [CONTROL_PLANES if control_plane else WORKERS]
     probe = {"host": host(**facts or {}), "enrolment": enrolment or blank()}
     resolved = resolve("n1", groups, nodes.settings(**variables), probe, within or cluster(), findings)
-    stream = Stream(resolved.spec, findings)
+    stream = KubeadmDocuments(resolved.spec, findings)
     for problem in membership.stranger_problems(resolved, Claim("n1", resolved.spec.settings.node_name, ["n1", "cp1"])):
         findings.problem(problem)
     planning.check(resolved, stream, planning.Run(ROLES, ["n1", "cp1"], size, flow), findings)

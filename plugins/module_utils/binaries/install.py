@@ -20,8 +20,8 @@ from ..system.commands import attempt
 from ..system.files import make_directory, replacing
 from ..system.state import State, exclusive
 from ..transport import unpack
+from .chunks import receive
 from .download import Downloader, sha256_of
-from .parcel import receive
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class Artifact:
 def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     artifacts = [Artifact(**item) for item in unpack(params["artifacts"])]
     with exclusive(changes.check_mode) as state:
-        if params.get("parcels") is not None:
-            return install_parcels(artifacts, state, changes, params["parcels"])
+        if params.get("chunks") is not None:
+            return install_chunks(artifacts, state, changes, params["chunks"])
         install(artifacts, state, changes, params["timeout"], unpack(params["proxy"]))
     return {}
 
@@ -69,14 +69,14 @@ def install(
     _install(artifacts, state, changes, lambda artifact, target: download(artifact, target, timeout, proxy))
 
 
-def install_parcels(
-    artifacts: Sequence[Artifact], state: State, changes: Changes, parcels: Mapping[str, Any]
+def install_chunks(
+    artifacts: Sequence[Artifact], state: State, changes: Changes, chunks: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Install from a bundle's files. If a needed one is not here yet, change nothing and return it as `lacking`."""
-    lacking = [item.name for item in artifacts if item.name not in parcels and not _present(item, state, Changes(True))]
+    lacking = [item.name for item in artifacts if item.name not in chunks and not _present(item, state, Changes(True))]
     if lacking and not changes.check_mode:
         return {"lacking": lacking}
-    _install(artifacts, state, changes, lambda artifact, target: receive(parcels[artifact.name], target))
+    _install(artifacts, state, changes, lambda artifact, target: receive(chunks[artifact.name], target))
     return {}
 
 

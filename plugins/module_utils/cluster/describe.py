@@ -80,7 +80,7 @@ def follows_routes(node: Json) -> bool:
     return bool(node["metadata"].get("annotations", {}).get(ROUTES_ANNOTATION) == FOLLOWED)
 
 
-def patiently(ask: Callable[[], T], timeout: float) -> T:
+def with_retries(ask: Callable[[], T], timeout: float) -> T:
     """Ask until the API answers, as a control plane may be restarting."""
 
     def answered() -> T:

@@ -35,7 +35,7 @@ def _take_back(client: Client, name: str, earlier: Json, changes: Changes) -> No
 
 def _converge(client: Client | None, wanted: list[Json], params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     as_kubelet = params["as_kubelet"]
-    live = describe.patiently(lambda: _live(client, wanted, as_kubelet), params["patience"])
+    live = describe.with_retries(lambda: _live(client, wanted, as_kubelet), params["patience"])
     problems: dict[str, str] = {}
     undone: list[str] = []
     for node in wanted:

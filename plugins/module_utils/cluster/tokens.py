@@ -49,7 +49,7 @@ def _put(params: dict[str, Any]) -> None:
             client.create(_SECRETS, token)
 
     # A control plane that has just joined can leave the endpoint silent for a moment.
-    describe.patiently(stored, params["timeout"])
+    describe.with_retries(stored, params["timeout"])
 
     def signed() -> None:
         if not trust.has_signature(client, params["token"]):

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import paths
-from ..binaries.parcel import receive
+from ..binaries.chunks import ChunkedFile, receive
 from ..clients import cri
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
@@ -27,16 +27,16 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
 
 
 def load(params: Mapping[str, Any], scratch: str, changes: Changes) -> dict[str, Any]:
-    """If an image is neither here nor among the parcels, change nothing and return it as `lacking`."""
+    """If an image is neither here nor among the chunks, change nothing and return it as `lacking`."""
     wanted: Mapping[str, str] = params["images"]
     present, pinned = _observe(params["timeout"], changes.check_mode)
     needed = [name for name, identifier in wanted.items() if present.get(name) != identifier]
-    parcels = params["parcels"] or {}
-    if not changes.check_mode and (lacking := [name for name in needed if name not in parcels]):
+    chunks = params["chunks"] or {}
+    if not changes.check_mode and (lacking := [name for name in needed if name not in chunks]):
         return {"lacking": lacking}
     for name in wanted:
         if name in needed:
-            changes.do(f"import {name}", functools.partial(_import, parcels.get(name, {}), params, scratch))
+            changes.do(f"import {name}", functools.partial(_import, chunks.get(name, {}), params, scratch))
         if name in needed or name not in pinned:
             changes.do(f"pin {name}", functools.partial(_label, name, "pinned"))
     for name in sorted(pinned - wanted.keys()):
@@ -62,14 +62,14 @@ def _observe(timeout: float, check_mode: bool) -> tuple[dict[str, str], set[str]
     return present, set(_ctr("list", "--quiet", ours).split()) if present else set()
 
 
-def _import(parcel: Mapping[str, Any], params: Mapping[str, Any], scratch: str) -> None:
+def _import(chunked: ChunkedFile, params: Mapping[str, Any], scratch: str) -> None:
     options = [f"--platform=linux/{params['architecture']}"]
     options += ["--local"] if params["local"] else []
     options += [f"--snapshotter={params['snapshotter']}"] if params["snapshotter"] else []
     make_directory(scratch)
     # The file has no name, so a killed run leaves nothing behind.
     with tempfile.TemporaryFile(dir=scratch) as archive:
-        receive(parcel, archive)
+        receive(chunked, archive)
         _ctr("import", *options, f"/proc/{os.getpid()}/fd/{archive.fileno()}", timeout=params["import_timeout"])
 
 

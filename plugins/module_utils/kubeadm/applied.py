@@ -20,7 +20,7 @@ PENDING = "pending"
 def in_cluster(timeout: float) -> str:
     """Return the text of the ClusterConfiguration that kubeadm last uploaded, once the API server answers."""
     client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
-    found = describe.patiently(lambda: client.get(describe.KUBEADM_CONFIG), timeout)
+    found = describe.with_retries(lambda: client.get(describe.KUBEADM_CONFIG), timeout)
     return str(found["data"]["ClusterConfiguration"])
 
 

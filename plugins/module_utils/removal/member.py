@@ -85,5 +85,5 @@ def _remove(local: EtcdClient, member: Member, timeout: float) -> None:
 
 def delete_node(params: dict[str, Any], changes: Changes) -> None:
     client, name = Client.from_kubeconfig(params["kubeconfig"]), params["node_name"]
-    if describe.patiently(lambda: describe.node(client, name), params["timeout"]):
+    if describe.with_retries(lambda: describe.node(client, name), params["timeout"]):
         changes.do(f"delete the Node {name}", lambda: client.delete(f"/api/v1/nodes/{name}"))

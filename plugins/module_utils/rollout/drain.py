@@ -24,7 +24,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
         return
 
     ((name, own),) = terms.items()
-    node = describe.patiently(lambda: describe.node(client, name), timeout)
+    node = describe.with_retries(lambda: describe.node(client, name), timeout)
     if node and params["state"] == "restored":
         # In check mode the drain was only predicted, and so was its cordon.
         is_taken = describe.cordon_mark(node) or not node["spec"].get("unschedulable")
@@ -36,7 +36,7 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
 
 
 def _leaving(client: Client, terms: evictions.Terms, timeout: float) -> list[Json]:
-    return list(filter(terms.evicts, describe.patiently(lambda: describe.pods_on(client, terms.name), timeout)))
+    return list(filter(terms.evicts, describe.with_retries(lambda: describe.pods_on(client, terms.name), timeout)))
 
 
 def _require_no_loss(terms: evictions.Terms, pods: Sequence[Json]) -> None:

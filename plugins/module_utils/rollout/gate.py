@@ -46,7 +46,7 @@ def _try_a_pod(trial: checks.Setting, before: Mapping[str, Any], params: Mapping
         if not (params["drained"] and params["asks_cluster"]):
             return False
         client = Client.from_kubeconfig(paths.KUBELET_KUBECONFIG)
-        return describe.patiently(lambda: verdict.dns_service_is_idle(client, trial.dns_servers), params["timeout"])
+        return describe.with_retries(lambda: verdict.dns_service_is_idle(client, trial.dns_servers), params["timeout"])
 
     # What failed before stops no repair. But a node that can start no container is never called well.
     with exclusive(check_mode=False):

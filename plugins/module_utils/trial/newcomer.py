@@ -84,7 +84,7 @@ def accept(params: dict[str, Any], changes: Changes) -> None:
         names.append(DNS)
 
     def is_idle() -> bool:
-        return describe.patiently(lambda: verdict.dns_service_is_idle(client, given.dns_servers), timeout)
+        return describe.with_retries(lambda: verdict.dns_service_is_idle(client, given.dns_servers), timeout)
 
     with exclusive(check_mode=False) as state:
         record = state.get(ENROLMENT) or {}

@@ -53,10 +53,10 @@ class BundleAction(Action):
 
     def deliver(self, name: str, entries: Sequence[Entry], /, **options: Any) -> Result:
         """Call a module. If it answers with `lacking`, copy those files and call it again."""
-        result = self.module(name, parcels={}, **options)
+        result = self.module(name, chunks={}, **options)
         if result.get("lacking"):
-            parcels = self._send([entry for entry in entries if entry.name in result["lacking"]])
-            result = self.module(name, parcels=parcels, **options)
+            chunks = self._send([entry for entry in entries if entry.name in result["lacking"]])
+            result = self.module(name, chunks=chunks, **options)
         if result.get("lacking"):
             raise KubeError(f"This host lost {', '.join(result['lacking'])} during the copy. Run again.")
         return result
@@ -65,13 +65,13 @@ class BundleAction(Action):
         """The files go to the SSH user's temporary directory, which is removed when the action ends."""
         shell, reader = self._connection._shell, Reader(self.needs.path)
         directory = shell.tmpdir or self._make_tmp_path()
-        parcels: dict[str, Any] = {}
+        chunks: dict[str, Any] = {}
         for entry in entries:
             sent: list[str] = []
             with reader.open(entry.path) as source:
                 for piece in pieces(source, constants.DEFAULT_LOCAL_TMP):
-                    target = shell.join_path(directory, f"{len(parcels)}.{len(sent)}")
+                    target = shell.join_path(directory, f"{len(chunks)}.{len(sent)}")
                     self._transfer_file(piece, target)
                     sent.append(target)
-            parcels[entry.name] = {"path": entry.path, "sha256": entry.sha256, "pieces": sent}
-        return parcels
+            chunks[entry.name] = {"path": entry.path, "sha256": entry.sha256, "chunks": sent}
+        return chunks

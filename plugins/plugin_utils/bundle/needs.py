@@ -12,7 +12,7 @@ from ..findings import Findings
 from ..render.artifacts import artifacts
 from ..render.containerd_layout import Config, Layout
 from ..render.kubeadm import Document
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from . import kubeadm_images, reference
 from .kubeadm_images import Configuration
 from .manifest import Image, Manifest, Program
@@ -36,7 +36,7 @@ class Needs:
     snapshotter: str | None
 
 
-def of(stream: Stream, containerd: Config, live: Document) -> Needs:
+def of(stream: KubeadmDocuments, containerd: Config, live: Document) -> Needs:
     spec, settings, layout = stream.spec, stream.spec.settings, Layout(containerd["version"])
     try:
         extra_images = list(map(reference.normalised, settings.bundle_extra_images))

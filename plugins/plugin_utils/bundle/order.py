@@ -15,7 +15,7 @@ from ..plan.cluster import CONTROL_PLANES, WORKERS
 from ..plan.containerd import uses_systemd_cgroup
 from ..render import containerd, host
 from ..render.artifacts import artifacts
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import DEFAULT_VERSION, Settings
 from ..spec import NodeSpec
 from . import needs
@@ -75,7 +75,7 @@ def imagined(settings: Settings, groups: Collection[str], findings: Findings) ->
         service_subnets=services,
         endpoint=f"bundle.invalid:{settings.api_port}",
     )
-    stream = Stream(spec, findings)
+    stream = KubeadmDocuments(spec, findings)
     config = containerd.Recipe(settings, stream.sandbox_image, uses_systemd_cgroup(stream)).build({}, findings).document
     return Host(spec, needs.of(stream, config, {}))
 

@@ -16,7 +16,7 @@ from ..findings import Findings
 from ..render import containerd_patches, kubelet
 from ..render.host import proxy_environment
 from ..render.kubeadm import CLUSTER, PROXY, arguments_of, of_kind
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from .resolve import Resolved
 
 # The parts of a ClusterConfiguration that no variable stands for.
@@ -125,7 +125,7 @@ def _without_secrets(value: Any, key: str = "") -> Any:
     return MASK if names_a_secret(key) or is_secret(key, value) else redact(value)
 
 
-def problems(node: Resolved, stream: Stream) -> Iterator[str]:
+def problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
     """What stands against adopting the node at all."""
     running = node.enrolment.get("running")
     if not running or not node.enrolment.get("node"):
@@ -168,7 +168,7 @@ def _unordered(value: Any) -> Any:
     return sorted(map(digest, value)) if isinstance(value, list) else value
 
 
-def runs_as_wanted(node: Resolved, stream: Stream) -> bool:
+def runs_as_wanted(node: Resolved, stream: KubeadmDocuments) -> bool:
     spec, settings, running = node.spec, node.spec.settings, node.enrolment["running"]
     wanted_versions = (spec.version, settings.containerd_version, settings.runc_version)
     original = toml_text.load(node.containerd_files.get(paths.CONTAINERD_CONFIG, ""))
@@ -189,7 +189,7 @@ def runs_as_wanted(node: Resolved, stream: Stream) -> bool:
     )
 
 
-def settings_digest(node: Resolved, stream: Stream) -> str:
+def settings_digest(node: Resolved, stream: KubeadmDocuments) -> str:
     """Changes with any setting that needs our units and drop-in."""
     spec, settings = node.spec, node.spec.settings
     versions = [spec.version, settings.containerd_version, settings.runc_version, settings.cni_plugins_version]
@@ -198,7 +198,7 @@ def settings_digest(node: Resolved, stream: Stream) -> str:
     return digest([versions, repr(runtime), sorted(settings.registries), proxy_environment(spec), own])
 
 
-def is_as_adopted(node: Resolved, stream: Stream) -> bool:
+def is_as_adopted(node: Resolved, stream: KubeadmDocuments) -> bool:
     """Whether the node still runs on its own units and files, and may go on so."""
     record: Mapping[str, Any] | None = node.enrolment["record"]
     if node.enrolment["lost_its_state"]:

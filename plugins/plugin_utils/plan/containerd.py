@@ -17,7 +17,7 @@ from ..render.containerd_edits import Merged
 from ..render.containerd_imports import Effective, effective
 from ..render.containerd_layout import Config
 from ..render.containerd_patches import strings_under
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import Settings
 from . import containerd_checks, containerd_storage
 from .containerd_history import History
@@ -32,7 +32,7 @@ class Plan:
     effective: Effective
 
 
-def plan(node: Resolved, stream: Stream, files: Mapping[str, str], findings: Findings) -> Plan:
+def plan(node: Resolved, stream: KubeadmDocuments, files: Mapping[str, str], findings: Findings) -> Plan:
     """`files` has the text of containerd's files on the host, where they exist."""
     facts = node.host["containerd"]
     recipe = Recipe(node.spec.settings, stream.sandbox_image, uses_systemd_cgroup(stream))
@@ -43,12 +43,12 @@ def plan(node: Resolved, stream: Stream, files: Mapping[str, str], findings: Fin
     return Plan(recipe, history, merged, in_force)
 
 
-def containerd_config(node: Resolved, stream: Stream, files: Mapping[str, str], findings: Findings) -> Config:
+def containerd_config(node: Resolved, stream: KubeadmDocuments, files: Mapping[str, str], findings: Findings) -> Config:
     """Return the settings that containerd will run with, those of imported files included."""
     return plan(node, stream, files, findings).effective.document
 
 
-def uses_systemd_cgroup(stream: Stream) -> bool:
+def uses_systemd_cgroup(stream: KubeadmDocuments) -> bool:
     return kubelet.config(stream).get("cgroupDriver") == "systemd"
 
 
@@ -62,7 +62,7 @@ def questions(settings: Settings) -> dict[str, Any]:
     }
 
 
-def check(node: Resolved, stream: Stream, findings: Findings) -> None:
+def check(node: Resolved, stream: KubeadmDocuments, findings: Findings) -> None:
     with findings.about("containerd"):
         planned = plan(node, stream, node.containerd_files, findings)
         toml_text.dump(planned.merged.built.document)
@@ -89,7 +89,7 @@ def _problems(node: Resolved, planned: Plan) -> Iterator[str]:
         yield from containerd_storage.disk_problems(wanted, disks, is_moved and not facts["has_containers"], source)
 
 
-def drain_reason(node: Resolved, stream: Stream) -> str | None:
+def drain_reason(node: Resolved, stream: KubeadmDocuments) -> str | None:
     """Running pods survive most restarts of containerd. They do not survive these."""
     runtime = node.enrolment["installed"]["containerd"] or node.enrolment.get("running", {}).get("containerd")
     if runtime and runtime.split(".")[0] != str(node.spec.settings.containerd_version.major):

@@ -11,7 +11,7 @@ from ...module_utils.kubeadm.manifests import COMPONENTS, path
 from ..documents import yaml_text
 from ..documents.values import lookup
 from ..render import kubeadm_patches
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import Settings
 from . import flag_files, manifests, membership, patch_directory, subnets, upgrading
 from .resolve import Resolved
@@ -40,7 +40,7 @@ def questions(settings: Settings) -> dict[str, Any]:
     }
 
 
-def problems(node: Resolved, stream: Stream, run: Run) -> Iterator[str]:
+def problems(node: Resolved, stream: KubeadmDocuments, run: Run) -> Iterator[str]:
     spec = node.spec
     if not node.is_member:
         yield from subnets.size_problems(spec, stream.cluster, run.inventory_size)
@@ -56,7 +56,7 @@ def problems(node: Resolved, stream: Stream, run: Run) -> Iterator[str]:
         yield from manifests.problems(node, stream, COMPONENTS if is_upgraded else changed)
 
 
-def audit_findings(node: Resolved, stream: Stream) -> list[tuple[str, str]]:
+def audit_findings(node: Resolved, stream: KubeadmDocuments) -> list[tuple[str, str]]:
     """Return the kind and the detail of each way in which a live control plane is not as it should be."""
     if not (node.is_member and node.spec.control_plane):
         return []
@@ -66,7 +66,7 @@ def audit_findings(node: Resolved, stream: Stream) -> list[tuple[str, str]]:
     return found + [("process", text) for text in _of_processes(node)]
 
 
-def _of_files(node: Resolved, stream: Stream) -> Iterator[str]:
+def _of_files(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
     facts, edited = node.host["static_pods"], manifests.edited(node)
     compared = manifests.unverified(node, stream.patch_directory)
     for part in edited:

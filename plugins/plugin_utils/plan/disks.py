@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils import paths
 from ..render import kubelet
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import Settings
 from .resolve import Resolved
 
@@ -33,7 +33,7 @@ def directories(settings: Settings, control_plane: bool) -> list[str]:
     return [*found, paths.ETCD_DIR] if control_plane and not settings.etcd_external else found
 
 
-def problems(node: Resolved, stream: Stream) -> Iterator[str]:
+def problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
     disks: Mapping[str, Disk] = node.host["disks"]
     by_device: dict[int, list[str]] = defaultdict(list)
     for path, disk in disks.items():

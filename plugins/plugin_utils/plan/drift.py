@@ -14,7 +14,7 @@ from ...module_utils.errors import KubeError
 from ...module_utils.system import environment
 from ..documents import toml_text, yaml_text
 from ..documents.values import same
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from . import containerd
 from .resolve import Resolved
 
@@ -77,7 +77,7 @@ def _essence(taint: Json) -> tuple[str, ...]:
     return taint["key"], taint.get("value", ""), taint["effect"]
 
 
-def drain_reason(node: Resolved, steps: Steps, stream: Stream) -> str | None:
+def drain_reason(node: Resolved, steps: Steps, stream: KubeadmDocuments) -> str | None:
     """Running pods survive most restarts. They do not survive these."""
     installed, wanted = node.installed_version, node.spec.version
     if installed and installed.series != wanted.series:

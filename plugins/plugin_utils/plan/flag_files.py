@@ -15,7 +15,7 @@ from ...module_utils.kubeadm import patch_files
 from ..documents import yaml_text
 from ..documents.values import lookup
 from ..render.kubeadm import arguments_of
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from . import patch_directory
 from .manifests import SECTIONS, mappings
 from .resolve import Resolved
@@ -64,16 +64,16 @@ def paths_in(value: str) -> list[str]:
     return [path for path in value.partition(":")[0].split(",") if path.startswith("/")]
 
 
-def _certificates_directory(stream: Stream) -> str:
+def _certificates_directory(stream: KubeadmDocuments) -> str:
     return posixpath.normpath(str(stream.cluster.get("certificatesDir") or paths.PKI_DIR))
 
 
-def _etcd_files(stream: Stream) -> list[str]:
+def _etcd_files(stream: KubeadmDocuments) -> list[str]:
     found = (lookup(stream.cluster, "etcd", "external", key) for key in ("caFile", "certFile", "keyFile"))
     return [posixpath.normpath(str(path)) for path in found if path]
 
 
-def _kubeadms_mounts(part: str, stream: Stream) -> list[_Mount]:
+def _kubeadms_mounts(part: str, stream: KubeadmDocuments) -> list[_Mount]:
     pki = _certificates_directory(stream)
     stores = [pki, *_CA_STORES, *(["/etc/pki"] if stream.spec.version.series <= (1, 30) else [])]
     own = {
@@ -85,7 +85,7 @@ def _kubeadms_mounts(part: str, stream: Stream) -> list[_Mount]:
     return [_Mount(path, path) for path in own[part]]
 
 
-def _in_patch_files(part: str, node: Resolved, stream: Stream) -> list[Any]:
+def _in_patch_files(part: str, node: Resolved, stream: KubeadmDocuments) -> list[Any]:
     """Every value in the component's patch files. Volumes and flags look alike in each type of patch."""
     values = []
     for text in patch_files.of_part(patch_directory.files(node, stream), part).values():
@@ -126,13 +126,13 @@ def _mount_of(path: str, mounts: Sequence[_Mount]) -> _Mount | None:
     return max(covering, key=lambda mount: len(mount.inside), default=None)
 
 
-def _comes_from_kubeadm(path: str, node: Resolved, stream: Stream) -> bool:
+def _comes_from_kubeadm(path: str, node: Resolved, stream: KubeadmDocuments) -> bool:
     name = posixpath.relpath(path, _certificates_directory(stream))
     is_copied = path in _etcd_files(stream) and not node.spec.first
     return not node.is_member and bool(_ITS_CERTIFICATES.fullmatch(name) or path in _KUBECONFIGS.values() or is_copied)
 
 
-def problems(node: Resolved, stream: Stream, rewritten: Sequence[str]) -> Iterator[str]:
+def problems(node: Resolved, stream: KubeadmDocuments, rewritten: Sequence[str]) -> Iterator[str]:
     """`rewritten` names the components whose manifests this run writes."""
     existing = node.host["static_pods"]["existing"]
     for path in _etcd_files(stream) if rewritten else ():
@@ -167,7 +167,7 @@ def _unwritable(value: str, mounts: Sequence[_Mount]) -> Iterator[str]:
 
 
 def _unreadable(
-    part: str, name: str, value: str, mounts: Sequence[_Mount], node: Resolved, stream: Stream
+    part: str, name: str, value: str, mounts: Sequence[_Mount], node: Resolved, stream: KubeadmDocuments
 ) -> Iterator[str]:
     files = paths_in(value) or ([value] if value and _READS_FILE.fullmatch(name) else [])
     for path in map(posixpath.normpath, files):

@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils import paths
 from ...module_utils.host import distribution
 from ..render import host as host_needs
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import Settings
 from . import disks, firewall, kernel, leftovers, links, subnets
 from .kubelet_preview import resolver_file
@@ -91,7 +91,7 @@ def cni_configs(node: Resolved) -> Iterator[str]:
             )
 
 
-def node_name(node: Resolved, stream: Stream) -> Iterator[str]:
+def node_name(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
     name = node.spec.name
     if len(name) > _LONGEST_LABEL and not node.is_member and _NAME_LABEL not in stream.labels:
         source = "kube_node_name" if node.spec.settings.node_name else "The host name"
@@ -113,7 +113,7 @@ def questions(settings: Settings, control_plane: bool) -> dict[str, Any]:
     }
 
 
-def checks(node: Resolved, stream: Stream, roles: Collection[str]) -> Iterator[Iterable[str]]:
+def checks(node: Resolved, stream: KubeadmDocuments, roles: Collection[str]) -> Iterator[Iterable[str]]:
     """Yield the problems of each check that these roles call for."""
     spec, skipped = node.spec, node.spec.settings.preflight_skip
     yield basics(node)

@@ -7,12 +7,12 @@ from typing import Any
 
 from ...module_utils import paths
 from ..render import kubelet
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from . import adoption, kubelet_places, kubelet_sources
 from .resolve import Resolved
 
 
-def problems(node: Resolved, stream: Stream) -> Iterator[str]:
+def problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
     spec = node.spec
     overridden = kubelet.switch(stream, "failCgroupV1") is False
     if node.host["cgroup_version"] == 1 and spec.row.refuses_cgroup_v1 and not overridden:
@@ -30,7 +30,7 @@ def problems(node: Resolved, stream: Stream) -> Iterator[str]:
         yield from kubelet_places.problems(node, stream, after)
 
 
-def envfile_options(node: Resolved, stream: Stream) -> dict[str, Any]:
+def envfile_options(node: Resolved, stream: KubeadmDocuments) -> dict[str, Any]:
     """What the kubelet role gives kubelet_envfile. Tasks see it."""
     spec = node.spec
     return {
@@ -47,5 +47,5 @@ def envfile_options(node: Resolved, stream: Stream) -> dict[str, Any]:
     }
 
 
-def verifiable(stream: Stream) -> dict[str, Any]:
+def verifiable(stream: KubeadmDocuments) -> dict[str, Any]:
     return kubelet.verifiable(stream)

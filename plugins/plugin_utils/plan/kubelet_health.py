@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from ipaddress import ip_address
 
 from ..render import kubelet
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from .resolve import Resolved
 
 
-def address(stream: Stream) -> str:
+def address(stream: KubeadmDocuments) -> str:
     given = kubelet.extra_args(stream).get("healthz-bind-address") or kubelet.config(stream).get("healthzBindAddress")
     return str(given or "127.0.0.1")
 
 
-def problems(node: Resolved, stream: Stream) -> Iterator[str]:
+def problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
     """A kubelet that cannot listen there runs on, and never answers."""
     text, own = address(stream), [found["ip"] for found in node.host["addresses"]]
     try:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils import paths
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from . import kubelet_sources
 from .kubelet_sources import OUR_FIELDS, OUR_FLAGS, Given, Sources
 from .resolve import Resolved
@@ -34,11 +34,11 @@ def _places(sources: Sources) -> dict[str, Given]:
     return places
 
 
-def root_directory(node: Resolved, stream: Stream) -> str:
+def root_directory(node: Resolved, stream: KubeadmDocuments) -> str:
     return str(_places(Sources({}, kubelet_sources.flags_after(node, stream)))["--root-dir"].value)
 
 
-def problems(node: Resolved, stream: Stream, after: Sources) -> Iterator[str]:
+def problems(node: Resolved, stream: KubeadmDocuments, after: Sources) -> Iterator[str]:
     wanted = _places(after)
     if not node.is_member:
         yield from _newcomer_problems(node, after, wanted)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils.errors import KubeError
 from ..findings import Findings
 from ..render import kubelet
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import DEFAULT_VERSION, Settings
 from ..spec import NodeSpec
 from . import subnets
@@ -39,7 +39,7 @@ def resolver_file(settings: Settings, first: bool) -> str | None:
         resolv_conf=settings.resolv_conf or _DETECTED,
     )
     try:
-        found: str | None = kubelet.config(Stream(spec, Findings())).get("resolvConf")
+        found: str | None = kubelet.config(KubeadmDocuments(spec, Findings())).get("resolvConf")
     except KubeError:
         # The node's plan reports that.
         return given

@@ -14,7 +14,7 @@ from ...module_utils.kubelet.flags import by_name
 from ..documents import yaml_text
 from ..documents.patch import merge
 from ..render import kubelet
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings import kubelet_fields
 from .resolve import Resolved
 
@@ -84,7 +84,7 @@ def _flags(files: Mapping[str, str]) -> dict[str, Given]:
     return {flag: Given(*found) for flag, found in facts.flags_in(files).items()}
 
 
-def _ours(stream: Stream) -> dict[str, str]:
+def _ours(stream: KubeadmDocuments) -> dict[str, str]:
     files = (*kubelet.files(stream), *kubelet.registration_files(stream))
     return {file.path: file.content or "" for file in files if not file.path.startswith(paths.UNIT_DIR)}
 
@@ -95,7 +95,7 @@ def _is_sound(path: str, files: Mapping[str, str]) -> bool:
     return False
 
 
-def before(node: Resolved, stream: Stream) -> Sources:
+def before(node: Resolved, stream: KubeadmDocuments) -> Sources:
     """The flags are those of the process, if there is one."""
     files = dict(node.host["kubelet_files"])
     # A file of ours that was damaged or deleted says nothing of what the kubelet runs with. The run repairs it.
@@ -113,18 +113,18 @@ def _lasting(node: Resolved) -> dict[str, str]:
     return {path: text for path, text in node.host["kubelet_files"].items() if not path.startswith(replaced)}
 
 
-def flags_after(node: Resolved, stream: Stream) -> dict[str, Given]:
+def flags_after(node: Resolved, stream: KubeadmDocuments) -> dict[str, Given]:
     ours = {flag: Given(text, OUR_FLAGS) for flag, text in kubelet.extra_args(stream).items()}
     return ours if node.spec.issued else _flags(_lasting(node)) | ours
 
 
-def after(node: Resolved, stream: Stream) -> Sources:
+def after(node: Resolved, stream: KubeadmDocuments) -> Sources:
     documents = _documents(_lasting(node) | _ours(stream))
     named = {OUR_FIELDS if path == kubelet.DROP_IN else path: found for path, found in documents.items()}
     return Sources(named, flags_after(node, stream))
 
 
-def overridden(stream: Stream, sources: Sources) -> Iterator[str]:
+def overridden(stream: KubeadmDocuments, sources: Sources) -> Iterator[str]:
     """Name each file or flag that would keep a setting from taking effect."""
     wanted, fields = kubelet.without_empty_structures(kubelet.config(stream)), sources.fields()
     secret = kubelet.secret_fields(wanted)

@@ -17,7 +17,7 @@ from ...module_utils.system.state import digest
 from ..documents import yaml_text
 from ..documents.values import lookup
 from ..render.kubeadm import arguments_of
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from . import patch_directory, upgrading
 from .resolve import Resolved
 
@@ -124,7 +124,7 @@ def awaits_record(node: Resolved) -> bool:
     return any(not found.all for directory in rendered for found in unverified(node, directory).values())
 
 
-def verified(node: Resolved, stream: Stream, changing: Sequence[str]) -> dict[str, dict[str, str]]:
+def verified(node: Resolved, stream: KubeadmDocuments, changing: Sequence[str]) -> dict[str, dict[str, str]]:
     """The record's entries for those of the manifests with none that are as they should be."""
     compared = unverified(node, stream.patch_directory)
     parts = [part for part, found in compared.items() if not found.all and part not in changing]
@@ -137,7 +137,7 @@ def edited(node: Resolved) -> list[str]:
     return [part for part, recorded in _record(node).get("manifests", {}).items() if present.get(part) != recorded]
 
 
-def outdated(node: Resolved, stream: Stream) -> list[str]:
+def outdated(node: Resolved, stream: KubeadmDocuments) -> list[str]:
     """The parts to write anew although their settings are the same. Edits of unknown age are left alone."""
     patches = patch_files.digests(patch_directory.files(node, stream))
     compared = unverified(node, stream.patch_directory)
@@ -156,7 +156,7 @@ def mappings(value: Any) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def problems(node: Resolved, stream: Stream, rewritten: Sequence[str]) -> Iterator[str]:
+def problems(node: Resolved, stream: KubeadmDocuments, rewritten: Sequence[str]) -> Iterator[str]:
     """`rewritten` names the components whose manifests this run writes anew."""
     facts, adopts = node.host["static_pods"], node.spec.settings.adopt and not _record(node)
     for path, part in facts.get("copies", {}).items():

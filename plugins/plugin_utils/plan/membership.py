@@ -9,7 +9,7 @@ from ...module_utils import versions
 from ...module_utils.kubeadm.enrolment import INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE
 from ...module_utils.versions import dotted
 from ..documents.values import lookup
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from . import identity, kubelet_health, machine, manifests, patch_directory, upgrading
 from .cluster import CONTROL_PLANES, WORKERS
 from .resolve import Resolved
@@ -40,7 +40,7 @@ def step(node: Resolved) -> str | None:
     return None if node.enrolment.get("node") and not manifests.awaits_record(node) else VERIFY
 
 
-def record(node: Resolved, stream: Stream) -> dict[str, Any]:
+def record(node: Resolved, stream: KubeadmDocuments) -> dict[str, Any]:
     """What the host stores about its enrolment."""
     found: dict[str, Any] = {"action": action(node), "name": node.spec.name, "version": str(node.spec.version)}
     found["host"] = node.inventory_name
@@ -50,7 +50,7 @@ def record(node: Resolved, stream: Stream) -> dict[str, Any]:
     return {**found, **api, "parts": stream.parts if node.spec.control_plane else {}}
 
 
-def changed_parts(node: Resolved, stream: Stream) -> list[str]:
+def changed_parts(node: Resolved, stream: KubeadmDocuments) -> list[str]:
     """The parts of a live control plane whose settings, patch files or manifests are not the ones last applied."""
     stored = node.enrolment["record"]
     if not (node.is_member and node.spec.control_plane and stored):
@@ -107,7 +107,7 @@ def stranger_problems(node: Resolved, claim: machine.Claim) -> Iterator[str]:
             )
 
 
-def member_problems(node: Resolved, stream: Stream) -> Iterator[str]:
+def member_problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
     enrolment, spec, stored = node.enrolment, node.spec, node.enrolment["record"]
     if "expired" in enrolment and not spec.issued:
         yield (
@@ -129,7 +129,7 @@ def member_problems(node: Resolved, stream: Stream) -> Iterator[str]:
         yield from patch_directory.problems(node, stream)
 
 
-def _live_changes(node: Resolved, stream: Stream) -> Iterator[str]:
+def _live_changes(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
     stored, spec, live = node.enrolment["record"], node.spec, node.known.configuration
     if (stored["address"], stored["port"]) != (spec.ips[0], spec.settings.api_port):
         yield (
@@ -147,7 +147,7 @@ def _live_changes(node: Resolved, stream: Stream) -> Iterator[str]:
             yield f"{'.'.join(path)} cannot change from {before} to {after} in a live cluster: {reason}."
 
 
-def newcomer_problems(node: Resolved, stream: Stream, api_host_in_play: bool) -> Iterator[str]:
+def newcomer_problems(node: Resolved, stream: KubeadmDocuments, api_host_in_play: bool) -> Iterator[str]:
     spec, settings, cluster, enrolment = node.spec, node.spec.settings, node.cluster, node.enrolment
     if not (spec.control_plane or spec.worker):
         yield f"This host is in neither {CONTROL_PLANES} nor {WORKERS}."

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ...module_utils import paths, versions
 from .. import owner
 from ..findings import Findings
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from . import (
     adoption,
     cilium,
@@ -25,7 +25,7 @@ from .resolve import Resolved
 from .run import Run
 
 
-def check(node: Resolved, stream: Stream, run: Run, findings: Findings) -> None:
+def check(node: Resolved, stream: KubeadmDocuments, run: Run, findings: Findings) -> None:
     for problems in _checks(node, stream, run):
         with findings.about():
             for problem in problems:
@@ -47,7 +47,7 @@ def check(node: Resolved, stream: Stream, run: Run, findings: Findings) -> None:
         containerd.check(node, stream, findings)
 
 
-def _checks(node: Resolved, stream: Stream, run: Run) -> Iterator[Iterable[str]]:
+def _checks(node: Resolved, stream: KubeadmDocuments, run: Run) -> Iterator[Iterable[str]]:
     spec, roles = node.spec, set(run.roles)
     yield from host_checks.checks(node, stream, roles)
     if roles & {"binaries", "containerd", "kubelet", "kubeadm"}:

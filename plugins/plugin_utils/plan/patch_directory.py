@@ -7,21 +7,21 @@ from collections.abc import Iterator, Mapping
 from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm import patch_files
 from ..documents import yaml_text
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from . import upgrading
 from .resolve import Resolved
 
 
-def _found(node: Resolved, stream: Stream) -> Mapping[str, str] | None:
+def _found(node: Resolved, stream: KubeadmDocuments) -> Mapping[str, str] | None:
     found: Mapping[str, str] | None = node.host["static_pods"]["patches"].get(stream.patch_directory)
     return found
 
 
-def files(node: Resolved, stream: Stream) -> Mapping[str, str]:
+def files(node: Resolved, stream: KubeadmDocuments) -> Mapping[str, str]:
     return _found(node, stream) or {}
 
 
-def problems(node: Resolved, stream: Stream) -> Iterator[str]:
+def problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
     directory, runs_kubeadm = stream.patch_directory, not node.is_member or upgrading.is_due(node)
     if node.spec.issued:
         return

@@ -8,7 +8,7 @@ from typing import Any
 from ..documents import yaml_text
 from ..documents.values import lookup
 from ..render.kubeadm import PROXY, of_kind
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from ..spec import NodeSpec
 from .resolve import Resolved
 from .run import Run
@@ -53,7 +53,7 @@ def values(spec: NodeSpec) -> dict[str, Any]:
     }
 
 
-def problems(node: Resolved, stream: Stream, run: Run) -> Iterator[str]:
+def problems(node: Resolved, stream: KubeadmDocuments, run: Run) -> Iterator[str]:
     """Compare a worker with its live cluster, as it may be alone in the run."""
     settings, cluster, live = node.spec.settings, node.cluster, node.known.configuration
     if node.spec.control_plane or not live:

@@ -10,7 +10,7 @@ from ..bundle import needs
 from ..findings import Findings
 from ..render import kubelet
 from ..render.host import holds_vip
-from ..render.stream import Stream
+from ..render.kubeadm_documents import KubeadmDocuments
 from . import adoption, control_plane, links, membership, pod_network, shared, upgrading
 from .containerd import containerd_config
 from .kubelet import envfile_options, verifiable
@@ -20,7 +20,7 @@ from .resolve import Resolved, given_endpoint
 _STARTUP_TAINTS = ("node.cilium.io/agent-not-ready", "node.cloudprovider.kubernetes.io/uninitialized")
 
 
-def _bundle_needs(node: Resolved, stream: Stream) -> dict[str, Any]:
+def _bundle_needs(node: Resolved, stream: KubeadmDocuments) -> dict[str, Any]:
     config = containerd_config(node, stream, node.containerd_files, Findings())
     return vars(needs.of(stream, config, node.known.configuration))
 
@@ -34,7 +34,7 @@ def _serving(node: Resolved, config: dict[str, Any]) -> dict[str, Any] | None:
     return {"names": spec.serving_names, "awaits": awaits}
 
 
-def summarise(node: Resolved, stream: Stream, flow: str | None) -> dict[str, Any]:
+def summarise(node: Resolved, stream: KubeadmDocuments, flow: str | None) -> dict[str, Any]:
     """What the roles' tasks and the checks across hosts read. It holds no secret."""
     spec, settings = node.spec, node.spec.settings
     config, is_foreign = kubelet.config(stream), adoption.is_foreign(node)

@@ -10,7 +10,7 @@ from ...module_utils.identity.credentials import SERVING_CERTIFICATE, SERVING_KE
 from ...module_utils.system.changes import File
 from ..documents.values import lookup
 from .kubeadm import KUBELET_HEADER
-from .stream import Stream
+from .kubeadm_documents import KubeadmDocuments
 
 # kubeadm gives the DNS Service this address of the primary Service subnet.
 _DNS_INDEX = 10
@@ -33,7 +33,7 @@ CLOSED = {
 }
 
 
-def config_file(stream: Stream) -> File:
+def config_file(stream: KubeadmDocuments) -> File:
     spec = stream.spec
     config = {
         **KUBELET_HEADER,

@@ -15,7 +15,7 @@ from ..documents.patch import merge
 from ..settings import kubelet_fields, kubelet_schema
 from . import issued
 from .kubeadm import KUBELET_HEADER
-from .stream import Stream
+from .kubeadm_documents import KubeadmDocuments
 
 DROP_IN = f"{paths.KUBELET_DROP_IN_DIR}/50-baremetal.conf"
 _REGISTRATION_DROP_IN = f"{paths.KUBELET_DROP_IN_DIR}/51-baremetal-registration.conf"
@@ -96,7 +96,7 @@ OWNED_FLAGS = {
 }
 
 
-def _own_values(stream: Stream) -> dict[str, tuple[str, ...]]:
+def _own_values(stream: KubeadmDocuments) -> dict[str, tuple[str, ...]]:
     """An owned flag may repeat what the kubelet gets anyway."""
     return {
         "bootstrap-kubeconfig": () if stream.spec.issued else (paths.BOOTSTRAP_KUBECONFIG,),
@@ -110,7 +110,7 @@ def _own_values(stream: Stream) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _given_flags(stream: Stream) -> dict[str, str]:
+def _given_flags(stream: KubeadmDocuments) -> dict[str, str]:
     """The flags from kubeadm patches, then from kube_kubelet_extra_args."""
     version, own = stream.spec.version, _own_values(stream)
     flags = extra_flags(stream.kubelet_arguments, version)
@@ -143,7 +143,7 @@ def secret_fields(settings: Mapping[str, Any]) -> list[str]:
     return [field for flag, field in _FIELD_OF_SECRET.items() if field in settings and is_secret(flag, settings[field])]
 
 
-def extra_args(stream: Stream) -> dict[str, str]:
+def extra_args(stream: KubeadmDocuments) -> dict[str, str]:
     """The flags for the command line. One that may hold a secret becomes a field of the drop-in instead."""
     flags = {name: text for name, text in _given_flags(stream).items() if not is_secret(name, text)}
     if flags.get("eviction-hard"):
@@ -152,7 +152,7 @@ def extra_args(stream: Stream) -> dict[str, str]:
     return flags
 
 
-def config(stream: Stream) -> dict[str, Any]:
+def config(stream: KubeadmDocuments) -> dict[str, Any]:
     """Weakest first: the node's facts, the patched KubeletConfiguration, kube_kubelet_config, flags."""
     spec, settings = stream.spec, stream.spec.settings
     defaults: dict[str, Any] = {
@@ -188,13 +188,13 @@ def config(stream: Stream) -> dict[str, Any]:
     return dict(sorted(result.items()))
 
 
-def switch(stream: Stream, field: str) -> bool | None:
+def switch(stream: KubeadmDocuments, field: str) -> bool | None:
     """What the kubelet is told of failCgroupV1 or failSwapOn, whichever way. None if nothing."""
     flag = extra_args(stream).get({"failCgroupV1": "fail-cgroupv1", "failSwapOn": "fail-swap-on"}[field])
     return config(stream).get(field) if flag is None else flag.lower() in ("true", "t", "1")
 
 
-def verifiable(stream: Stream) -> dict[str, Any]:
+def verifiable(stream: KubeadmDocuments) -> dict[str, Any]:
     """The settings that the running kubelet is asked about. Tasks see them."""
     settings = config(stream)
     # The kubelet may spell these in another way.
@@ -213,7 +213,7 @@ def without_empty_structures(settings: Mapping[str, Any], prefix: str = "") -> d
     return kept
 
 
-def kubelet_labels(stream: Stream) -> dict[str, str]:
+def kubelet_labels(stream: KubeadmDocuments) -> dict[str, str]:
     """The labels that the kubelet may register with. The others are set through the API."""
     return {key: value for key, value in stream.labels.items() if names.kubelet_may_set(key)}
 
@@ -224,7 +224,7 @@ def _drop_in(path: str, settings: dict[str, Any] | None) -> File:
     return File(path, content, mode)
 
 
-def files(stream: Stream) -> list[File]:
+def files(stream: KubeadmDocuments) -> list[File]:
     is_issued = stream.spec.issued
     return [
         *([issued.config_file(stream)] if is_issued else []),
@@ -237,7 +237,7 @@ def files(stream: Stream) -> list[File]:
     ]
 
 
-def registration_files(stream: Stream) -> list[File]:
+def registration_files(stream: KubeadmDocuments) -> list[File]:
     """What counts only when the Node is first registered, and so is no reason for a restart."""
     taints = [taint.as_api() for taint in stream.taints]
     return [_drop_in(_REGISTRATION_DROP_IN, {"registerWithTaints": taints} if taints else None)]

@@ -41,7 +41,7 @@ def options(action: BundleAction, node: Mapping[str, Any]) -> dict[str, Options]
         if not trial.room_waits_for_api(action) and (room := trial.room_options(action)):
             wanted["room"] = room
         if node["bundle"]:
-            wanted["images"] = {**images.options(action), "parcels": None}
+            wanted["images"] = {**images.options(action), "chunks": None}
     if node["holds_vip"]:
         wanted["vip"] = network_step.vip_options(action)
     if cni["mode"] == "bridge" and cni["pod_cidrs"]:

@@ -57,7 +57,7 @@ def patched(spec: NodeSpec, credentials: Credentials, findings: Findings) -> lis
     return documents
 
 
-class Stream:
+class KubeadmDocuments:
     """The documents with masked credentials. Reading a patched field raises KubeError if it is malformed."""
 
     def __init__(self, spec: NodeSpec, findings: Findings) -> None:
