@@ -8,12 +8,12 @@ from typing import Any
 from ansible import constants
 
 from ..module_utils.errors import KubeError, problem_list
+from ..module_utils.findings import Findings
 from ..module_utils.redact import redact
 from ..module_utils.system.changes import Changes
 from ..plugin_utils.action import ControllerAction, Result
 from ..plugin_utils.bundle import order
 from ..plugin_utils.bundle.build import build
-from ..plugin_utils.findings import Findings
 from ..plugin_utils.plan import slices
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS
 from ..plugin_utils.plan.fleet import by_text

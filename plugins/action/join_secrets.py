@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import secrets
 
+from ..module_utils.findings import Findings
 from ..plugin_utils.action import ControllerAction, Result
-from ..plugin_utils.findings import Findings
 from ..plugin_utils.plan import joins
 from ..plugin_utils.render.kubeadm_documents import new_token
 from ..plugin_utils.settings.read import read

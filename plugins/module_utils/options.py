@@ -1,4 +1,4 @@
-"""Checks a module's options, so that all their problems are reported together."""
+"""Reads the lists and file modes among a module's options."""
 
 from __future__ import annotations
 
@@ -6,38 +6,9 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from .errors import KubeError, problem_list
+from .errors import KubeError
 
 T = TypeVar("T")
-
-
-class BadOptions(KubeError):
-    def __init__(self, subject: str, problems: list[str]) -> None:
-        super().__init__(problem_list(subject, problems))
-        self.problems = problems
-
-
-class Problems:
-    """Gathers what is wrong with the options of one module call."""
-
-    def __init__(self, subject: str) -> None:
-        self._subject = subject
-        self._found: list[str] = []
-
-    def add(self, option: str, text: str) -> None:
-        self._found.append(f"{option}: {text}")
-
-    def check(self, option: str, check: Callable[..., T], *arguments: Any) -> T | None:
-        """Return what `check` makes of the arguments, or note its error and return None."""
-        try:
-            return check(*arguments)
-        except KubeError as error:
-            self.add(option, str(error))
-            return None
-
-    def stop_if_any(self) -> None:
-        if self._found:
-            raise BadOptions(self._subject, self._found)
 
 
 def each(check: Callable[[Any], T], values: Iterable[Any]) -> list[T]:

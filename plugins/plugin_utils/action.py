@@ -14,13 +14,13 @@ from ansible.utils.display import Display
 from ..module_utils import paths
 from ..module_utils.clients.kubeconfig import InContext
 from ..module_utils.errors import KubeError
+from ..module_utils.findings import Findings
 from ..module_utils.redact import redact
 from ..module_utils.runner import Step, outcome
 from ..module_utils.system.changes import Changes
 from . import journal, sealing
 from .documents.values import plain
 from .failure import told_once
-from .findings import Findings
 from .libraries import preload
 from .plan import slices
 from .plan.cluster import CONTROL_PLANES, WORKERS, Cluster

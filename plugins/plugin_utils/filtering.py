@@ -10,9 +10,9 @@ from ansible.errors import AnsibleFilterError
 from ansible.utils.display import Display
 
 from ..module_utils.errors import KubeError
+from ..module_utils.findings import Findings
 from ..module_utils.redact import redact
 from .documents.values import plain
-from .findings import Findings
 from .settings import structures
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import PARSERS, read
 from labkit.paths import CHECKOUT
 from labkit.shell import call

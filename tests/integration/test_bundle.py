@@ -14,13 +14,13 @@ import pytest
 import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils.binaries.install import install_chunks
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.module_utils.system.state import State
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle import kubeadm_images, needs, order, writer
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle.check import verified
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle.delivery import BundleAction
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle.reader import Reader
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from labkit import programs
 from support import bundles
 from support.bundles import WORKER, built, host

@@ -7,9 +7,9 @@ import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.containerd import config_files
 from ansible_collections.baremetal.kube.plugins.module_utils.containerd.verdict import dotted, ignored_keys
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents import toml_text
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.values import lookup, nested
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render import containerd
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.containerd_imports import effective
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.containerd_layout import Layout

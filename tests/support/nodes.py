@@ -3,8 +3,8 @@
 import yaml
 from ansible_collections.baremetal.kube.plugins.filter.kubeadm_config import kubeadm_config
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.names import family_of
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import subnets
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.containerd_history import History
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.containerd import Recipe

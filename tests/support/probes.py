@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import membership
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import node as planning
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster

@@ -4,8 +4,8 @@ import dataclasses
 import json
 
 import yaml
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet.flags import extra_flags
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render import containerd_patches, kubeadm_patches
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.parsers import switch
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import PARSERS

@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.cilium import cloud, local, netconf, resource
 from ansible_collections.baremetal.kube.plugins.module_utils.cilium.node import ARGUMENT_SPEC, converge
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
-from ansible_collections.baremetal.kube.plugins.module_utils.options import Problems
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.unknown import UNKNOWN
 from support.cilium import WIREGUARD_KEY, parameters, run_step
 
@@ -31,10 +31,10 @@ def entries(*texts):
 
 def desired(before=None, of=None, **options):
     """Return the wanted object, having checked that a second run would leave it."""
-    params, problems = parameters(ARGUMENT_SPEC, node_name="w1", **options), Problems("test")
-    overrides, _ = netconf.overrides(params["netconf"] or {}, params["ipam_mode"], "netconf", problems)
-    inputs = of or node(), local.read(params, problems, False), cloud.read(params, problems)[0], overrides
-    problems.stop_if_any()
+    params, findings = parameters(ARGUMENT_SPEC, node_name="w1", **options), Findings()
+    overrides, _ = netconf.overrides(params["netconf"] or {}, params["ipam_mode"], "netconf", findings)
+    inputs = of or node(), local.read(params, findings, False), cloud.read(params, findings)[0], overrides
+    findings.stop_if_any("test")
     result = resource.desired(before, *inputs)
     assert resource.desired(result, *inputs) == result
     return result

@@ -3,8 +3,8 @@ import re
 import tomllib
 
 import pytest
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.values import lookup, same
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render import containerd, registries
 from support import containerd_facts, nodes, probes
 from support.nodes import DEBIANS_CONFIG, DOCKERS_CONFIG

@@ -6,13 +6,13 @@ import tomllib
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.containerd import config_files, facts
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import File
 from ansible_collections.baremetal.kube.plugins.module_utils.system.service import Service
 from ansible_collections.baremetal.kube.plugins.module_utils.transport import unpack, unpack_files
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents import toml_text
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.patch import merge
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.values import lookup, nested
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.containerd import questions
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.containerd import DROP_INS, meaning
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.containerd_layout import CRI, IMAGES, Layout

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.cni import network
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.host import distribution, firewall, holds, kernel, packages
 from ansible_collections.baremetal.kube.plugins.module_utils.system import files
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import node as planning
 from support import probes
 from support.tables import assert_only, rows

@@ -13,12 +13,12 @@ from ansible_collections.baremetal.kube.plugins.module_utils.clients import kube
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import protobuf as wire
 from ansible_collections.baremetal.kube.plugins.module_utils.cni import subnets
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import effective, envfile, flags
 from ansible_collections.baremetal.kube.plugins.module_utils.system import environment, resolver
 from ansible_collections.baremetal.kube.plugins.module_utils.system.http import host_port
 from ansible_collections.baremetal.kube.plugins.modules.kubelet_envfile import ARGUMENT_SPEC
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle import manifest, reference
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings import module_options, parsers
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import read
 from cryptography import x509 as real_x509
@@ -164,8 +164,7 @@ def test_flags_that_pass_reach_the_kubelet_as_they_are(edits, flag, value):
         {"extra_args": {flag: value}},
     ):
         with contextlib.suppress(KubeError):
-            problems = options.Problems("module")
-            found = flags.from_options(module_options.read("module", given_options, ARGUMENT_SPEC), problems, print)
+            found = flags.from_options(module_options.read("module", given_options, ARGUMENT_SPEC), Findings(), print)
             assert envfile.gives(envfile.with_flags("", "A", found).encode().decode(), "A", found)
 
 

@@ -2,8 +2,8 @@ import copy
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet.flags import extra_flags, from_options
-from ansible_collections.baremetal.kube.plugins.module_utils.options import Problems
 from ansible_collections.baremetal.kube.plugins.module_utils.versions import Version
 
 ENDPOINT = "--container-runtime-endpoint=unix://"
@@ -96,9 +96,9 @@ WARNED = {
 
 
 def build(options):
-    problems, warnings = Problems("test"), []
-    flags = from_options(options, problems, warnings.append)
-    problems.stop_if_any()
+    findings, warnings = Findings(), []
+    flags = from_options(options, findings, warnings.append)
+    findings.stop_if_any("test")
     return flags, warnings
 
 

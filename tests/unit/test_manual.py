@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import fleet
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings import kubespray

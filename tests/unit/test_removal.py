@@ -3,8 +3,8 @@
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import cri, grpc
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.removal import mounts, rules
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import removal
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import Cluster
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.machine import Claim

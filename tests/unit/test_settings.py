@@ -1,9 +1,9 @@
 import datetime
 
 import pytest
+from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.names import Taint
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.values import same
-from ansible_collections.baremetal.kube.plugins.plugin_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings import kubespray
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import PARSERS, read
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.variables import Settings

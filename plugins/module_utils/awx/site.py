@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import KubeError
-from ..options import Problems, entries
+from ..findings import Findings
+from ..options import entries
 from .client import Client
 from .objects import Object
 
@@ -33,33 +34,33 @@ class Site:
 
 
 def check_input(options: Mapping[str, Any]) -> None:
-    problems = Problems(_SUBJECT)
+    findings = Findings()
     if not options["host"]:
-        problems.add("CONTROLLER_HOST", "It is not set. Give AWX's address, such as https://awx.example.org.")
+        findings.problem("CONTROLLER_HOST", "It is not set. Give AWX's address, such as https://awx.example.org.")
     elif not re.fullmatch(r"(https?://)?[^\s/@]+(/(?!/)[^\s@]*)?", options["host"].strip()):
-        problems.add("CONTROLLER_HOST", "Give an http or https address, with no user name or password in it.")
+        findings.problem("CONTROLLER_HOST", "Give an http or https address, with no user name or password in it.")
     if not options["token"] and not (options["username"] and options["password"]):
-        problems.add(
+        findings.problem(
             "CONTROLLER_OAUTH_TOKEN", "It is not set. Give it, or CONTROLLER_USERNAME and CONTROLLER_PASSWORD."
         )
     for name, meaning in _REQUIRED.items():
         if not (options[name] or "").strip():
-            problems.add(f"awx_kit_{name}", f"It is not set. Give {meaning}.")
+            findings.problem(f"awx_kit_{name}", f"It is not set. Give {meaning}.")
     if re.match(r"\s*(https?://[^/]*|\w+://[^/]*:[^/]*)@", options["scm_url"] or ""):
-        problems.add("awx_kit_scm_url", "It holds a login, which AWX would show. Use awx_kit_scm_credential.")
-    problems.check("awx_kit_slices", _slices, options)
-    problems.stop_if_any()
+        findings.problem("awx_kit_scm_url", "It holds a login, which AWX would show. Use awx_kit_scm_credential.")
+    findings.check("awx_kit_slices", _slices, options)
+    findings.stop_if_any(_SUBJECT)
 
 
 def find(client: Client, options: Mapping[str, Any]) -> Site:
     organizations = client.page("organizations/", name=options["organization"].strip())
-    problems = Problems(_SUBJECT)
+    findings = Findings()
     if not organizations:
-        problems.add("awx_kit_organization", f"AWX has no organization {options['organization']!r}.")
-        problems.stop_if_any()
+        findings.problem("awx_kit_organization", f"AWX has no organization {options['organization']!r}.")
+        findings.stop_if_any(_SUBJECT)
     organization = organizations[0]["id"]
     if not client.page(f"organizations/{organization}/galaxy_credentials/"):
-        problems.add(
+        findings.problem(
             "awx_kit_organization",
             f"{options['organization']!r} has no Galaxy credential, and without one AWX does not install a project's "
             "collections. Add any; the server that it names is not asked.",
@@ -71,7 +72,7 @@ def find(client: Client, options: Mapping[str, Any]) -> Site:
         if len(found) == 1:
             return Object(kind, f"{noun} {name.strip()!r}", found[0])
         count = f"more than one {noun}" if found else f"no {noun}"
-        problems.add(f"awx_kit_{option}", f"AWX has {count} named {name!r} for this organization.")
+        findings.problem(f"awx_kit_{option}", f"AWX has {count} named {name!r} for this organization.")
         return None
 
     def credential(option: str, name: str | None) -> Object | None:
@@ -80,7 +81,7 @@ def find(client: Client, options: Mapping[str, Any]) -> Site:
     inventory = named("inventory", "inventories", "inventory", options["inventory"], organization=organization)
     for_scm, for_image = (credential(option, options[option]) for option in ("scm_credential", "image_credential"))
     for_jobs = [credential("credentials", name) for name in dict.fromkeys(entries(options["credentials"]))]
-    problems.stop_if_any()
+    findings.stop_if_any(_SUBJECT)
     assert inventory
     credentials = None if options["credentials"] is None else [each for each in for_jobs if each]
     return Site(organization, inventory, for_scm, for_image, credentials, _slices(options))

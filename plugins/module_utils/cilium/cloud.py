@@ -6,7 +6,7 @@ from typing import Any
 
 from ..clients.client import Json
 from ..errors import KubeError
-from ..options import Problems
+from ..findings import Findings
 from ..unknown import UNKNOWN
 from . import cidrs, metadata
 
@@ -15,19 +15,19 @@ FACT_OPTIONS = ("instance_id", "instance_type", "availability_zone", "vpc_id", "
 _AZURE = "azure://"
 
 
-def read(params: dict[str, Any], problems: Problems) -> tuple[dict[str, str], str]:
+def read(params: dict[str, Any], findings: Findings) -> tuple[dict[str, str], str]:
     """Return the given facts, keyed like the spec, and the metadata URL if there is one."""
     mode, url = params["ipam_mode"], params["metadata_url"]
     given = {name: value for name, value in (params["cloud_facts"] or {}).items() if value}
     service = metadata.SERVICES.get(mode)
     for name, value in given.items():
         if not service or name.replace("_", "-") not in service.paths:
-            problems.add(f"cloud_facts.{name}", f"{value!r} has no use in ipam_mode {mode}. Remove it.")
+            findings.problem(f"cloud_facts.{name}", f"{value!r} has no use in ipam_mode {mode}. Remove it.")
         elif name == "cidr_block":
-            problems.check("cloud_facts.cidr_block", cidrs.checked, [value])
-    url = url and problems.check("metadata_url", metadata.base_url, url)
+            findings.check("cloud_facts.cidr_block", cidrs.checked, [value])
+    url = url and findings.check("metadata_url", metadata.base_url, url)
     if url and not service:
-        problems.add("metadata_url", f"{url} has no use in ipam_mode {mode}, only in eni and alibabacloud.")
+        findings.problem("metadata_url", f"{url} has no use in ipam_mode {mode}, only in eni and alibabacloud.")
     return {name.replace("_", "-"): value for name, value in given.items()}, url or ""
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..clients.client import Json
 from ..errors import KubeError
-from ..options import Problems
+from ..findings import Findings
 from ..unknown import UNKNOWN
 from . import cidrs, record
 from .local import CLOUD_MODES
@@ -54,13 +54,13 @@ def _service_range(text: str, version: int) -> list[str]:
     return found
 
 
-def read(params: dict[str, Any], problems: Problems) -> Datapath:
+def read(params: dict[str, Any], findings: Findings) -> Datapath:
     families = [version for version in (4, 6) if params[f"enable_ipv{version}"]]
     if not families:
-        problems.add("enable_ipv4", "It is false, and so is enable_ipv6. Enable at least one.")
+        findings.problem("enable_ipv4", "It is false, and so is enable_ipv6. Enable at least one.")
     prefixes = []
     for version in (4, 6):
         option = f"ipv{version}_service_range"
-        prefixes += problems.check(option, _service_range, params[option], version) or []
+        prefixes += findings.check(option, _service_range, params[option], version) or []
     local_route = params["enable_local_node_route"] and params["ipam_mode"] not in CLOUD_MODES
     return Datapath(families, prefixes, local_route)

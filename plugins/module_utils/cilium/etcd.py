@@ -8,7 +8,8 @@ from typing import Any
 from ..clients import grpc, kubeconfig, tls
 from ..clients.etcd import SECONDS, Client, Entry, Failed, Login
 from ..errors import KubeError
-from ..options import Problems, each, entries
+from ..findings import Findings
+from ..options import each, entries
 from ..poller import Deadline, NotYet
 
 FILES = {"ca_file": "certificate-authority", "cert_file": "client-certificate", "key_file": "client-key"}
@@ -35,26 +36,26 @@ def endpoints(values: Any) -> list[str]:
     return each(_endpoint, entries(values))
 
 
-def check_credentials(params: dict[str, Any], problems: Problems) -> None:
+def check_credentials(params: dict[str, Any], findings: Findings) -> None:
     """A client shows a certificate, a password, or both."""
     needs_certificate = params["cert_file"] or params["key_file"] or not params["username"]
     for option in FILES if needs_certificate else ["ca_file"]:
         if not (params[option] or "").strip():
-            problems.add(option, "It is empty. Give the path of a PEM file.")
+            findings.problem(option, "It is empty. Give the path of a PEM file.")
     for option, other in (("username", "password"), ("password", "username")):
         if params[other] and not params[option]:
-            problems.add(option, f"It is empty, and {other} is set. Give both or neither.")
+            findings.problem(option, f"It is empty, and {other} is set. Give both or neither.")
 
 
-def clients(urls: list[str], params: dict[str, Any], problems: Problems) -> list[Client]:
+def clients(urls: list[str], params: dict[str, Any], findings: Findings) -> list[Client]:
     ca, certificate, key = (
-        problems.check(option, kubeconfig.pem_file, params[option], kind) if params[option] else ""
+        findings.check(option, kubeconfig.pem_file, params[option], kind) if params[option] else ""
         for option, kind in FILES.items()
     )
     if not (urls and ca) or certificate is None or key is None or bool(certificate) != bool(key):
         return []
     config = kubeconfig.Kubeconfig(urls[0], ca, certificate, key)
-    context = problems.check(", ".join(FILES), tls.server_context, config)
+    context = findings.check(", ".join(FILES), tls.server_context, config)
     login = Login(params["username"], params["password"]) if params["username"] else None
     return [Client(url, context, params["tls_server_name"] or "", login) for url in urls] if context else []
 

@@ -11,7 +11,8 @@ from .. import names
 from ..clients.client import Json
 from ..clients.etcd import Entry
 from ..errors import KubeError
-from ..options import Problems, each
+from ..findings import Findings
+from ..options import each
 from ..poller import Deadline, NotYet, WaitTimeout, poll
 from ..system.changes import Changes
 from ..unknown import UNKNOWN
@@ -41,38 +42,38 @@ _NODES = "cilium/state/nodes/v1"
 _REGISTER = "cilium/state/noderegister/v1"
 
 
-def _membership(params: dict[str, Any], problems: Problems) -> record.Membership:
-    labels = problems.check("labels", each, lambda pair: names.label(*pair), (params["labels"] or {}).items())
+def _membership(params: dict[str, Any], findings: Findings) -> record.Membership:
+    labels = findings.check("labels", each, lambda pair: names.label(*pair), (params["labels"] or {}).items())
     return record.Membership(
-        cluster=problems.check("cluster_name", record.cluster_name, params["cluster_name"]) or "",
-        cluster_id=problems.check("cluster_id", local.at_most, params["cluster_id"], 511),
+        cluster=findings.check("cluster_name", record.cluster_name, params["cluster_name"]) or "",
+        cluster_id=findings.check("cluster_id", local.at_most, params["cluster_id"], 511),
         labels=dict(labels or []),
     )
 
 
-def _check_limits(params: dict[str, Any], problems: Problems) -> None:
+def _check_limits(params: dict[str, Any], findings: Findings) -> None:
     if not 0 <= params["timeout"] < math.inf:
-        problems.add("timeout", f"{params['timeout']:g} is not possible. Give seconds, or 0 to try once.")
+        findings.problem("timeout", f"{params['timeout']:g} is not possible. Give seconds, or 0 to try once.")
     for option in ("interval", "join_timeout", "join_tries"):
         if not 0 < params[option] < math.inf:
-            problems.add(option, f"{params[option]:g} is not possible. Give a number above 0.")
+            findings.problem(option, f"{params[option]:g} is not possible. Give a number above 0.")
 
 
 class _Run:
     def __init__(self, params: dict[str, Any], changes: Changes) -> None:
         self._params, self._changes = params, changes
-        problems = Problems("cilium_kvstore_node")
-        self._local = local.read(params, problems, changes.check_mode)
-        self._datapath = datapath.read(params, problems)
-        self._asked = _membership(params, problems)
-        _check_limits(params, problems)
-        urls = problems.check("endpoints", etcd.endpoints, params["endpoints"]) or []
-        etcd.check_credentials(params, problems)
+        findings = Findings()
+        self._local = local.read(params, findings, changes.check_mode)
+        self._datapath = datapath.read(params, findings)
+        self._asked = _membership(params, findings)
+        _check_limits(params, findings)
+        urls = findings.check("endpoints", etcd.endpoints, params["endpoints"]) or []
+        etcd.check_credentials(params, findings)
         given = [name for name in etcd.FILES if params[name]]
         # In check mode, an earlier task may be about to write the files.
         self._absent = [name for name in given if changes.check_mode and not os.path.exists(params[name])]
-        self._store = etcd.Store([] if self._absent else etcd.clients(urls, params, problems))
-        problems.stop_if_any()
+        self._store = etcd.Store([] if self._absent else etcd.clients(urls, params, findings))
+        findings.stop_if_any("cilium_kvstore_node")
         self._register_key = f"{_REGISTER}/{self._local.name}"
         self._request = {"Name": self._local.name, "Source": "local"}
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from .. import names
 from ..errors import KubeError
+from ..findings import Findings
 from ..names import family_of
-from ..options import Problems, entries
+from ..options import entries
 from ..unknown import UNKNOWN
 from . import cidrs
 from .addresses import EXTERNAL, INTERNAL, LOCAL_ORDER, ROUTER, Address
@@ -66,14 +67,14 @@ def _wireguard_key(text: str) -> str:
     return text
 
 
-def read(params: dict[str, Any], problems: Problems, check_mode: bool) -> LocalNode:
+def read(params: dict[str, Any], findings: Findings, check_mode: bool) -> LocalNode:
     def ips(option: str) -> dict[int, str]:
-        return problems.check(option, _by_family, params[option]) or {}
+        return findings.check(option, _by_family, params[option]) or {}
 
-    name = problems.check("node_name", names.node_name, params["node_name"])
+    name = findings.check("node_name", names.node_name, params["node_name"])
     given = {INTERNAL: ips("internal_ips"), EXTERNAL: ips("external_ips"), ROUTER: ips("router_ips")}
     is_unknown = check_mode and UNKNOWN in entries(params["pod_cidrs"])
-    pod_cidrs = [UNKNOWN] if is_unknown else problems.check("pod_cidrs", cidrs.checked, params["pod_cidrs"])
+    pod_cidrs = [UNKNOWN] if is_unknown else findings.check("pod_cidrs", cidrs.checked, params["pod_cidrs"])
     key = (params["wireguard_public_key"] or "").strip()
     return LocalNode(
         name=name or "",
@@ -82,6 +83,6 @@ def read(params: dict[str, Any], problems: Problems, check_mode: bool) -> LocalN
         addresses=[Address(kind, given[kind][n]) for kind, n in LOCAL_ORDER if n in given[kind]],
         health=ips("health_ips"),
         pod_cidrs=pod_cidrs or [],
-        encryption_key=problems.check("encryption_key", at_most, params["encryption_key"], 255),
-        wireguard_key=problems.check("wireguard_public_key", _wireguard_key, key) or "",
+        encryption_key=findings.check("encryption_key", at_most, params["encryption_key"], 255),
+        wireguard_key=findings.check("wireguard_public_key", _wireguard_key, key) or "",
     )

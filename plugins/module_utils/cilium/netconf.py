@@ -9,7 +9,7 @@ from typing import Any
 from .. import text
 from ..clients.client import Json
 from ..errors import KubeError
-from ..options import Problems
+from ..findings import Findings
 from . import cidrs
 
 THRESHOLDS = ("pod-cidr-allocation-threshold", "pod-cidr-release-threshold")
@@ -94,18 +94,18 @@ def _own_entry(document: Json) -> Json:
     raise KubeError("Its plugins have none of type cilium-cni. Give Cilium's CNI configuration.")
 
 
-def overrides(document: Json, mode: str, option: str, problems: Problems) -> tuple[dict[str, Json], list[str]]:
+def overrides(document: Json, mode: str, option: str, findings: Findings) -> tuple[dict[str, Json], list[str]]:
     """Return the mode's overrides by section of the spec, and the keys of its own section that it ignores."""
-    entry = problems.check(option, _own_entry, document) or {}
+    entry = findings.check(option, _own_entry, document) or {}
     found: dict[str, Json] = {}
     ignored = []
     for section, checks in _READ.get(mode, {}).items():
-        given = problems.check(f"{option}.{section}", _mapping, entry.get(section) or {}) or {}
+        given = findings.check(f"{option}.{section}", _mapping, entry.get(section) or {}) or {}
         for key, value in given.items():
             if key not in checks:
                 # The ipam section also configures the CNI plugin itself.
                 ignored += [f"{section}.{key}"] if section != "ipam" else []
             elif value or (value is not None and key in _ZERO_COUNTS):
                 target = found.setdefault("ipam" if key in POOL_SIZES else section, {})
-                target[key] = problems.check(f"{option}.{section}.{key}", checks[key], value)
+                target[key] = findings.check(f"{option}.{section}.{key}", checks[key], value)
     return found, ignored

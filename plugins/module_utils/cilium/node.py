@@ -8,7 +8,7 @@ from typing import Any
 from ..clients.client import ApiError, Client, Json, Unreachable, Untrusted
 from ..clients.kubeconfig import NotWritten
 from ..errors import KubeError
-from ..options import Problems
+from ..findings import Findings
 from ..poller import NotYet
 from ..system.changes import Changes
 from ..unknown import UNKNOWN
@@ -63,24 +63,24 @@ def _result(cilium_node: Json | None, crd_installed: bool = True) -> dict[str, A
 class _Run:
     def __init__(self, params: dict[str, Any], changes: Changes) -> None:
         self._params, self._changes = params, changes
-        problems = Problems("cilium_node")
-        self._local = local.read(params, problems, changes.check_mode)
-        self._facts, self._metadata_url = cloud.read(params, problems)
-        self._overrides = self._read_overrides(problems)
-        problems.stop_if_any()
+        findings = Findings()
+        self._local = local.read(params, findings, changes.check_mode)
+        self._facts, self._metadata_url = cloud.read(params, findings)
+        self._overrides = self._read_overrides(findings)
+        findings.stop_if_any("cilium_node")
         self._title = f"CiliumNode {self._local.name}"
         if self._local.pod_cidrs and self._local.mode in local.OPERATOR_MODES:
             changes.warn(f"pod_cidrs is ignored: in ipam_mode {self._local.mode} the operator assigns them.")
 
-    def _read_overrides(self, problems: Problems) -> dict[str, Json]:
+    def _read_overrides(self, findings: Findings) -> dict[str, Json]:
         option, document, path = "netconf", self._params["netconf"], self._params["netconf_path"]
         if path and document:
-            problems.add("netconf_path", f"{path} is given beside netconf. Keep one.")
+            findings.problem("netconf_path", f"{path} is given beside netconf. Keep one.")
         elif path and self._changes.check_mode and not os.path.exists(path):
             self._changes.warn(f"netconf_path: {path} does not exist yet, so the plan lacks its overrides.")
         elif path:
-            option, document = "netconf_path", problems.check("netconf_path", netconf.load, path)
-        found, ignored = netconf.overrides(document or {}, self._local.mode, option, problems)
+            option, document = "netconf_path", findings.check("netconf_path", netconf.load, path)
+        found, ignored = netconf.overrides(document or {}, self._local.mode, option, findings)
         if ignored:
             self._changes.warn(f"{option}: the module does not apply {', '.join(ignored)}.")
         return found

@@ -8,8 +8,9 @@ from typing import Any
 
 from .. import names
 from ..errors import KubeError
+from ..findings import Findings
 from ..names import family_of
-from ..options import Problems, file_mode
+from ..options import file_mode
 from ..system import uplink
 from ..system.changes import Changes, File
 from ..unknown import UNKNOWN
@@ -72,31 +73,31 @@ def _set_aside(rivals: list[str], changes: Changes) -> dict[str, str]:
 def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     """The step of the cni_conflist module."""
     path = params["path"]
-    problems = Problems("cni_conflist")
-    problems.check("path", _path, path)
+    findings = Findings()
+    findings.check("path", _path, path)
     if os.path.exists(path) and not os.path.isfile(path):
-        problems.add("path", f"{path!r} is not a regular file. Remove it, or choose another name.")
+        findings.problem("path", f"{path!r} is not a regular file. Remove it, or choose another name.")
     if params["state"] == "absent":
-        problems.stop_if_any()
+        findings.stop_if_any("cni_conflist")
         changes.put(File(path, None))
         return {"conflist": {}, "shadowed_by": None, "moved": {}}
 
-    subnets = problems.check("pod_cidrs", _subnets, params["pod_cidrs"], changes.check_mode) or []
-    problems.check("name", names.network_name, params["name"])
-    problems.check("bridge", names.interface_name, params["bridge"])
-    problems.check("cni_version", _cni_version, params["cni_version"])
-    mode = problems.check("mode", file_mode, params["mode"])
+    subnets = findings.check("pod_cidrs", _subnets, params["pod_cidrs"], changes.check_mode) or []
+    findings.check("name", names.network_name, params["name"])
+    findings.check("bridge", names.interface_name, params["bridge"])
+    findings.check("cni_version", _cni_version, params["cni_version"])
+    mode = findings.check("mode", file_mode, params["mode"])
     mtu_option = "interface" if params["mtu"] is None and params["interface"] else "mtu"
-    mtu = problems.check(mtu_option, _mtu, params, subnets, changes)
-    rivals = problems.check("path", conflist.loaded_before, path) or []
+    mtu = findings.check(mtu_option, _mtu, params, subnets, changes)
+    rivals = findings.check("path", conflist.loaded_before, path) or []
     if rivals and params["on_shadow"] == "fail":
-        problems.add("path", _shadow_text(path, rivals[0]))
+        findings.problem("path", _shadow_text(path, rivals[0]))
     links = []
     multicall = params["multicall_binary"] and os.path.abspath(params["multicall_binary"])
     if multicall or params["bin_dir"]:
         directory = params["bin_dir"] or plugins.DEFAULT_DIRECTORY
-        links = plugins.plan(directory, multicall, params["force_links"], params["cni_version"], problems, changes)
-    problems.stop_if_any()
+        links = plugins.plan(directory, multicall, params["force_links"], params["cni_version"], findings, changes)
+    findings.stop_if_any("cni_conflist")
     assert mode is not None
     assert mtu is not None
 

@@ -8,7 +8,7 @@ import tempfile
 from functools import partial
 
 from ..errors import KubeError
-from ..options import Problems
+from ..findings import Findings
 from ..system import commands
 from ..system.changes import Changes
 from ..system.files import write_link
@@ -44,14 +44,14 @@ def _check_version(program: str, name: str, cni_version: str) -> None:
         )
 
 
-def _is_there(option: str, program: str, problems: Problems, changes: Changes) -> bool:
+def _is_there(option: str, program: str, findings: Findings, changes: Changes) -> bool:
     if os.path.isfile(program) and os.access(program, os.X_OK):
         return True
     text = f"{program} {'is not an executable file' if os.path.exists(program) else 'does not exist'}."
     if changes.check_mode:
         changes.warn(f"{option}: {text} The real run fails unless an earlier task installs it.")
     else:
-        problems.add(option, f"{text} Install the CNI plugins there first.")
+        findings.problem(option, f"{text} Install the CNI plugins there first.")
     return False
 
 
@@ -68,19 +68,19 @@ def _needs_link(path: str, target: str, force: bool, changes: Changes) -> bool:
 
 
 def plan(
-    directory: str, multicall: str | None, force: bool, cni_version: str, problems: Problems, changes: Changes
+    directory: str, multicall: str | None, force: bool, cni_version: str, findings: Findings, changes: Changes
 ) -> list[str]:
     """Check the plugins as they will be once linked, and return the links that must be made."""
     links = []
-    target_is_there = multicall and _is_there("multicall_binary", multicall, problems, changes)
+    target_is_there = multicall and _is_there("multicall_binary", multicall, findings, changes)
     for name in LINKED:
         path = os.path.join(directory, name)
-        if multicall and problems.check("bin_dir", _needs_link, path, multicall, force, changes):
+        if multicall and findings.check("bin_dir", _needs_link, path, multicall, force, changes):
             links.append(path)
             if target_is_there and name in IN_CONFLIST:
-                problems.check("multicall_binary", _check_version, multicall, name, cni_version)
-        elif name in IN_CONFLIST and _is_there("bin_dir", path, problems, changes):
-            problems.check("bin_dir", _check_version, path, name, cni_version)
+                findings.check("multicall_binary", _check_version, multicall, name, cni_version)
+        elif name in IN_CONFLIST and _is_there("bin_dir", path, findings, changes):
+            findings.check("bin_dir", _check_version, path, name, cni_version)
     return links
 
 

@@ -11,7 +11,7 @@ from ..clients.client import Client, Json
 from ..clients.kubeconfig import NotWritten
 from ..cluster.node_watch import NodeWatch, explain
 from ..errors import KubeError
-from ..options import Problems
+from ..findings import Findings
 from ..poller import Deadline, poll
 from ..system import environment
 from ..system.changes import Changes
@@ -43,15 +43,15 @@ def _name_in(path: str) -> str:
     return name
 
 
-def _node_name(params: dict[str, Any], problems: Problems) -> str | None:
+def _node_name(params: dict[str, Any], findings: Findings) -> str | None:
     if params["node_name"]:
-        return problems.check("node_name", names.node_name, params["node_name"])
+        return findings.check("node_name", names.node_name, params["node_name"])
     if os.environ.get("NODE_NAME"):
-        return problems.check("the environment variable NODE_NAME", names.node_name, os.environ["NODE_NAME"])
+        return findings.check("the environment variable NODE_NAME", names.node_name, os.environ["NODE_NAME"])
     if params["env_file"]:
-        name = problems.check("env_file", _name_in, params["env_file"])
-        return name and problems.check(f"NODE_NAME in {params['env_file']}", names.node_name, name)
-    problems.add("node_name", "It is not given. Give it, set NODE_NAME in the environment, or give env_file.")
+        name = findings.check("env_file", _name_in, params["env_file"])
+        return name and findings.check(f"NODE_NAME in {params['env_file']}", names.node_name, name)
+    findings.problem("node_name", "It is not given. Give it, set NODE_NAME in the environment, or give env_file.")
     return None
 
 
@@ -69,13 +69,13 @@ def _predict(path: str, name: str, changes: Changes) -> list[str]:
 def wait(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     """The step of the podcidr_wait module."""
     path, timeout, interval = params["kubeconfig"], params["timeout"], params["interval"]
-    problems = Problems("podcidr_wait")
-    name = _node_name(params, problems) or ""
+    findings = Findings()
+    name = _node_name(params, findings) or ""
     if not 0 <= timeout < math.inf:
-        problems.add("timeout", f"{timeout:g} is not possible. Give a number of seconds, or 0 to look once.")
+        findings.problem("timeout", f"{timeout:g} is not possible. Give a number of seconds, or 0 to look once.")
     if not 0 < interval < math.inf:
-        problems.add("interval", f"{interval:g} is not possible. Give a number of seconds above 0.")
-    problems.stop_if_any()
+        findings.problem("interval", f"{interval:g} is not possible. Give a number of seconds above 0.")
+    findings.stop_if_any("podcidr_wait")
 
     if changes.check_mode:
         subnets = _predict(path, name, changes)

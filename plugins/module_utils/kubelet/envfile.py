@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..errors import KubeError
-from ..options import Problems, file_mode
+from ..findings import Findings
+from ..options import file_mode
 from ..system import environment, resolver
 from ..system.changes import Changes, File
 from ..system.files import read_text
@@ -92,12 +93,12 @@ def _resolver_file(choice: str) -> str | None:
     return resolver.RESOLVED_FILE if in_use else None
 
 
-def _flags(params: dict[str, Any], problems: Problems, changes: Changes) -> list[str]:
-    options = {**params, "resolv_conf": problems.check("resolv_conf", _resolver_file, params["resolv_conf"])}
-    flags = kubelet_flags.from_options(options, problems, changes.warn)
+def _flags(params: dict[str, Any], findings: Findings, changes: Changes) -> list[str]:
+    options = {**params, "resolv_conf": findings.check("resolv_conf", _resolver_file, params["resolv_conf"])}
+    flags = kubelet_flags.from_options(options, findings, changes.warn)
     size = len(f"{params['variable']}={environment.join(flags)}".encode(errors="replace"))
     if size > _MAX_VARIABLE_BYTES:
-        problems.add("extra_args", f"The flags take {size} bytes, and Linux allows {_MAX_VARIABLE_BYTES}.")
+        findings.problem("extra_args", f"The flags take {size} bytes, and Linux allows {_MAX_VARIABLE_BYTES}.")
     return flags
 
 
@@ -125,16 +126,16 @@ def _content(path: str, present: str | None, variable: str, flags: list[str] | N
 def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     """The step of the kubelet_envfile module."""
     path, variable, wanted = params["path"], params["variable"], params["state"] == "present"
-    problems = Problems("kubelet_envfile")
-    problems.check("variable", _variable, variable)
-    mode = None if params["mode"] is None else problems.check("mode", file_mode, params["mode"])
-    flags = _flags(params, problems, changes) if wanted else None
+    findings = Findings()
+    findings.check("variable", _variable, variable)
+    mode = None if params["mode"] is None else findings.check("mode", file_mode, params["mode"])
+    flags = _flags(params, findings, changes) if wanted else None
     if not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path)):
-        problems.add("path", f"{path!r} is not a regular file. Give one such as /etc/default/kubelet.")
-        problems.stop_if_any()
+        findings.problem("path", f"{path!r} is not a regular file. Give one such as /etc/default/kubelet.")
+        findings.stop_if_any("kubelet_envfile")
     present = read_text(path)
-    content = problems.check("path", _content, path, present, variable, flags)
-    problems.stop_if_any()
+    content = findings.check("path", _content, path, present, variable, flags)
+    findings.stop_if_any("kubelet_envfile")
 
     if ignored := environment.ignored(content or ""):
         changes.warn(

@@ -9,7 +9,8 @@ from typing import Any
 
 from .. import names, versions
 from ..errors import KubeError
-from ..options import Problems, each, entries
+from ..findings import Findings
+from ..options import each, entries
 from ..redact import MASK
 from ..transport import pack, unpack
 from ..versions import Version
@@ -217,22 +218,22 @@ _OPTIONS: tuple[tuple[str, str, Callable[[Any], str]], ...] = (
 )
 
 
-def from_options(options: Mapping[str, Any], problems: Problems, warn: Callable[[str], None]) -> list[str]:
+def from_options(options: Mapping[str, Any], findings: Findings, warn: Callable[[str], None]) -> list[str]:
     """Return the sorted flags for the options of kubelet_envfile, in which resolv_conf is a path or unset."""
     version = None
     if options.get("kubernetes_version") not in (None, ""):
-        version = problems.check("kubernetes_version", _version, options["kubernetes_version"], warn)
+        version = findings.check("kubernetes_version", _version, options["kubernetes_version"], warn)
 
     computed: dict[str, str] = {}
     for option, flag, make in _OPTIONS:
-        text = problems.check(option, make, options[option]) if options.get(option) else None
+        text = findings.check(option, make, options[option]) if options.get(option) else None
         if text:
             computed[flag] = text
     if not options.get("register_with_taints", True):
         computed.pop("register-with-taints", None)
 
     given = {**(options.get("extra_args") or {}), **unpack(options.get("secret_args") or pack({}))}
-    extra = problems.check("extra_args", extra_flags, given, version) or {}
+    extra = findings.check("extra_args", extra_flags, given, version) or {}
     if "cloud-provider" in computed:
         extra.pop("cloud-provider", None)
     for name, text in extra.items():

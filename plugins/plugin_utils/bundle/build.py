@@ -13,9 +13,9 @@ from typing import TypeVar
 from ...module_utils.binaries.download import sha256_of
 from ...module_utils.binaries.install import download
 from ...module_utils.errors import KubeError
+from ...module_utils.findings import Findings
 from ...module_utils.system.changes import Changes
 from ...module_utils.unknown import UNKNOWN
-from ..findings import Findings
 from ..render.artifacts import artifacts
 from ..render.host import proxy_environment
 from ..settings.structures import ARCHITECTURES

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ...module_utils.errors import KubeError
-from ..findings import Findings
+from ...module_utils.findings import Findings
 from ..plan.fleet import by_text
 from . import needs
 from .kubeadm_images import Configuration

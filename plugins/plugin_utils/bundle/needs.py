@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.errors import KubeError
+from ...module_utils.findings import Findings
 from ..documents.values import lookup
-from ..findings import Findings
 from ..render.artifacts import artifacts
 from ..render.containerd_layout import Config, Layout
 from ..render.kubeadm import Document

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...module_utils.binaries.install import Artifact
+from ...module_utils.findings import Findings
 from ...module_utils.host.packages import package_of
 from ...module_utils.names import family_of
-from ..findings import Findings
 from ..plan import subnets
 from ..plan.cluster import CONTROL_PLANES, WORKERS
 from ..plan.containerd import uses_systemd_cgroup

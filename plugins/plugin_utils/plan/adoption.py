@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...module_utils import paths
+from ...module_utils.findings import Findings
 from ...module_utils.kubelet import effective
 from ...module_utils.kubelet.flags import by_name, is_secret
 from ...module_utils.redact import MASK, names_a_secret, redact
 from ...module_utils.system.state import digest
 from ..documents import toml_text, yaml_text
 from ..documents.values import lookup, same
-from ..findings import Findings
 from ..render import containerd_patches, kubelet
 from ..render.host import proxy_environment
 from ..render.kubeadm import CLUSTER, PROXY, arguments_of, of_kind

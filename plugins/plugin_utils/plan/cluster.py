@@ -8,11 +8,11 @@ from itertools import islice
 from typing import Any
 
 from ...module_utils.errors import KubeError
+from ...module_utils.findings import Findings
 from ...module_utils.kubeadm.enrolment import DONE, INIT, STARTED
 from ...module_utils.versions import Version, reported_version
 from .. import sealing
 from ..documents import yaml_text
-from ..findings import Findings
 from ..render.kubeadm import CLUSTER, Document, of_kind
 from . import machine
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from ...module_utils.containerd.disks import Disk
 from ...module_utils.containerd.record import Record
+from ...module_utils.findings import Findings
 from ..documents import toml_text
-from ..findings import Findings
 from ..render import kubelet, registries
 from ..render.containerd import DROP_INS, Recipe
 from ..render.containerd_edits import Merged

@@ -11,12 +11,12 @@ from ...module_utils.containerd.config_files import absolute
 from ...module_utils.containerd.facts import ENV_FILE, UNIT_FILE
 from ...module_utils.containerd.record import Record
 from ...module_utils.errors import KubeError
+from ...module_utils.findings import Findings
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
 from ...module_utils.system.state import digest
 from ..documents import toml_text
 from ..documents.values import lookup, same
-from ..findings import Findings
 from ..render import registries
 from ..render.containerd import DROP_INS, Recipe, meaning
 from ..render.containerd_edits import UNREADABLE, Edit, Merged, edits, merge_config, merge_hosts, readable

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils.errors import KubeError
-from ..findings import Findings
+from ...module_utils.findings import Findings
 from ..render import kubelet
 from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import DEFAULT_VERSION, Settings

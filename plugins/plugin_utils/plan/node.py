@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ...module_utils import paths, versions
+from ...module_utils.findings import Findings
 from .. import owner
-from ..findings import Findings
 from ..render.kubeadm_documents import KubeadmDocuments
 from . import (
     adoption,

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils.findings import Findings
 from ...module_utils.kubeadm.enrolment import INIT, JOIN_CONTROL_PLANE
-from ..findings import Findings
 from ..settings import parsers
 from . import machine
 from .cluster import Cluster, Enrolment

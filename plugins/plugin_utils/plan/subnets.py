@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_network
 from typing import Any
 
+from ...module_utils.findings import Findings
 from ...module_utils.names import family_of
 from ...module_utils.options import entries
 from ..documents.values import lookup
-from ..findings import Findings
 from ..libraries import library
 from ..render.kubeadm import Document, arguments_of
 from ..settings.variables import Settings

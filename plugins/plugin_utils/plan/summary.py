@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils.findings import Findings
 from ...module_utils.system.http import host_port
 from ...module_utils.system.state import digest
 from ..bundle import needs
-from ..findings import Findings
 from ..render import kubelet
 from ..render.host import holds_vip
 from ..render.kubeadm_documents import KubeadmDocuments

@@ -16,6 +16,7 @@ from ...module_utils.containerd.facts import ENV_FILE, UNIT_FILE
 from ...module_utils.containerd.in_use import RUNC
 from ...module_utils.containerd.verdict import Path
 from ...module_utils.errors import KubeError
+from ...module_utils.findings import Findings
 from ...module_utils.system import environment
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
@@ -23,7 +24,6 @@ from ...module_utils.system.state import digest
 from ..documents import toml_text
 from ..documents.patch import merge
 from ..documents.values import lookup, nested, same
-from ..findings import Findings
 from ..settings.variables import Settings
 from .containerd_layout import RUNC_TYPE, Config, Layout, leaves, relocated
 from .containerd_patches import apply_patches

@@ -9,11 +9,11 @@ from typing import Any
 
 from ...module_utils.containerd.verdict import CRI_PLUGINS, Path, dotted
 from ...module_utils.errors import KubeError
+from ...module_utils.findings import Findings
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
 from ..documents import toml_text
 from ..documents.values import lookup, same
-from ..findings import Findings
 from .containerd import DROP_INS, Built, Recipe
 from .containerd_layout import Config, Layout, leaves, put
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from ...module_utils import paths
 from ...module_utils.containerd.config_files import absolute
 from ...module_utils.containerd.verdict import Path
+from ...module_utils.findings import Findings
 from ..documents import toml_text
 from ..documents.patch import merge
 from ..documents.values import lookup
-from ..findings import Findings
 from .containerd_layout import Config
 
 # By pattern, the text of each file that it matches.

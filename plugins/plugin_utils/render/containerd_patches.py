@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...module_utils.errors import KubeError
+from ...module_utils.findings import Findings
 from ..documents import toml_text, yaml_text
 from ..documents.patch import apply_operations, merge
 from ..documents.values import clean_text, nested, same
-from ..findings import Findings
 from ..settings import parsers, structures
 from .containerd_layout import Config, leaves
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from ...module_utils import names, paths
 from ...module_utils.errors import KubeError
+from ...module_utils.findings import Findings
 from ...module_utils.options import entries
 from ...module_utils.system.changes import File
 from ...module_utils.system.state import digest
 from ..documents import yaml_text
 from ..documents.values import lookup
-from ..findings import Findings
 from ..spec import NodeSpec
 from . import kubeadm, kubeadm_patches
 from .kubeadm import CLUSTER, INIT, JOIN, KUBELET, KUBELET_HEADER, PROXY, Credentials, Document, of_kind

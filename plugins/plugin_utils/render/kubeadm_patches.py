@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...module_utils.errors import KubeError
+from ...module_utils.findings import Findings
 from ..documents import patch as patching
 from ..documents import yaml_text
 from ..documents.values import as_json
-from ..findings import Findings
 from .kubeadm import Document, arguments_of
 
 _GROUP = "kubeadm.k8s.io/"

@@ -12,7 +12,7 @@ from typing import Any
 
 from ansible.module_utils.common.validation import check_type_dict
 
-from ...module_utils.options import Problems
+from ...module_utils.findings import Findings
 from . import parsers
 
 # For these, empty text has a meaning other than the default.
@@ -23,9 +23,9 @@ _ANSIBLES_PAIRS = re.compile(r"""[^\s=\[{:]+=(.*['"\\].*|\S* +[^\s=]+=.*)""")
 
 def read(subject: str, given: Mapping[str, Any], spec: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """Return the options that are set. Judging their values is left to the module."""
-    problems = Problems(subject)
-    found = {name: problems.check(name, _option, value, spec.get(name, {})) for name, value in given.items()}
-    problems.stop_if_any()
+    findings = Findings()
+    found = {name: findings.check(name, _option, value, spec.get(name, {})) for name, value in given.items()}
+    findings.stop_if_any(subject)
     return {
         name: value
         for name, value in found.items()

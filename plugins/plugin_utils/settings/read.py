@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...module_utils.errors import KubeError
-from ..findings import Findings
+from ...module_utils.findings import Findings
 from . import kubespray, parsers
 from .variables import PREFIX, Settings
 
