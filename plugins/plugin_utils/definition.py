@@ -10,7 +10,7 @@ from ..module_utils import names, versions
 from ..module_utils.errors import KubeError
 from ..module_utils.findings import Findings
 from ..module_utils.names import family_of
-from ..module_utils.system.http import host_port
+from ..module_utils.system.network import host_port
 from .plan import subnets
 from .plan.resolve import given_endpoint
 from .render import kubeadm_documents

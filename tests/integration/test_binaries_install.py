@@ -11,7 +11,7 @@ import tarfile
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.binaries.download import Downloader
 from ansible_collections.baremetal.kube.plugins.module_utils.binaries.install import install
-from ansible_collections.baremetal.kube.plugins.module_utils.binaries.web import bypasses_proxy, shares_login
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.web import bypasses_proxy, shares_login
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes

@@ -6,12 +6,12 @@ import threading
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.http import require_healthy
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import command, diagnosis, renewal, static_pods
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import health, health_relay
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import NotYet
 from ansible_collections.baremetal.kube.plugins.module_utils.system import systemd
-from ansible_collections.baremetal.kube.plugins.module_utils.system.http import require_healthy
 from labkit import programs
 from support import pki
 from support.apiserver import free_ports

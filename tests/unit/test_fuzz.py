@@ -8,7 +8,7 @@ import pytest
 import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils import names, options, pem, text, versions, x509
 from ansible_collections.baremetal.kube.plugins.module_utils.binaries.download import parse_checksum
-from ansible_collections.baremetal.kube.plugins.module_utils.cilium import etcd, metadata, record
+from ansible_collections.baremetal.kube.plugins.module_utils.cilium import etcd_options, metadata, record
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import protobuf as wire
 from ansible_collections.baremetal.kube.plugins.module_utils.cni import subnets
@@ -16,7 +16,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeE
 from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import effective, envfile, flags
 from ansible_collections.baremetal.kube.plugins.module_utils.system import environment, resolver
-from ansible_collections.baremetal.kube.plugins.module_utils.system.http import host_port
+from ansible_collections.baremetal.kube.plugins.module_utils.system.network import host_port
 from ansible_collections.baremetal.kube.plugins.modules.kubelet_envfile import ARGUMENT_SPEC
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle import manifest, reference
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings import module_options, parsers
@@ -100,7 +100,7 @@ PARSERS = {
     "a duration": ("1h2m3.5s", effective.seconds, None),
     "a resolver file": ("nameserver 10.0.0.1 # a\nsearch b\n", resolver.nameservers, None),
     "a checksum file": ("a" * 64 + " *b/c\n", lambda given: parse_checksum(given, "c"), None),
-    "etcd's endpoints": ("https://[fd00::1]:2379,https://a.test:1", etcd.endpoints, ",".join),
+    "etcd's endpoints": ("https://[fd00::1]:2379,https://a.test:1", etcd_options.endpoints, ",".join),
     "a metadata service's URL": ("http://[::1]:80/", metadata.base_url, str),
     "a kubeconfig in YAML": (yaml.safe_dump(KUBECONFIG), read_kubeconfig, None),
     "a kubeconfig in JSON": (json.dumps(KUBECONFIG), read_kubeconfig, None),

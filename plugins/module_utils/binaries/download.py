@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-import http.client
 import re
 import ssl
-import urllib.error
+import urllib.request
 from collections.abc import Callable, Mapping
 from io import BytesIO
-from typing import IO
+from typing import IO, cast
 from urllib.parse import urlsplit
 
+from ..clients import http, web
+from ..clients.channel import Silence
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
-from . import web
 
 _CHUNK = 1 << 20
 _CHECKSUM_FILE_LIMIT = 1 << 20
@@ -117,23 +117,23 @@ class Downloader:
         if announced.isdigit() and int(announced) != target.tell():
             raise NotYet(f"the download was cut after {target.tell()} of {announced} bytes")
 
-    def _read(self, reply: http.client.HTTPResponse) -> bytes:
+    def _read(self, reply: http.Reply) -> bytes:
         if not self._deadline.remaining:
             raise NotYet("the download is too slow")
         try:
-            return reply.read1(_CHUNK)
-        except (OSError, http.client.HTTPException) as error:
-            raise NotYet(f"the download was cut: {error!r}") from None
+            with http.failures(Silence(_SILENCE)):
+                return reply.read1(_CHUNK)
+        except http.Failed as error:
+            raise NotYet(f"the download was cut: {error}") from None
 
-    def _open(self, url: str) -> web.Reply:
+    def _open(self, url: str) -> http.Reply:
         try:
-            return self._follow(url, lambda hop: self._visit(url, hop))
-        except (OSError, http.client.HTTPException) as error:
-            raise self._unreachable(url, error.reason if isinstance(error, urllib.error.URLError) else error) from None
-        except ValueError as error:
-            raise KubeError(f"Cannot download {url}: {error}.") from None
+            with http.failures(Silence(_SILENCE)):
+                return self._follow(url, lambda hop: self._visit(url, hop))
+        except http.Failed as error:
+            raise self._unreachable(url, error) from None
 
-    def _follow(self, url: str, visit: Callable[[str], web.Reply]) -> web.Reply:
+    def _follow(self, url: str, visit: Callable[[str], http.Reply]) -> http.Reply:
         """Return the successful reply at the end of the redirects. `visit` decides each hop's credential."""
         hop = url
         for _ in range(_REDIRECTS + 1):
@@ -151,17 +151,21 @@ class Downloader:
             hop = following
         raise KubeError(f"Cannot download {url}: it redirects more than {_REDIRECTS} times.")
 
-    def _get(self, url: str, authorization: str | None) -> web.Reply:
+    def _get(self, url: str, authorization: str | None) -> http.Reply:
+        if urlsplit(url).scheme == "file":
+            return cast(http.Reply, urllib.request.urlopen(url))
         headers = {**self._headers, "Authorization": authorization} if authorization else self._headers
-        return web.get(url, headers, self._deadline.allow(_SILENCE), self._proxy, self._tls)
+        route = web.route(url, self._tls, self._proxy)
+        return http.request("GET", url, Silence(self._deadline.allow(_SILENCE)), route, headers)
 
-    def _visit(self, url: str, hop: str) -> web.Reply:
+    def _visit(self, url: str, hop: str) -> http.Reply:
         return self._get(hop, self._authorization if web.shares_login(url, hop) else None)
 
-    def _unreachable(self, url: str, reason: object) -> KubeError:
-        return NotYet(str(reason))
+    def _unreachable(self, url: str, error: http.Failed) -> KubeError:
+        is_malformed = isinstance(error.cause, ValueError) and not isinstance(error.cause, OSError)
+        return KubeError(f"Cannot download {url}: {error}.") if is_malformed else NotYet(str(error))
 
-    def _refusal(self, url: str, hop: str, reply: web.Reply) -> str:
+    def _refusal(self, url: str, hop: str, reply: http.Reply) -> str:
         hint = ""
         if reply.status == 404:
             hint = " Check that this version exists, and the base URL."

@@ -9,14 +9,14 @@ from typing import Any
 
 from .. import names
 from ..clients.client import Json
-from ..clients.etcd import Entry
+from ..clients.etcd import Entry, Store, Unconfirmed
 from ..errors import KubeError
 from ..findings import Findings
 from ..options import each
 from ..poller import Deadline, NotYet, WaitTimeout, poll
 from ..system.changes import Changes
 from ..unknown import UNKNOWN
-from . import cidrs, datapath, etcd, local, record, writes
+from . import cidrs, datapath, etcd_options, local, record, writes
 
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     **local.OPTIONS,
@@ -67,12 +67,12 @@ class _Run:
         self._datapath = datapath.read(params, findings)
         self._asked = _membership(params, findings)
         _check_limits(params, findings)
-        urls = findings.check("endpoints", etcd.endpoints, params["endpoints"]) or []
-        etcd.check_credentials(params, findings)
-        given = [name for name in etcd.FILES if params[name]]
+        urls = findings.check("endpoints", etcd_options.endpoints, params["endpoints"]) or []
+        etcd_options.check_credentials(params, findings)
+        given = [name for name in etcd_options.FILES if params[name]]
         # In check mode, an earlier task may be about to write the files.
         self._absent = [name for name in given if changes.check_mode and not os.path.exists(params[name])]
-        self._store = etcd.Store([] if self._absent else etcd.clients(urls, params, findings))
+        self._store = Store([]) if self._absent else etcd_options.store(urls, params, findings)
         findings.stop_if_any("cilium_kvstore_node")
         self._register_key = f"{_REGISTER}/{self._local.name}"
         self._request = {"Name": self._local.name, "Source": "local"}
@@ -105,7 +105,7 @@ class _Run:
         try:
             if not self._changes.check_mode:
                 self._store.swap(entry, json.dumps(after, separators=(",", ":")).encode(), deadline)
-        except etcd.Unconfirmed:
+        except Unconfirmed:
             writes.note(self._changes, entry.key, before, after)
             raise
         writes.note(self._changes, entry.key, before, after)

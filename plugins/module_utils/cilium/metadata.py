@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import http.client
 import re
 from typing import NamedTuple
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
-from ..clients.channel import Channel, connect
+from ..clients import http
 from ..errors import KubeError
 from ..poller import Deadline, NotYet
 
@@ -55,19 +54,13 @@ def base_url(text: str) -> str:
 
 
 def _request(url: str, method: str, path: str, headers: dict[str, str], lenient: bool = False) -> str:
-    """Return one value. http.client knows neither proxy variables nor redirects."""
-    parts, deadline = urlsplit(url), Deadline(_SECONDS)
-    host, port = parts.hostname or "", parts.port or 80
+    """Return one value."""
+    deadline = Deadline(_SECONDS)
     try:
-        with connect(host, port, deadline) as plain:
-            connection = http.client.HTTPConnection(host, port)
-            connection.sock = Channel(plain, deadline)
-            connection.request(method, path, headers={**headers, "Connection": "close"})
-            reply = connection.getresponse()
+        with http.failures(deadline), http.request(method, url + path, deadline, headers=headers) as reply:
             text = reply.read(_MAX_BYTES + 1).decode(errors="replace").strip()
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = getattr(error, "strerror", None) or type(error).__name__
-        raise KubeError(f"Cannot reach the metadata service {url}: {cause}. Check metadata_url.") from None
+    except http.Failed as error:
+        raise KubeError(f"Cannot reach the metadata service {url}: {error}. Check metadata_url.") from None
     if lenient and reply.status in _NO_TOKENS:
         return ""
     if reply.status == 200 and not reply.length and re.fullmatch(rf"[!-~]{{0,{_MAX_BYTES}}}", text):

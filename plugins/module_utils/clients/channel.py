@@ -13,6 +13,18 @@ from ..poller import Deadline
 T = TypeVar("T")
 
 
+class Silence(Deadline):
+    """A limit on each wait for the other side, and not on the whole exchange."""
+
+    @property
+    def remaining(self) -> float:
+        return self.seconds
+
+
+class _Ended(ConnectionResetError):
+    """The other side hung up without ending TLS, as many servers do."""
+
+
 class Channel:
     """A TCP connection, with as much of a socket's interface as http.client uses."""
 
@@ -34,7 +46,8 @@ class Channel:
         return self._timed().recv(size)
 
     def makefile(self, mode: str) -> io.BufferedReader:
-        return io.BufferedReader(_Reader(self))
+        """Closing the reader ends the connection."""
+        return io.BufferedReader(_Reader(self, self._connection))
 
     def close(self) -> None:
         """Do nothing: http.client calls this before it reads the body of a last reply."""
@@ -44,6 +57,7 @@ class TlsChannel(Channel):
     """TLS over another channel. Unlike an SSLSocket, it also works inside the TLS of a proxy."""
 
     def __init__(self, inner: Channel, context: ssl.SSLContext, server_name: str) -> None:
+        super().__init__(inner._connection, inner._deadline)
         self._inner = inner
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=server_name)
@@ -57,7 +71,7 @@ class TlsChannel(Channel):
                 self._flush()
                 data = self._inner.recv(65536)
                 if not data:
-                    raise ConnectionResetError("the connection was closed") from None
+                    raise _Ended("the connection was closed") from None
                 self._incoming.write(data)
             else:
                 self._flush()
@@ -74,13 +88,18 @@ class TlsChannel(Channel):
     def recv(self, size: int) -> bytes:
         try:
             return self._pump(lambda: self._tls.read(size))
-        except ssl.SSLZeroReturnError:
+        except (ssl.SSLZeroReturnError, _Ended):
             return b""
 
 
 class _Reader(io.RawIOBase):
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, connection: socket.socket) -> None:
         self._channel = channel
+        self._connection = connection
+
+    def close(self) -> None:
+        self._connection.close()
+        super().close()
 
     def readable(self) -> bool:
         return True
@@ -126,9 +145,10 @@ def is_about_certificate(error: Exception) -> bool:
 def explain(error: Exception, deadline: Deadline) -> str:
     """Word the failure of a connection."""
     if isinstance(error, socket.timeout):
-        return f"no complete answer within {deadline.seconds:.3g} s"
+        return f"no {'' if isinstance(deadline, Silence) else 'complete '}answer within {deadline.seconds:.3g} s"
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"its TLS certificate is not trusted: {error.verify_message.rstrip('.')}"
     if isinstance(error, ssl.SSLError):
         return f"TLS failed: {error.reason or error}"
-    return str(getattr(error, "strerror", None) or error).strip()[:200]
+    # urllib, which opens file URLs, wraps its errors.
+    return str(getattr(error, "strerror", None) or getattr(error, "reason", error)).strip()[:200]

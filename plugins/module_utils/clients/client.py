@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import http.client
 import json
 import math
 import os
@@ -15,8 +13,8 @@ from urllib.parse import urlencode, urlsplit
 from ..errors import KubeError
 from ..poller import Deadline
 from ..redact import redact
-from . import kubeconfig, proxy, tls
-from .channel import Channel, TlsChannel, connect, explain, is_about_certificate
+from . import http, kubeconfig
+from .channel import is_about_certificate
 from .document import is_deeper
 
 Json = dict[str, Any]
@@ -55,21 +53,15 @@ class Client:
         self.server = config.server
         self._title = title
         self._config = config
-        self._url = urlsplit(config.server)
-        self._proxy = urlsplit(config.proxy_url) if config.proxy_url else None
-        self._tls = tls.server_context(config) if self._url.scheme == "https" else None
-        self._headers = {
-            "Host": self._url.netloc,
-            "Accept": "application/json, */*",
-            "User-Agent": "baremetal.kube",
-            "Connection": "close",
-        }
+        context = config.tls_context() if urlsplit(config.server).scheme == "https" else None
+        proxy_context = config.tls_context(for_proxy=True) if urlsplit(config.proxy_url).scheme == "https" else None
+        self._route = http.Route(context, config.tls_server_name, config.proxy_url, proxy_context)
+        self._headers = {"Accept": "application/json, */*"}
         # As with kubectl, credentials never travel without TLS.
-        if self._tls and config.token:
+        if context and config.token:
             self._headers["Authorization"] = f"Bearer {config.token}"
-        elif self._tls and config.username:
-            pair = f"{config.username}:{config.password}".encode()
-            self._headers["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
+        elif context and config.username:
+            self._headers["Authorization"] = http.basic_authorization(config.username, config.password)
 
     @classmethod
     def from_kubeconfig(cls, path: str | os.PathLike[str]) -> Client:
@@ -119,7 +111,8 @@ class Client:
         }
         with self._reply("GET", path, query, seconds + _WATCH_GRACE) as reply:
             while line := reply.readline(MAX_EVENT_BYTES + 1):
-                self._within(len(line), MAX_EVENT_BYTES)
+                if len(line) > MAX_EVENT_BYTES:
+                    raise self._too_large(MAX_EVENT_BYTES)
                 event = self._object(line)
                 if not isinstance(event.get("object"), dict):
                     raise Unreachable(f"{self.server} sent something other than a watch event.")
@@ -131,29 +124,22 @@ class Client:
 
     def _call(self, method: str, path: str, query: Query | None, timeout: float, body: Json | None = None) -> bytes:
         with self._reply(method, path, query, timeout, body) as reply:
-            self._within(reply.length or 0, MAX_REPLY_BYTES)
-            content = bytearray()
-            while piece := reply.read(65536):
-                content += piece
-                self._within(len(content), MAX_REPLY_BYTES)
-            if reply.length:
-                raise http.client.IncompleteRead(b"")
-            return bytes(content)
+            if (content := http.read(reply, MAX_REPLY_BYTES)) is None:
+                raise self._too_large(MAX_REPLY_BYTES)
+            return content
 
     @contextlib.contextmanager
     def _reply(
         self, method: str, path: str, query: Query | None, timeout: float, body: Json | None = None
-    ) -> Iterator[http.client.HTTPResponse]:
+    ) -> Iterator[http.Reply]:
         """Yield a successful reply, having retried as often as the server asks and time allows."""
         deadline = Deadline(timeout)
-        target = self._url.path + path + (f"?{urlencode(query)}" if query else "")
+        url = self.server + path + (f"?{urlencode(query)}" if query else "")
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = self._headers if body is None else {**self._headers, "Content-Type": kind}
         content = None if body is None else json.dumps(body).encode()
         for retries in range(MAX_RETRIES + 1):
-            with self._connection(deadline) as connection:
-                connection.request(method, target, content, headers)
-                reply = connection.getresponse()
+            with self._failures(deadline), http.request(method, url, deadline, self._route, headers, content) as reply:
                 if 200 <= reply.status < 300:
                     yield reply
                     return
@@ -165,30 +151,18 @@ class Client:
             deadline.pause(pause)
 
     @contextlib.contextmanager
-    def _connection(self, deadline: Deadline) -> Iterator[http.client.HTTPConnection]:
-        host, port = self._url.hostname or "", self._url.port or proxy.PORTS[self._url.scheme]
-        first = self._proxy or self._url
+    def _failures(self, deadline: Deadline) -> Iterator[None]:
         try:
-            with connect(first.hostname or "", first.port or proxy.PORTS[first.scheme], deadline) as plain:
-                channel = Channel(plain, deadline)
-                if self._proxy:
-                    if self._proxy.scheme == "https":
-                        channel = TlsChannel(channel, tls.proxy_context(self._config), first.hostname or "")
-                    proxy.tunnel(channel, self._proxy, host, port)
-                if self._tls:
-                    channel = TlsChannel(channel, self._tls, self._config.tls_server_name or host)
-                connection = http.client.HTTPConnection(host, port)
-                connection.sock = channel
-                yield connection
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            via = f" through the proxy {first.netloc.rpartition('@')[2]}" if self._proxy else ""
-            cause = self._redact(_cause(error, deadline))
-            kind = Untrusted if is_about_certificate(error) else Unreachable
-            raise kind(f"Cannot reach {self._title} {self.server}{via}: {cause}.") from None
+            with http.failures(deadline):
+                yield
+        except http.Failed as error:
+            proxy = urlsplit(self._route.proxy_url).netloc.rpartition("@")[2]
+            via = f" through the proxy {proxy}" if proxy else ""
+            kind = Untrusted if is_about_certificate(error.cause) else Unreachable
+            raise kind(f"Cannot reach {self._title} {self.server}{via}: {self._redact(str(error))}.") from None
 
-    def _within(self, size: int, limit: int) -> None:
-        if size > limit:
-            raise Unreachable(f"{self.server} sent a reply of more than {limit} bytes.")
+    def _too_large(self, limit: int) -> Unreachable:
+        return Unreachable(f"{self.server} sent a reply of more than {limit} bytes.")
 
     def _object(self, content: bytes) -> Json:
         value = _json(content)
@@ -200,7 +174,7 @@ class Client:
 
     def _refusal(self, request: str, status: int, content: bytes) -> ApiError:
         details = _json(content) or {}
-        reason = str(details.get("reason") or http.client.responses.get(status, "").replace(" ", ""))
+        reason = str(details.get("reason") or http.REASONS.get(status, "").replace(" ", ""))
         text = str(details.get("message") or content.decode(errors="replace"))
         # A failed health check lists every passed check too.
         lines = [line.strip() for line in self._redact(text).splitlines() if not line.startswith("[+]")]
@@ -219,13 +193,7 @@ def _json(content: bytes) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-def _retry_after(reply: http.client.HTTPResponse) -> int | None:
+def _retry_after(reply: http.Reply) -> int | None:
     seconds = (reply.getheader("Retry-After") or "").strip()
     may_pass = reply.status == 429 or reply.status >= 500
     return int(seconds) if may_pass and seconds.isdecimal() and len(seconds) < 10 else None
-
-
-def _cause(error: Exception, deadline: Deadline) -> str:
-    if isinstance(error, http.client.IncompleteRead):
-        return "the connection was closed in the middle of a reply"
-    return explain(error, deadline)

@@ -1,4 +1,4 @@
-"""A client for one member of etcd. The field numbers are those of etcd's api/etcdserverpb/rpc.proto."""
+"""A client for etcd. The field numbers are those of etcd's api/etcdserverpb/rpc.proto."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..errors import KubeError
+from ..poller import Deadline, NotYet
 from . import grpc, protobuf
 from .channel import is_about_certificate
 from .protobuf import Fields, blob, fields, number, text
@@ -17,6 +18,7 @@ from .protobuf import Fields, blob, fields, number, text
 SECONDS = 5
 
 _FINAL = (grpc.INVALID_ARGUMENT, grpc.PERMISSION_DENIED, grpc.UNAUTHENTICATED, grpc.UNIMPLEMENTED)
+_NOT_APPLIED = (grpc.NOT_FOUND, grpc.RESOURCE_EXHAUSTED, grpc.FAILED_PRECONDITION)
 _SNAPSHOT_SILENCE = 60
 _COMPARE_MOD_REVISION = 2
 _ALARM_CORRUPT = 2
@@ -31,6 +33,10 @@ class Failed(KubeError):
         self.nothing_listens = isinstance(cause, ConnectionRefusedError)
         # Another try would end the same way.
         self.is_final = code in _FINAL or (cause is not None and is_about_certificate(cause))
+
+
+class Unconfirmed(NotYet):
+    """A write got no answer, so it may have happened."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class Status:
 
 
 class Client:
-    """Without a login, an etcd with user authentication takes the certificate's common name for the user."""
+    """One member. Without a login, an etcd with user authentication takes the certificate's name for the user."""
 
     def __init__(self, url: str, context: ssl.SSLContext, certified_name: str = "", login: Login | None = None) -> None:
         self.url = url
@@ -155,6 +161,39 @@ class Client:
             raise Failed(f"{subject} {self.url}: {error}.", error.code, error.cause) from None
         except protobuf.Malformed:
             raise Failed(f"{self.url} does not answer as etcd does.") from None
+
+
+class Store:
+    """Keys, at the member that answered last. A failure that may pass raises NotYet."""
+
+    def __init__(self, members: list[Client], hint_if_denied: str = "") -> None:
+        self._members = list(members)
+        self._hint_if_denied = hint_if_denied
+
+    def _explain(self, error: Failed) -> str:
+        return f"{error} {self._hint_if_denied}".rstrip() if error.code == grpc.PERMISSION_DENIED else str(error)
+
+    def get(self, key: str, deadline: Deadline) -> Entry:
+        errors: list[Failed] = []
+        for _ in range(len(self._members)):
+            try:
+                return self._members[0].get(key, deadline.allow(SECONDS))
+            except Failed as error:
+                errors.append(error)
+                self._members.append(self._members.pop(0))
+        kind = KubeError if all(error.is_final for error in errors) else NotYet
+        raise kind(" ".join(map(self._explain, errors)))
+
+    def swap(self, entry: Entry, value: bytes, deadline: Deadline) -> None:
+        """Write a key if it is still as it was read. It keeps its lease, so it goes when its agent does."""
+        try:
+            is_written = self._members[0].swap(entry, value, deadline.allow(SECONDS))
+        except Failed as error:
+            if error.is_final:
+                raise KubeError(self._explain(error)) from None
+            raise (NotYet if error.nothing_listens or error.code in _NOT_APPLIED else Unconfirmed)(str(error)) from None
+        if not is_written:
+            raise NotYet(f"Another client wrote {entry.key} first.")
 
 
 def _member(found: Fields) -> Member:

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from ..errors import KubeError
 from ..poller import Deadline
+from ..system.network import host_port
 from . import hpack
 from .channel import Channel, TlsChannel, connect, explain
 from .http2 import Exchange
@@ -20,7 +21,7 @@ from .http2 import Exchange
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 # The status codes that callers tell apart.
 INVALID_ARGUMENT, NOT_FOUND, PERMISSION_DENIED, RESOURCE_EXHAUSTED = 3, 5, 7, 8
-FAILED_PRECONDITION, UNIMPLEMENTED, UNAVAILABLE, UNAUTHENTICATED = 9, 12, 14, 16
+FAILED_PRECONDITION, UNIMPLEMENTED, UNAUTHENTICATED = 9, 12, 16
 
 _PREFIX = struct.Struct(">BI")
 
@@ -83,8 +84,7 @@ def _connected(server: str | TlsServer, deadline: Deadline) -> Iterator[Channel]
 def _headers(server: str | TlsServer, method: str) -> dict[str, str]:
     scheme, authority = "http", "localhost"
     if isinstance(server, TlsServer):
-        name = server.certified_name or server.host
-        scheme, authority = "https", f"[{name}]:{server.port}" if ":" in name else f"{name}:{server.port}"
+        scheme, authority = "https", host_port(server.certified_name or server.host, server.port)
     pseudo = {":method": "POST", ":scheme": scheme, ":path": method, ":authority": authority}
     return {**pseudo, "content-type": "application/grpc", "te": "trailers"}
 

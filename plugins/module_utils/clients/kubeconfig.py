@@ -6,6 +6,7 @@ import base64
 import contextlib
 import os
 import re
+import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ from urllib.parse import urlsplit
 from .. import pem
 from ..errors import KubeError
 from ..text import decode, head
-from . import document
+from . import document, tls
 from .document import Unsupported
 
 T = TypeVar("T")
@@ -38,6 +39,21 @@ class Kubeconfig:
     tls_server_name: str = ""
     insecure: bool = False
     proxy_url: str = field(default="", repr=False)
+
+    def tls_context(self, for_proxy: bool = False) -> ssl.SSLContext:
+        """A proxy may also have a certificate of the system's authorities, and is shown none."""
+        try:
+            context = tls.context(self.ca_pem, with_system=for_proxy, insecure=self.insecure)
+        except OSError as error:
+            raise KubeError(f"The certificate authority for {self.server} is damaged: {error}") from None
+        try:
+            if self.client_certificate_pem and not for_proxy:
+                tls.show(context, self.client_certificate_pem, self.client_key_pem)
+        except OSError as error:
+            raise KubeError(
+                f"The client certificate and key for {self.server} are damaged, encrypted or not a pair: {error}"
+            ) from None
+        return context
 
 
 @dataclass(frozen=True)

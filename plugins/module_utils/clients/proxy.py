@@ -1,4 +1,4 @@
-"""Opens a tunnel through the proxy that a kubeconfig names."""
+"""Opens a tunnel through an HTTP or SOCKS5 proxy."""
 
 from __future__ import annotations
 
@@ -6,16 +6,24 @@ import base64
 import ipaddress
 from urllib.parse import SplitResult, unquote_to_bytes
 
+from ..system.network import host_port
 from .channel import Channel
 
-PORTS = {"http": 80, "https": 443, "socks5": 1080}
 _MAX_HEADER_BYTES = 16384
 
 
 def tunnel(channel: Channel, proxy: SplitResult, host: str, port: int) -> None:
     """Make a channel to the proxy lead to host and port."""
-    user, password = unquote_to_bytes(proxy.username or ""), unquote_to_bytes(proxy.password or "")
-    (_socks5 if proxy.scheme == "socks5" else _connect)(channel, host, port, user, password)
+    (_socks5 if proxy.scheme == "socks5" else _connect)(channel, proxy, host, port)
+
+
+def _login(proxy: SplitResult) -> tuple[bytes, bytes]:
+    return unquote_to_bytes(proxy.username or ""), unquote_to_bytes(proxy.password or "")
+
+
+def login_header(proxy: SplitResult) -> dict[str, str]:
+    login = base64.b64encode(b":".join(_login(proxy))).decode()
+    return {"Proxy-Authorization": f"Basic {login}"} if proxy.username else {}
 
 
 def _take(channel: Channel, size: int) -> bytes:
@@ -28,11 +36,9 @@ def _take(channel: Channel, size: int) -> bytes:
     return data
 
 
-def _connect(channel: Channel, host: str, port: int, user: bytes, password: bytes) -> None:
-    target = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    lines = [f"CONNECT {target} HTTP/1.1", f"Host: {target}"]
-    if user:
-        lines.append("Proxy-Authorization: Basic " + base64.b64encode(user + b":" + password).decode())
+def _connect(channel: Channel, proxy: SplitResult, host: str, port: int) -> None:
+    target = host_port(host, port)
+    lines = [f"CONNECT {target} HTTP/1.1", f"Host: {target}", *map(": ".join, login_header(proxy).items())]
     channel.sendall("\r\n".join([*lines, "", ""]).encode())
     head = b""
     while not head.endswith((b"\r\n\r\n", b"\n\n")):
@@ -48,8 +54,9 @@ def _counted(data: bytes) -> bytes:
     return bytes([len(data)]) + data
 
 
-def _socks5(channel: Channel, host: str, port: int, user: bytes, password: bytes) -> None:
+def _socks5(channel: Channel, proxy: SplitResult, host: str, port: int) -> None:
     """Speak RFC 1928, with the passwords of RFC 1929."""
+    user, password = _login(proxy)
     channel.sendall(b"\x05" + _counted(b"\x00\x02" if user else b"\x00"))
     method = _take(channel, 2)
     if method == b"\x05\x02" and user:

@@ -1,4 +1,4 @@
-"""Makes TLS contexts from a kubeconfig, without putting its key on a disk."""
+"""Makes every TLS context, without putting a key on a disk."""
 
 from __future__ import annotations
 
@@ -7,51 +7,33 @@ import os
 import ssl
 from collections.abc import Iterator
 
-from ..errors import KubeError
-from .kubeconfig import Kubeconfig
+
+def context(ca_pem: str = "", ca_file: str = "", with_system: bool = False, insecure: bool = False) -> ssl.SSLContext:
+    """Trust the given authorities, or the system's if there are none. An authority that is unusable is an OSError."""
+    made = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    made.minimum_version = ssl.TLSVersion.TLSv1_2
+    # Accept what kubectl and containerd accept: no key identifiers, and an intermediate as the authority.
+    made.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    made.verify_flags |= getattr(ssl, "VERIFY_X509_PARTIAL_CHAIN", 0x80000)
+    if insecure:
+        made.check_hostname = False
+        made.verify_mode = ssl.CERT_NONE
+    elif with_system or not (ca_pem or ca_file):
+        made.load_default_certs()
+    if ca_pem or ca_file:
+        made.load_verify_locations(cafile=ca_file or None, cadata=ca_pem or None)
+    return made
 
 
-def server_context(config: Kubeconfig) -> ssl.SSLContext:
-    """Trust the kubeconfig's authority alone, or the system's if it names none."""
-    context = _context(config, with_system=not config.ca_pem)
-    if config.client_certificate_pem:
-        try:
-            with _in_memory(config.client_certificate_pem) as chain, _in_memory(config.client_key_pem) as key:
-                # With no password at all, OpenSSL would ask the terminal for one.
-                context.load_cert_chain(chain, key, password="")
-        except OSError as error:
-            raise KubeError(
-                f"The client certificate and key for {config.server} are damaged, encrypted or not a pair: {error}"
-            ) from None
-    return context
+def show_files(context: ssl.SSLContext, certificate: str, key: str) -> None:
+    """Make a context show a certificate. A key that does not fit it is an OSError."""
+    # With no password at all, OpenSSL would ask the terminal for one.
+    context.load_cert_chain(certificate, key, password="")
 
 
-def proxy_context(config: Kubeconfig) -> ssl.SSLContext:
-    """Trust the system's authorities and the kubeconfig's, and show no certificate."""
-    return _context(config, with_system=True)
-
-
-def verify_like_go(context: ssl.SSLContext) -> None:
-    """Accept what kubectl and containerd accept: no key identifiers, and an intermediate as the authority."""
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    context.verify_flags |= getattr(ssl, "VERIFY_X509_PARTIAL_CHAIN", 0x80000)
-
-
-def _context(config: Kubeconfig, with_system: bool) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.minimum_version = ssl.TLSVersion.TLSv1_2
-    verify_like_go(context)
-    if config.insecure:
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-    elif with_system:
-        context.load_default_certs()
-    if config.ca_pem:
-        try:
-            context.load_verify_locations(cadata=config.ca_pem)
-        except ssl.SSLError as error:
-            raise KubeError(f"The certificate authority for {config.server} is damaged: {error}") from None
-    return context
+def show(context: ssl.SSLContext, certificate_pem: str, key_pem: str) -> None:
+    with _in_memory(certificate_pem) as certificate, _in_memory(key_pem) as key:
+        show_files(context, certificate, key)
 
 
 @contextlib.contextmanager

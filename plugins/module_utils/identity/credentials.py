@@ -7,7 +7,6 @@ import contextlib
 import functools
 import json
 import os
-import ssl
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -32,11 +31,11 @@ def observe() -> dict[str, Any]:
     found: dict[str, Any] = {"directory": directory}
     with contextlib.suppress(KubeError):
         config = kubeconfig.load(paths.KUBELET_KUBECONFIG)
-        tls.server_context(config)
+        config.tls_context()
         found.update({CLIENT: config.client_certificate_pem, "server": config.server, "ca": config.ca_pem})
     with contextlib.suppress(OSError):
         certificate = f"{directory}/{SERVING_CERTIFICATE}"
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, f"{directory}/{SERVING_KEY}", "")
+        tls.show_files(tls.context(insecure=True), certificate, f"{directory}/{SERVING_KEY}")
         found[SERVING] = read_text(certificate)
     return found
 

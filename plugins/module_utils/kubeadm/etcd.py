@@ -1,15 +1,14 @@
-"""Reaches the members of a stacked etcd, with kubeadm's certificates."""
+"""Where a stacked etcd listens, and which of kubeadm's certificates open it."""
 
 from __future__ import annotations
 
 import os
 import re
-import ssl
 from urllib.parse import urlsplit
 
 from .. import paths
+from ..clients import tls
 from ..clients.etcd import Client
-from ..clients.tls import verify_like_go
 from ..errors import KubeError
 from ..system.files import read_text
 
@@ -35,11 +34,9 @@ def local_url() -> str:
 
 def client(url: str) -> Client:
     directory = f"{paths.PKI_DIR}/etcd"
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    verify_like_go(context)
     try:
-        context.load_verify_locations(f"{directory}/ca.crt")
-        context.load_cert_chain(f"{directory}/healthcheck-client.crt", f"{directory}/healthcheck-client.key", "")
+        context = tls.context(ca_file=f"{directory}/ca.crt")
+        tls.show_files(context, f"{directory}/healthcheck-client.crt", f"{directory}/healthcheck-client.key")
     except OSError as error:
         raise KubeError(f"Cannot use ca.crt and healthcheck-client.crt and .key in {directory}: {error}.") from None
     return Client(url, context)

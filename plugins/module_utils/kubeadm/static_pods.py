@@ -10,13 +10,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..clients import cri
+from ..clients.http import require_healthy
 from ..errors import KubeError
 from ..kubelet import health
 from ..poller import Deadline, NotYet, WaitTimeout, poll
 from ..system import systemd
 from ..system.commands import last_error
 from ..system.files import read_text
-from ..system.http import host_port, require_healthy
+from ..system.network import host_port
 from . import manifests
 
 COMPONENTS = manifests.COMPONENTS

@@ -8,11 +8,12 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from .. import paths
+from ..clients.http import require_healthy
 from ..errors import KubeError
 from ..poller import NotYet
 from ..system import systemd
 from ..system.files import read_text
-from ..system.http import host_port, require_healthy
+from ..system.network import host_port
 
 HEALTHZ = "http://127.0.0.1:10248/healthz"
 # A kubelet answers before its container manager has started, which can still end it.

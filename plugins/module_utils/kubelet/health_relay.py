@@ -12,9 +12,10 @@ import threading
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from ..clients.http import require_healthy
 from ..errors import KubeError
 from ..poller import NotYet
-from ..system.http import host_port, require_healthy
+from ..system.network import host_port
 from . import health
 
 

@@ -16,6 +16,10 @@ _LISTENING = "0A"
 _UNSTABLE = ("temporary", "deprecated", "secondary", "dadfailed")
 
 
+def host_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 def ip_json(*arguments: str) -> list[dict[str, Any]]:
     return [item for item in json.loads(run(["ip", "-json", *arguments]) or "[]") if item]
 

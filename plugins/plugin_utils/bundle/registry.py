@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 from urllib.parse import urlencode, urlsplit
 
-from ...module_utils.binaries import web
 from ...module_utils.binaries.download import Downloader
+from ...module_utils.clients import http, tls, web
 from ...module_utils.errors import KubeError
-from ..render.registries import Registries, basic_authorization, server_url
+from ..render.registries import Registries, server_url
 from .reference import Reference
 
 INDEX_TYPES = ("application/vnd.oci.image.index.v1+json", "application/vnd.docker.distribution.manifest.list.v2+json")
@@ -49,7 +49,7 @@ def endpoints(name: str, registries: Registries) -> list[Endpoint]:
             query=query,
             authorities=tuple(entry["ca"] for entry in (registry, own) if "ca" in entry),
             skip_verify=any(entry.get("skip_verify") for entry in (registry, own)),
-            login=basic_authorization(own["username"], own["password"]) if "username" in own else None,
+            login=http.basic_authorization(own["username"], own["password"]) if "username" in own else None,
         )
 
     mirrors = [
@@ -67,7 +67,7 @@ class Repository(Downloader):
         self._endpoint = endpoint
         self._name = image.repository
         self._credentials: dict[object, str] = {}
-        self._tls = _tls_context(endpoint)
+        self._tls = tls.context("".join(endpoint.authorities), with_system=True, insecure=endpoint.skip_verify)
         # registry.k8s.io redirects requests for manifests too, and the answer depends on what they accept.
         self._headers = {"Accept": _ACCEPT}
 
@@ -83,7 +83,7 @@ class Repository(Downloader):
     def _url(self, kind: str, target: str) -> str:
         return f"{self._endpoint.url}/{self._name}/{kind}/{target}{self._endpoint.query}"
 
-    def _visit(self, url: str, hop: str) -> web.Reply:
+    def _visit(self, url: str, hop: str) -> http.Reply:
         """Each host is sent only what met its own challenge."""
         host = web.origin(hop)
         reply = self._get(hop, self._credentials.get(host))
@@ -113,7 +113,7 @@ class Repository(Downloader):
     def _token(self, realm: str, query: str, login: str | None, asker: str) -> str:
         url = f"{realm}{'&' if '?' in realm else '?'}{query}"
 
-        def visit(hop: str) -> web.Reply:
+        def visit(hop: str) -> http.Reply:
             is_realm = web.shares_login(realm, hop)
             reply = self._get(hop, login if is_realm else None)
             if reply.status in (401, 403):
@@ -129,12 +129,12 @@ class Repository(Downloader):
                 return f"Bearer {token}"
         raise KubeError(f"{realm} did not answer the login with a token.")
 
-    def _unreachable(self, url: str, reason: object) -> KubeError:
-        if isinstance(reason, ssl.SSLError) and not isinstance(reason, ssl.SSLEOFError):
-            return KubeError(f"{url}: {reason}. Give its ca, or plain_http, in kube_registries.")
-        return super()._unreachable(url, reason)
+    def _unreachable(self, url: str, error: http.Failed) -> KubeError:
+        if isinstance(error.cause, ssl.SSLError):
+            return KubeError(f"{url}: {error}. Give its ca, or plain_http, in kube_registries.")
+        return super()._unreachable(url, error)
 
-    def _refusal(self, url: str, hop: str, reply: web.Reply) -> str:
+    def _refusal(self, url: str, hop: str, reply: http.Reply) -> str:
         hint = " Check the image's name and tag." if reply.status == 404 else ""
         return f"{url}: HTTP {reply.status}.{self._login_hint(hop) if reply.status in (401, 403) else hint}"
 
@@ -147,13 +147,3 @@ class Repository(Downloader):
             )
         verb = "Check the" if self._endpoint.login else "If the image exists, give a"
         return f" {verb} username and password for {own} in kube_registries."
-
-
-def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
-    context = web.default_tls()
-    for authority in endpoint.authorities:
-        context.load_verify_locations(cadata=authority)
-    if endpoint.skip_verify:
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-    return context

@@ -10,7 +10,7 @@ from ...module_utils import names
 from ...module_utils.findings import Findings
 from ...module_utils.kubeadm.enrolment import INIT, JOIN
 from ...module_utils.names import family_of
-from ...module_utils.system.http import host_port
+from ...module_utils.system.network import host_port
 from ...module_utils.unknown import UNKNOWN
 from ...module_utils.versions import Version
 from ..documents.values import lookup

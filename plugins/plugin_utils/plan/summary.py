@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils.findings import Findings
-from ...module_utils.system.http import host_port
+from ...module_utils.system.network import host_port
 from ...module_utils.system.state import digest
 from ..bundle import needs
 from ..render import kubelet

@@ -6,9 +6,9 @@ from urllib.parse import unquote, urlsplit
 
 from ...module_utils import paths, versions
 from ...module_utils.binaries.install import Artifact
+from ...module_utils.clients.http import basic_authorization
 from ...module_utils.versions import Version
 from ..settings.variables import Settings
-from .registries import basic_authorization
 
 
 def artifacts(settings: Settings, version: Version, architecture: str) -> list[Artifact]:

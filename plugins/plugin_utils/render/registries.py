@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from ...module_utils import paths
+from ...module_utils.clients.http import basic_authorization
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
 from ..documents import toml_text
 
 Registries = Mapping[str, Mapping[str, Any]]
-
-
-def basic_authorization(username: str, password: str) -> str:
-    return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()
 
 
 def server_url(name: str, registry: Mapping[str, Any]) -> str:

@@ -8,7 +8,7 @@ from ...module_utils import paths
 from ...module_utils.kubeadm.vip import CHECK, SERVICE, UNIT
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
-from ...module_utils.system.http import host_port
+from ...module_utils.system.network import host_port
 from ..spec import NodeSpec
 
 _UNIT = f"""{HEADER}\

@@ -1,9 +1,8 @@
-"""Single HTTP requests, and the rules for going from one to the next."""
+"""The rules for sites outside the cluster: which proxy to use, where to follow a redirect, and when to come again."""
 
 from __future__ import annotations
 
 import email.utils
-import http.client
 import re
 import ssl
 import string
@@ -11,33 +10,33 @@ import time
 import urllib.request
 from collections.abc import Mapping
 from ipaddress import ip_address, ip_network
-from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
-from ..clients.tls import verify_like_go
 from ..errors import KubeError
+from .http import PORTS, Reply, Route
 
-Reply = http.client.HTTPResponse
-
-_AGENT = "baremetal.kube"
-_PORTS = {"http": 80, "https": 443}
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
-def get(
-    url: str, headers: Mapping[str, str], timeout: float, proxy: Mapping[str, str], tls: ssl.SSLContext | None
-) -> Reply:
-    """Return the reply to one request, whatever its status. Without `proxy`, the environment chooses one."""
-    proxies = [_Proxies(proxy)] if proxy else []
-    opener = urllib.request.build_opener(_AnyStatus, _Https(tls), *proxies)
-    request = urllib.request.Request(url, headers={"User-Agent": _AGENT, **headers})
-    reply: Reply = opener.open(request, timeout=timeout)
-    return reply
+def route(url: str, context: ssl.SSLContext | None, proxy: Mapping[str, str]) -> Route:
+    """`proxy` has the keys http_proxy, https_proxy and no_proxy. If it is empty, the environment chooses."""
+    scheme, host, port = origin(url)
+    chosen = proxy.get(f"{scheme}_proxy") if proxy else urllib.request.getproxies().get(scheme)
+    if (
+        not chosen
+        or bypasses_proxy(host or "", proxy.get("no_proxy", ""), port)
+        or urllib.request.proxy_bypass(urlsplit(url).netloc)
+    ):
+        return Route(context)
+    # In the environment, a proxy often lacks its scheme, and its password the percent signs.
+    kind, _, rest = (chosen if "://" in chosen else f"http://{chosen}").partition("://")
+    login, at, address = rest.rpartition("@")
+    return Route(context, proxy_url=f"{kind}://{quote(login, safe='%:')}{at}{address}")
 
 
 def origin(url: str) -> tuple[str, str | None, int | None]:
     parts = urlsplit(url)
-    return parts.scheme, parts.hostname, parts.port or _PORTS.get(parts.scheme)
+    return parts.scheme, parts.hostname, parts.port or PORTS.get(parts.scheme)
 
 
 def shares_login(site: str, url: str) -> bool:
@@ -73,45 +72,6 @@ def _moment(text: str) -> float | None:
         return email.utils.mktime_tz(parts) if parts else None
     except (ValueError, OverflowError, IndexError):
         return None
-
-
-def default_tls() -> ssl.SSLContext:
-    """Verify as containerd does."""
-    context = ssl.create_default_context()
-    verify_like_go(context)
-    return context
-
-
-class _AnyStatus(urllib.request.HTTPErrorProcessor):
-    def http_response(self, request: urllib.request.Request, response: Reply) -> Reply:
-        return response
-
-    https_response = http_response
-
-
-class _Https(urllib.request.HTTPSHandler):
-    """Loading the system's CAs is slow, so it waits for a request that needs them."""
-
-    def __init__(self, tls: ssl.SSLContext | None) -> None:
-        urllib.request.AbstractHTTPHandler.__init__(self)
-        self._tls = tls
-
-    def https_open(self, req: urllib.request.Request) -> Reply:
-        return self.do_open(http.client.HTTPSConnection, req, context=self._tls or default_tls())
-
-
-class _Proxies(urllib.request.ProxyHandler):
-    """Decides for each request, since a redirect may lead into no_proxy or out of it."""
-
-    def __init__(self, proxy: Mapping[str, str]) -> None:
-        super().__init__({scheme: proxy[key] for scheme in _PORTS if (key := f"{scheme}_proxy") in proxy})
-        self._no_proxy = proxy.get("no_proxy", "")
-
-    def proxy_open(self, req: urllib.request.Request, proxy: str, type: str) -> Any:
-        site = urlsplit(req.full_url)
-        if bypasses_proxy(site.hostname or "", self._no_proxy, site.port or _PORTS[site.scheme]):
-            return None
-        return super().proxy_open(req, proxy, type)
 
 
 def bypasses_proxy(host: str, no_proxy: str, port: int | None = None) -> bool:
