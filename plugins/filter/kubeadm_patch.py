@@ -72,11 +72,11 @@ def kubeadm_patch(stream: Any, patches: Any = None, json_patches: Any = None, un
     with reporting("kubeadm_patch") as findings:
         lenient = choice("fail", "warn")(unmatched) == "warn"
         documents = kubeadm_patches.load(input_text(stream, "YAML"))
-        for name, given, apply_one in (
+        for name, given, read in (
             ("patches", patches, kubeadm_patches.merge_patch),
             ("json_patches", json_patches, kubeadm_patches.json_patch),
         ):
-            documents = kubeadm_patches.apply(documents, name, patch_list(given), apply_one, findings, lenient)
+            documents = kubeadm_patches.apply(documents, name, patch_list(given), read, findings, lenient)
         return yaml_text.dump_all(documents)
 
 

@@ -1,6 +1,7 @@
 """Measures the collection against baselines on the lab, and prints a table. See docs/performance.md."""
 
 import argparse
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 sys.path[:1] = map(str, (TESTS, TESTS / "lab", TESTS.parent / ".collections"))
 
-from bench import fleet, pod_cidr, small_cluster  # noqa: E402
+from bench import fleet, patches, pod_cidr, small_cluster  # noqa: E402
 from bench.measure import HEADER, Bench  # noqa: E402
 from labkit import fabric  # noqa: E402
 from labkit.lab import Lab  # noqa: E402
@@ -20,7 +21,23 @@ BENCHMARKS = {
     "podcidr": pod_cidr.latency,
     "workers": fleet.workers,
     "check": fleet.check,
+    "patches": patches.growth,
 }
+WITHOUT_LAB = {"patches"}
+
+
+@contextlib.contextmanager
+def entered_lab():
+    lab = Lab()
+    lab.up(control_planes=0, workers=0)
+    try:
+        with fabric.entered():
+            environment = lab.env()
+            os.environ.clear()
+            os.environ.update(environment)
+            yield lab
+    finally:
+        lab.down()
 
 
 def main():
@@ -31,20 +48,14 @@ def main():
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {', '.join(sorted(unknown))}")
 
-    lab, rows = Lab(), []
-    lab.up(control_planes=0, workers=0)
-    try:
-        with fabric.entered():
-            environment = lab.env()
-            os.environ.clear()
-            os.environ.update(environment)
-            bench = Bench(lab, arguments.rounds)
-            for name in arguments.names or BENCHMARKS:
+    names, rows = arguments.names or list(BENCHMARKS), []
+    with contextlib.nullcontext() if set(names) <= WITHOUT_LAB else entered_lab() as lab:
+        try:
+            for name in names:
                 print(f"{name}:", file=sys.stderr)
-                rows.extend(BENCHMARKS[name](bench))
-    finally:
-        print("\n".join([HEADER, *map(str, rows)]))
-        lab.down()
+                rows.extend(BENCHMARKS[name](Bench(lab, arguments.rounds)))
+        finally:
+            print("\n".join([HEADER, *map(str, rows)]))
 
 
 main()

@@ -1,17 +1,21 @@
-"""Merge patches (RFC 7386) and JSON patches (RFC 6902). Neither changes its input."""
+"""Merge patches (RFC 7386) and JSON patches (RFC 6902), and lists of them in a time that grows with their length."""
 
 from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from ...module_utils.errors import KubeError
+from ...module_utils.findings import Findings
 from ..libraries import library
-from .values import Copier, plain, same
+from .values import Copier, plain
 
+T = TypeVar("T")
 Merger = Callable[[Any, Any], Any]
+# Patches as they were given, each after its name in messages.
+Batch = Sequence[tuple[str, Any]]
 
 _MEMBERS = {
     "add": "value",
@@ -24,41 +28,81 @@ _MEMBERS = {
 _ROOT = "document"
 
 
-def merge(document: Any, patch: Any, special: Mapping[str, Merger] | None = None) -> Any:
+def in_batches(
+    document: T, variable: str, patches: Sequence[Any], apply: Callable[[T, Batch], T], findings: Findings
+) -> T:
+    """Apply a variable's patches in order, leaving out and reporting each that fails.
+
+    `apply` returns a patched copy. To copy and check a document costs as much as it is large, so that is done once
+    for all patches. A batch that fails is halved until the patch at fault is alone.
+    """
+
+    def run(document: T, batch: Batch) -> T:
+        try:
+            return apply(document, batch)
+        except KubeError as error:
+            if len(batch) == 1:
+                findings.problem(batch[0][0], str(error))
+                return document
+        middle = len(batch) // 2
+        return run(run(document, batch[:middle]), batch[middle:])
+
+    named = [(f"{variable}[{index}]", given) for index, given in enumerate(patches)]
+    return run(document, named) if named else document
+
+
+def merge(document: Any, patch: Any, special: Mapping[str, Merger] | None = None, in_place: bool = False) -> Any:
     """`special` has, by key, the functions that merge in another way than the RFC."""
     if not isinstance(patch, dict):
         return copy.deepcopy(patch)
-    result = dict(document) if isinstance(document, dict) else {}
+    if not isinstance(document, dict):
+        document = {}
+    result = document if in_place else dict(document)
     for key, value in patch.items():
         if value is None:
             result.pop(key, None)
         elif special and key in special:
             result[key] = special[key](result.get(key), value)
         else:
-            result[key] = merge(result.get(key), value, special)
+            result[key] = merge(result.get(key), value, special, in_place)
     return result
 
 
 def apply_operations(document: Any, operations: Any) -> Any:
+    return plain(operate_in_place(plain(document), operations, Copier()))
+
+
+def operate_in_place(document: Any, operations: Any, copier: Copier) -> Any:
+    """What the operations add counts against `copier`'s limits, since each copy can double the document."""
     if not isinstance(operations, list):
         raise KubeError("A JSON patch is a list of operations, each with op and path.")
+    jsonpatch, jsonpointer = library("jsonpatch"), library("jsonpointer")
     # With the document under a key, the whole of it is a target like any other.
-    holder = {_ROOT: plain(document)}
-    # One allowance for all operations, since each copy can double the document.
-    copier = Copier()
-    errors = (library("jsonpatch").JsonPatchException, library("jsonpointer").JsonPointerException)
+    holder = {_ROOT: document}
     for number, operation in enumerate(operations, 1):
         name = f"Operation {number}"
         try:
             _require_wellformed(operation)
             name += f" ({operation['op']} {operation['path']})"
-            _apply(holder, operation, copier)
+            step = {"op": operation["op"], "path": f"/{_ROOT}{operation['path']}"}
+            if _MEMBERS[step["op"]] == "value":
+                step["value"] = copier.copy(operation["value"])
+            elif _MEMBERS[step["op"]] == "from":
+                step["from"] = f"/{_ROOT}{operation['from']}"
+            if step["op"] == "copy":
+                copier.copy(jsonpointer.resolve_pointer(holder, step["from"]))
+            if step["op"] == "test":
+                # The library would call a missing place another value.
+                jsonpointer.resolve_pointer(holder, step["path"])
+            jsonpatch.apply_patch(holder, [step], in_place=True)
         except KubeError as error:
             raise KubeError(f"{name} fails: {error}") from None
-        except (*errors, LookupError, TypeError):
-            # The library's own message would quote the document, secrets included.
+        # The library's own messages would quote the document, secrets included.
+        except jsonpatch.JsonPatchTestFailed:
+            raise KubeError(f"{name} fails: the value there is another.") from None
+        except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, LookupError, TypeError):
             raise KubeError(f"{name} fails: the document has no such place.") from None
-    return plain(holder.get(_ROOT))
+    return holder.get(_ROOT)
 
 
 def _require_wellformed(operation: Any) -> None:
@@ -73,57 +117,5 @@ def _require_wellformed(operation: Any) -> None:
             raise KubeError(f"its {member} must be empty or begin with a slash.")
         if member != "value" and re.search(r"~(?![01])", pointer):
             raise KubeError(f"its {member} has a stray ~. Write ~0 for a tilde and ~1 for a slash.")
-
-
-def _resolve(holder: Any, pointer: str) -> Any:
-    """Stricter than the library, which indexes into text and reads 01 as an index."""
-    value = holder
-    for part in library("jsonpointer").JsonPointer(pointer).parts:
-        value = value[_key(value, part)]
-    return value
-
-
-def _key(container: Any, part: str) -> Any:
-    if isinstance(container, dict):
-        return part
-    if isinstance(container, list) and re.fullmatch(r"0|[1-9][0-9]{0,9}", part):
-        return int(part)
-    raise LookupError(part)
-
-
-def _apply(holder: dict[str, Any], operation: dict[str, Any], copier: Copier) -> None:
-    kind, path = operation["op"], f"/{_ROOT}{operation['path']}"
-    if kind == "test":
-        if not same(_resolve(holder, path), operation["value"], exact_numbers=False):
-            raise KubeError("the value there is another.")
-    elif kind == "add":
-        _add(holder, path, copier.copy(operation["value"]))
-    elif kind == "remove":
-        _remove(holder, path)
-    elif kind == "replace":
-        _resolve(holder, path)
-        # An add overwrites a member of a mapping where it stands.
-        if isinstance(_resolve(holder, path.rpartition("/")[0]), list):
-            _remove(holder, path)
-        _add(holder, path, copier.copy(operation["value"]))
-    else:
-        source = f"/{_ROOT}{operation['from']}"
-        value = _resolve(holder, source)
-        if kind == "copy":
-            _add(holder, path, copier.copy(value))
-        elif path.startswith(source + "/"):
-            raise KubeError("a value cannot move into itself.")
-        elif path != source:
-            _remove(holder, source)
-            _add(holder, path, value)
-
-
-def _add(holder: dict[str, Any], path: str, value: Any) -> None:
-    parent, _, last = path.rpartition("/")
-    _key(_resolve(holder, parent), "0" if last == "-" else last)
-    library("jsonpatch").apply_patch(holder, [{"op": "add", "path": path, "value": value}], in_place=True)
-
-
-def _remove(holder: dict[str, Any], path: str) -> None:
-    _resolve(holder, path)
-    library("jsonpatch").apply_patch(holder, [{"op": "remove", "path": path}], in_place=True)
+    if kind == "move" and operation["path"].startswith(operation["from"] + "/"):
+        raise KubeError("a value cannot move into itself.")

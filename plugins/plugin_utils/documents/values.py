@@ -82,13 +82,13 @@ def clean_text(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def same(one: Any, other: Any, exact_numbers: bool = True) -> bool:
-    """Unlike ==, true is not 1. With `exact_numbers`, 1 is not 1.0 either, as in TOML."""
+def same(one: Any, other: Any) -> bool:
+    """Unlike ==, true is not 1, and 1 is not 1.0, as in TOML."""
     if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(same(one[key], other[key], exact_numbers) for key in one)
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(same(a, b, exact_numbers) for a, b in zip(one, other))
-    for kind in (bool, float) if exact_numbers else (bool,):
+        return len(one) == len(other) and all(same(a, b) for a, b in zip(one, other))
+    for kind in (bool, float):
         if isinstance(one, kind) != isinstance(other, kind):
             return False
     return bool(one == other or (one != one and other != other))

@@ -9,8 +9,8 @@ from typing import Any
 from ...module_utils.errors import KubeError
 from ...module_utils.findings import Findings
 from ..documents import toml_text, yaml_text
-from ..documents.patch import apply_operations, merge
-from ..documents.values import clean_text, nested, same
+from ..documents.patch import Batch, in_batches, merge, operate_in_place
+from ..documents.values import Copier, clean_text, nested, plain, same
 from ..settings import parsers, structures
 from .containerd_layout import Config, leaves
 
@@ -35,21 +35,28 @@ def apply_patches(
         findings.warn(f"{subject} is for config version {declared} and was skipped; the file has {version or 1}.")
         return False
 
-    for index, given in enumerate(merges):
-        with findings.about(subject := f"{prefix}patches[{index}]"):
+    def merged(before: Config, batch: Batch) -> Config:
+        result: Config = plain(before)
+        for subject, given in batch:
             for patch in _merge_patches(given):
                 if not is_versioned:
-                    document = merge(document, patch)
+                    merge(result, patch, in_place=True)
                 elif fits(subject, patch.get("version")):
-                    document = merge(document, {**patch, "version": version})
-    for index, given in enumerate(json_patches):
-        with findings.about(subject := f"{prefix}json_patches[{index}]"):
+                    merge(result, {**patch, "version": version}, in_place=True)
+        return result
+
+    def operated(before: Config, batch: Batch) -> Config:
+        result, copier = plain(before), Copier()
+        for subject, given in batch:
             for declared, operations in _json_patches(given):
-                result = apply_operations(document, operations) if fits(subject, declared) else document
+                if fits(subject, declared):
+                    result = operate_in_place(result, operations, copier)
                 if not isinstance(result, dict) or (is_versioned and not same(result.get("version"), version)):
                     raise KubeError("A patch cannot change the config version, or replace the whole file by a value.")
-                document = result
-    return document
+        return dict(plain(result))
+
+    document = in_batches(document, f"{prefix}patches", merges, merged, findings)
+    return in_batches(document, f"{prefix}json_patches", json_patches, operated, findings)
 
 
 def strings_under(keys: Sequence[str], merges: Sequence[Any], json_patches: Sequence[Any]) -> list[str]:

@@ -40,14 +40,14 @@ def new_token() -> str:
 def patched(spec: NodeSpec, credentials: Credentials, findings: Findings) -> list[Document]:
     settings = spec.settings
     documents = rendered = kubeadm.render(spec, credentials)
-    for variable, patches, apply_one in (
+    for variable, patches, read in (
         ("kube_kubeadm_patches", settings.kubeadm_patches, kubeadm_patches.merge_patch),
         ("kube_kubeadm_json_patches", settings.kubeadm_json_patches, kubeadm_patches.json_patch),
         ("kube_node_kubeadm_patches", settings.node_kubeadm_patches, kubeadm_patches.merge_patch),
         ("kube_node_kubeadm_json_patches", settings.node_kubeadm_json_patches, kubeadm_patches.json_patch),
     ):
         before, lenient = documents, settings.kubeadm_unmatched_patches == "warn"
-        documents = kubeadm_patches.apply(documents, variable, patches, apply_one, findings, lenient)
+        documents = kubeadm_patches.apply(documents, variable, patches, read, findings, lenient)
         for kind in (CLUSTER, PROXY) if variable.startswith("kube_node_") and not spec.control_plane else ():
             if of_kind(before, kind) != of_kind(documents, kind):
                 findings.warn(f"{variable}: A worker does not use {kind}, so this patch has no effect on it.")

@@ -3,25 +3,40 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.errors import KubeError
 from ...module_utils.findings import Findings
 from ..documents import patch as patching
 from ..documents import yaml_text
-from ..documents.values import as_json
+from ..documents.values import Copier, as_json, plain
+from . import kubeadm_lists
 from .kubeadm import Document, arguments_of
 
 _GROUP = "kubeadm.k8s.io/"
-_ARGUMENTS = ("extraArgs", "kubeletExtraArgs")
 # The sections that later steps read before kubeadm has judged them.
 _SECTIONS = ("apiServer", "controllerManager", "discovery", "etcd", "networking", "nodeRegistration", "scheduler")
 
 
-class Unmatched(KubeError):
-    """A patch is for none of the documents."""
+@dataclass(frozen=True)
+class Patch:
+    """`change` alters a document in place. A group or version that is None matches any."""
+
+    kind: str
+    group: str | None
+    version: str | None
+    change: Callable[[Document, Copier], Any]
+
+    def matches(self, document: Document) -> bool:
+        group, _, version = str(document.get("apiVersion")).rpartition("/")
+        return document.get("kind") == self.kind and self.group in (None, group) and self.version in (None, version)
+
+    def mismatch(self, documents: list[Document]) -> str:
+        target = "/".join(str(part) for part in (self.group, self.version) if part)
+        known = ", ".join(f"{document.get('kind')} ({document.get('apiVersion')})" for document in documents)
+        return f"The patch for {self.kind}{f' ({target})' if target else ''} matches none of: {known}."
 
 
 def load(stream: str) -> list[Document]:
@@ -36,21 +51,28 @@ def apply(
     documents: list[Document],
     variable: str,
     patches: Sequence[Any],
-    apply_one: Callable[[list[Document], Any], list[Document]],
+    read: Callable[[Document], Patch],
     findings: Findings,
     warn_if_unmatched: bool = False,
 ) -> list[Document]:
-    """Apply one variable's patches in order, with `merge_patch` or `json_patch`."""
-    for index, given in enumerate(patches):
-        with findings.about(f"{variable}[{index}]"):
-            for patch in _each_patch(given):
-                try:
-                    documents = apply_one(documents, patch)
-                except Unmatched as error:
+    """Apply one variable's patches in order. `read` is `merge_patch` or `json_patch`."""
+
+    def apply_batch(before: list[Document], batch: patching.Batch) -> list[Document]:
+        changed: dict[int, Document] = {}
+        copier = Copier()
+        for subject, given in batch:
+            for patch in map(read, _each_patch(given)):
+                targets = [index for index, document in enumerate(before) if patch.matches(document)]
+                if not targets:
                     if not warn_if_unmatched:
-                        raise
-                    findings.warn(f"{variable}[{index}]: {error}")
-    return documents
+                        raise KubeError(patch.mismatch(before))
+                    findings.warn(f"{subject}: {patch.mismatch(before)}")
+                for index in targets:
+                    document = changed[index] if index in changed else plain(before[index])
+                    changed[index] = _same_identity(before[index], patch.change(document, copier))
+        return [_checked(changed[index]) if index in changed else document for index, document in enumerate(before)]
+
+    return patching.in_batches(documents, variable, patches, apply_batch, findings)
 
 
 def unapplied(patches: Sequence[Any]) -> Iterator[Any]:
@@ -84,97 +106,44 @@ def _is_kubeadms(document: Document) -> bool:
     return str(document.get("apiVersion")).startswith(_GROUP)
 
 
-def _checked(before: Document, after: Any) -> Document:
+def _same_identity(before: Document, after: Any) -> Document:
     if not isinstance(after, dict) or any(after.get(key) != before.get(key) for key in ("apiVersion", "kind")):
         raise KubeError("A patch cannot change a document's apiVersion or kind.")
-    for name in _SECTIONS if _is_kubeadms(before) else ():
-        section = after.get(name)
-        if section is not None and not isinstance(section, dict):
-            raise KubeError(f"{name} of {before['kind']} must be a mapping.")
-        for key in _ARGUMENTS:
-            arguments_of((section or {}).get(key))
     # A name in a patch is ignored.
-    return {key: value for key, value in after.items() if key != "metadata" or key in before}
+    if "metadata" not in before:
+        after.pop("metadata", None)
+    return after
 
 
-def _patched(
-    documents: list[Document], kind: str, group: Any, version: Any, change: Callable[[Document], Any]
-) -> list[Document]:
-    def matches(document: Document) -> bool:
-        own_group, _, own_version = str(document.get("apiVersion")).rpartition("/")
-        return document.get("kind") == kind and group in (None, own_group) and version in (None, own_version)
-
-    if not any(map(matches, documents)):
-        target = "/".join(str(part) for part in (group, version) if part)
-        known = ", ".join(f"{document.get('kind')} ({document.get('apiVersion')})" for document in documents)
-        raise Unmatched(f"The patch for {kind}{f' ({target})' if target else ''} matches none of: {known}.")
-    return [_checked(document, change(document)) if matches(document) else document for document in documents]
+def _checked(patched: Document) -> Document:
+    if _is_kubeadms(patched):
+        kubeadm_lists.finish(patched, as_mapping=patched["apiVersion"] == f"{_GROUP}v1beta3")
+        for name in _SECTIONS:
+            section = patched.get(name)
+            if section is not None and not isinstance(section, dict):
+                raise KubeError(f"{name} of {patched['kind']} must be a mapping.")
+            for key in kubeadm_lists.ARGUMENTS:
+                arguments_of((section or {}).get(key))
+    return dict(plain(patched))
 
 
-def merge_patch(documents: list[Document], patch: Document) -> list[Document]:
+def merge_patch(patch: Document) -> Patch:
     body = {key: value for key, value in _without_placeholder(patch).items() if key != "apiVersion"}
     group, _, version = str(patch.get("apiVersion") or "").rpartition("/")
 
-    def change(document: Document) -> Any:
-        merge_arguments = _merge_map if document.get("apiVersion") == f"{_GROUP}v1beta3" else _merge_list
-        special = {**dict.fromkeys(_ARGUMENTS, merge_arguments), "certSANs": _union}
-        return patching.merge(document, body, special if _is_kubeadms(document) else None)
+    def change(document: Document, _: Copier) -> Any:
+        special = kubeadm_lists.MERGERS if _is_kubeadms(document) else None
+        return patching.merge(document, body, special, in_place=True)
 
-    return _patched(documents, patch["kind"], group if version else group or None, version or None, change)
+    return Patch(patch["kind"], group if version else group or None, version or None, change)
 
 
-def json_patch(documents: list[Document], patch: Document) -> list[Document]:
+def json_patch(patch: Document) -> Patch:
     if "patch" not in patch or not set(patch) <= {"group", "version", "kind", "patch"}:
         raise KubeError("A JSON patch has the keys kind and patch, and may have group and version.")
     operations = as_json(yaml_text.load(patch["patch"])) if isinstance(patch["patch"], str) else patch["patch"]
-    group, version = patch.get("group") or None, patch.get("version") or None
-    return _patched(documents, patch["kind"], group, version, lambda d: patching.apply_operations(d, operations))
 
+    def change(document: Document, copier: Copier) -> Any:
+        return patching.operate_in_place(document, operations, copier)
 
-def _given_arguments(value: Any) -> list[tuple[str, str | None]]:
-    """Either form serves for either version, so that one patch fits a mixed inventory."""
-    if isinstance(value, list) and all(_is_argument(item) for item in value):
-        pairs = [(item["name"], item.get("value", "")) for item in value]
-    elif isinstance(value, dict):
-        pairs = list(value.items())
-    else:
-        raise KubeError("Extra arguments are a mapping, or a list of mappings with name and value.")
-    return [(str(name).lstrip("-"), _argument_text(name, item)) for name, item in pairs]
-
-
-def _is_argument(item: Any) -> bool:
-    return isinstance(item, dict) and isinstance(item.get("name"), str) and set(item) <= {"name", "value"}
-
-
-def _argument_text(name: str, value: Any) -> str | None:
-    if isinstance(value, (dict, list)):
-        raise KubeError(f"The value of the extra argument {name} is text, not a mapping or list.")
-    if isinstance(value, float):
-        raise KubeError(
-            f"The value of the extra argument {name} is a number, and YAML drops digits from numbers "
-            "(1.30 becomes 1.3). Put it in quotes."
-        )
-    return value if value is None or isinstance(value, str) else json.dumps(value)
-
-
-def _merge_map(present: Any, given: Any) -> dict[str, str]:
-    merged = _merge_list(present, given)
-    found = {item["name"]: item["value"] for item in merged}
-    if len(found) < len(merged):
-        raise KubeError("An extra argument is given twice, which kubeadm takes only from Kubernetes 1.31 on.")
-    return found
-
-
-def _merge_list(present: Any, given: Any) -> list[Document]:
-    """A name that the patch repeats stays repeated, as some flags are."""
-    pairs = _given_arguments(given)
-    names = {name for name, _ in pairs}
-    kept = [pair for pair in _given_arguments(present or []) if pair[0] not in names]
-    return [{"name": name, "value": value} for name, value in kept + pairs if value is not None]
-
-
-def _union(present: Any, given: Any) -> list[str]:
-    for names in (present or [], given):
-        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-            raise KubeError("certSANs is a list of names and addresses, as text.")
-    return list(dict.fromkeys([*(present or []), *given]))
+    return Patch(patch["kind"], patch.get("group") or None, patch.get("version") or None, change)
