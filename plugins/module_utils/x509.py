@@ -1,4 +1,4 @@
-"""Reads the few certificate fields that a blank host needs before `openssl` is installed."""
+"""Reads the few certificate fields that a node needs. A blank host has no `openssl` yet."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Certificate:
         try:
             signed = _children(_children(base64.b64decode(match[1]))[0])
             fields = signed[1:] if signed[0][0] == _VERSION_TAG else signed
-            self.not_before, self.not_after = map(_time, _children(fields[_VALIDITY]))
+            self.not_after = _time(_children(fields[_VALIDITY])[1])
             names = [_children(name) for part in _children(fields[_SUBJECT]) for name in _children(part)]
             # Of several, Go takes the last.
             self.common_name = next((_text(v) for k, v in reversed(names) if k == _COMMON_NAME), "")

@@ -18,7 +18,7 @@ from ..module_utils.errors import KubeError
 from ..module_utils.system.changes import Changes
 from ..module_utils.system.files import make_directory, replacing, write_text
 from ..module_utils.system.state import digest
-from ..module_utils.x509 import Certificate, certificates
+from . import certificates
 from .documents import verbatim
 
 _MARGIN = timedelta(days=30)
@@ -45,8 +45,8 @@ class Stored:
             if os.path.exists(path):
                 if not os.path.isfile(path):
                     raise KubeError("It is not a regular file.")
-                content = saved.head(path)
-            return cls(path, content, _checked(verbatim.load(saved.decode(content))))
+                content = saved.content(path)
+            return cls(path, content, _checked(verbatim.load(content)))
         except (KubeError, OSError) as error:
             cause = f"{error.strerror}." if isinstance(error, OSError) else str(error)
             raise KubeError(
@@ -110,10 +110,10 @@ def store(params: dict[str, Any], changes: Changes) -> None:
             if stat.S_IMODE(os.stat(path).st_mode) != 0o600:
                 changes.do(f"set the mode of {path} to 0600", lambda: os.chmod(path, 0o600), path)
             return
-        before = saved.decode(stored.content)
+        before = stored.content
         after = verbatim.dump(document, like=before)
-        if after.count("#") < before.count("#"):
-            copy = f"{path}.{digest(before)[:8]}.bak"
+        if after.count("#") < before.count(b"#"):
+            copy = f"{path}.{digest(before.hex())[:8]}.bak"
             changes.warn(f"{path} loses its comments, as it would with kubectl. {copy} has the file as it was.")
             changes.do(f"keep the earlier {path} as {copy}", lambda: _copy(stored, copy), copy)
         changes.do(description, lambda: write_text(path, after, 0o600), path)
@@ -192,15 +192,16 @@ def _is_superseded(stored: Stored, current: object, offered: kubeconfig.Kubeconf
 
 
 def _pins(config: kubeconfig.Kubeconfig) -> list[str]:
-    return sorted(certificate.pin for certificate in certificates(config.ca_pem))
+    return sorted(certificates.pins(config.ca_pem))
 
 
 def _identity(config: kubeconfig.Kubeconfig) -> object:
     """Each control plane has its own admin certificate, and any that lasts is as good as another."""
-    users = [certificate.common_name for certificate in certificates(config.client_certificate_pem)]
+    users = list(map(certificates.common_name, certificates.load(config.client_certificate_pem)))
     return config.server, _pins(config), users[:1]
 
 
 def _is_as_good(present: kubeconfig.Kubeconfig, offered: kubeconfig.Kubeconfig) -> bool:
-    present_end, offered_end = (Certificate(config.client_certificate_pem).not_after for config in (present, offered))
+    chains = (present.client_certificate_pem, offered.client_certificate_pem)
+    present_end, offered_end = (certificates.end(certificates.first(pem)) for pem in chains)
     return present_end >= min(offered_end, datetime.now(timezone.utc) + _MARGIN)

@@ -9,7 +9,7 @@ from typing import Any
 from ..module_utils.clients import kubeconfig
 from ..module_utils.cluster import describe
 from ..module_utils.errors import KubeError
-from ..module_utils.x509 import certificates
+from . import certificates
 from .admin_kubeconfig import is_ours
 from .plan.resolve import given_endpoint
 from .settings.variables import Settings
@@ -50,7 +50,7 @@ def administered(
 def choose(path: str, evidence: Evidence, is_written: bool) -> str:
     """`is_written` tells whether runs add their cluster to this file."""
     current, places = kubeconfig.places(path)
-    pins = {name: {certificate.pin for certificate in certificates(place.ca_pem)} for name, place in places.items()}
+    pins = {name: set(certificates.pins(place.ca_pem)) for name, place in places.items()}
     by_ca = [name for name in places if pins[name] & set(evidence.pins)]
     by_server = [name for name in by_ca or places if places[name].server == evidence.server]
     fitting = by_ca if current in by_ca else by_server or by_ca

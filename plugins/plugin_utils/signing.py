@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from ipaddress import ip_address
 from typing import Any
@@ -15,7 +15,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from ..module_utils.errors import KubeError
 from ..module_utils.identity.credentials import CLIENT, SERVING
-from ..module_utils.x509 import Certificate, SigningRequest
+from . import certificates
 from .spec import NodeSpec
 
 # Allows for clocks that are a little behind, as the cluster's own signer does.
@@ -29,24 +29,27 @@ def _subject(spec: NodeSpec) -> x509.Name:
     return x509.Name([x509.NameAttribute(oid, value) for oid, value in parts.items()])
 
 
-def _alternative_names(spec: NodeSpec) -> list[x509.GeneralName]:
+def serving_names(spec: NodeSpec) -> list[x509.GeneralName]:
     return [*map(x509.DNSName, spec.dns_names), *(x509.IPAddress(ip_address(ip)) for ip in spec.ips)]
 
 
 def require_own(spec: NodeSpec, requests: Mapping[str, str]) -> None:
     """A host could ask for another node's name; what is signed is the inventory's word."""
-    for use, names in ((CLIENT, []), (SERVING, spec.serving_names)):
-        request = SigningRequest(requests[use])
-        found = (request.common_names, request.organizations, request.alternative_names)
-        if found != ([f"system:node:{spec.name}"], ["system:nodes"], names):
+    for use, names in ((CLIENT, []), (SERVING, serving_names(spec))):
+        try:
+            request = x509.load_pem_x509_csr(requests[use].encode())
+            is_own = set(request.subject) == set(_subject(spec)) and certificates.alternative_names(request) == names
+        except certificates.UNREADABLE:
+            is_own = False
+        # One block and nothing else, or the cluster's signer might read another than we do.
+        if not is_own or requests[use].count("-----BEGIN") != 1:
             raise KubeError(
                 f"The host's {use} request is not for {spec.name} as the inventory has it. It was not signed."
             )
 
 
-def signed_by(certificate_pem: str, ca_pem: str) -> bool:
-    certificate = x509.load_pem_x509_certificate(certificate_pem.encode())
-    for authority in x509.load_pem_x509_certificates(ca_pem.encode()):
+def signed_by(certificate: x509.Certificate, authorities: Sequence[x509.Certificate]) -> bool:
+    for authority in authorities:
         try:
             certificate.verify_directly_issued_by(authority)
         except (ValueError, TypeError, InvalidSignature):
@@ -58,22 +61,25 @@ def signed_by(certificate_pem: str, ca_pem: str) -> bool:
 class Authority:
     def __init__(self, certificate_pem: str, key_pem: str) -> None:
         self.pem = certificate_pem
-        self._certificate = x509.load_pem_x509_certificate(certificate_pem.encode())
+        self._certificate = certificates.first(certificate_pem)
         try:
             self._key: Any = serialization.load_pem_private_key(key_pem.encode(), None)
         except (ValueError, TypeError, UnsupportedAlgorithm):
             raise KubeError("kube_signing_ca_key is not a PEM private key without a passphrase.") from None
-        if _public_bytes(self._key.public_key()) != _public_bytes(self._certificate.public_key()):
+        if certificates.public_bytes(self._key.public_key()) != certificates.public_bytes(
+            self._certificate.public_key()
+        ):
             raise KubeError("kube_signing_ca_key is not the key of kube_signing_ca_cert.")
-        if Certificate(certificate_pem).expired:
-            raise KubeError(f"kube_signing_ca_cert expired on {Certificate(certificate_pem).not_after:%Y-%m-%d}.")
+        self._end = certificates.end(self._certificate)
+        if self._end < datetime.now(timezone.utc):
+            raise KubeError(f"kube_signing_ca_cert expired on {self._end:%Y-%m-%d}.")
 
     def sign(self, spec: NodeSpec, use: str, request_pem: str) -> str:
         request = x509.load_pem_x509_csr(request_pem.encode())
         if not request.is_signature_valid:
             raise KubeError(f"The host's {use} request is not signed by its own key.")
         now = datetime.now(timezone.utc)
-        end = min(now + timedelta(seconds=spec.settings.kubelet_certificate_ttl), Certificate(self.pem).not_after)
+        end = min(now + timedelta(seconds=spec.settings.kubelet_certificate_ttl), self._end)
         unused = dict.fromkeys((*_KEY_USAGES, "crl_sign", "encipher_only", "decipher_only"), False)
         builder = (
             x509.CertificateBuilder()
@@ -88,7 +94,7 @@ class Authority:
             .add_extension(x509.ExtendedKeyUsage([_USAGES[use]]), critical=False)
         )
         if use == SERVING:
-            builder = builder.add_extension(x509.SubjectAlternativeName(_alternative_names(spec)), critical=False)
+            builder = builder.add_extension(x509.SubjectAlternativeName(serving_names(spec)), critical=False)
         for extension in self._certificate.extensions:
             if isinstance(extension.value, x509.SubjectKeyIdentifier):
                 identifier = x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(extension.value)
@@ -96,7 +102,3 @@ class Authority:
         takes_digest = isinstance(self._key, (rsa.RSAPrivateKey, ec.EllipticCurvePrivateKey))
         certificate = builder.sign(self._key, hashes.SHA256() if takes_digest else None)
         return certificate.public_bytes(serialization.Encoding.PEM).decode()
-
-
-def _public_bytes(key: Any) -> bytes:
-    return bytes(key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo))

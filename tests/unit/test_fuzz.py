@@ -107,7 +107,7 @@ PARSERS = {
     "an env file to read": (ENV_FILE, environment.as_meant, None),
     "an env file to edit": (ENV_FILE, lambda given: envfile.with_flags(given, "A", ["--v=2"]), str),
     "an env file to clear": (ENV_FILE, lambda given: envfile.without_variable(given, "A"), str),
-    "a file's encoding": ("\ufeffa\n", lambda given: (text.unmarked(given), text.decode(as_bytes(given))), None),
+    "a file's encoding": ("\ufeffa\n", lambda given: (text.given(given), text.decode(as_bytes(given))), None),
 }
 DOCUMENTS = {
     "a kubeconfig": (KUBECONFIG, read_kubeconfig),

@@ -12,7 +12,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.clients import kube
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.identity import credentials, serving
 from ansible_collections.baremetal.kube.plugins.module_utils.x509 import Certificate, SigningRequest
-from ansible_collections.baremetal.kube.plugins.plugin_utils import signing
+from ansible_collections.baremetal.kube.plugins.plugin_utils import certificates, signing
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import identity
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import Cluster
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render import issued, kubelet
@@ -93,8 +93,8 @@ def test_any_kind_of_ca_signs_the_nodes_own_key(key):
     found = signed("client", key)
     pem = found.public_bytes(Encoding.PEM).decode()
     assert found.public_key() == NODE_KEY.public_key()
-    assert signing.signed_by(pem, authority(OTHER_KEY) + authority(key))
-    assert not signing.signed_by(pem, authority(OTHER_KEY))
+    assert signing.signed_by(certificates.first(pem), certificates.load(authority(OTHER_KEY) + authority(key)))
+    assert not signing.signed_by(certificates.first(pem), certificates.load(authority(OTHER_KEY)))
 
 
 USES = {

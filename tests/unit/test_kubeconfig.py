@@ -47,7 +47,6 @@ REFUSED = {
     "a tab": (YAML.replace("    server", "\tserver"), "a tab there"),
     "aliases that nest": ("a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(40)), "nested more"),
     "just text": (SECRET, "not a mapping"),
-    "too large": ("#" * (MAX_BYTES + 1), "larger than 4 MiB"),
     "deep JSON": ("[" * 40 + "]" * 40, "nested more than"),
     "endless JSON": ("[" * 100_000, "nested more than"),
     "deep YAML": ("a: " + "[" * 100_000, "nested more than"),
@@ -111,3 +110,9 @@ def test_host_without_a_yaml_reader(monkeypatch):
     assert kubeconfig.parse(FORMS["YAML"], "config") == EXPECTED
     with pytest.raises(document.Unsupported, match=r"Install PyYAML .* or kubectl"):
         kubeconfig.parse(b"# Edited by hand\n" + FORMS["YAML"], "config")
+
+
+def test_a_file_that_is_too_large_is_refused(tmp_path):
+    (tmp_path / "config").write_text("#" * (MAX_BYTES + 1))
+    with pytest.raises(KubeError, match="larger than 4 MiB"):
+        kubeconfig.load(tmp_path / "config")

@@ -13,7 +13,6 @@ NAMES = {
     "then the environment, without reading the file": (None, "b", None, "b"),
     "then the file": (None, "", "# x\nA=1\nNODE_NAME='c'\n", "c"),
     "a file from Windows": ("", "", '\ufeffNODE_NAME="c"\r\n', "c"),
-    "UTF-16": (None, "", "NODE_NAME=c\r\n".encode("utf-16").decode(errors="surrogateescape"), "c"),
     "a comment after the name": (None, "", "NODE_NAME=c # ours\n", "c"),
     "a file for a shell": (None, "", "export NODE_NAME=c\n", "c"),
 }

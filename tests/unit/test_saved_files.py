@@ -1,7 +1,9 @@
 """Each kind of file that users write reads the same however an editor has saved it."""
 
 import codecs
+import json
 import ssl
+import subprocess
 import textwrap
 
 import pytest
@@ -26,6 +28,8 @@ SAVED = {
     "empty lines around": lambda clean: f"\n{clean}\n \n".encode(),
     "a comment": lambda clean: f"# Größe\n{clean}".encode(),
     "UTF-8 with a BOM": lambda clean: clean.replace("\n", "\r\n").encode("utf-8-sig"),
+}
+WIDE = {
     "UTF-16": lambda clean: codecs.BOM_UTF16_LE + clean.replace("\n", "\r\n").encode("utf-16-le"),
     "UTF-16, big-endian": lambda clean: codecs.BOM_UTF16_BE + clean.replace("\n", "\r\n").encode("utf-16-be"),
 }
@@ -56,7 +60,7 @@ FILES = {
     "kubelet settings": ("maxPods: 200\nkubeReserved:\n  cpu: 1\n", by_lookup("kubelet_config")),
     "sysctls": ("vm.a = 1\nvm.b = 2 3\n", by_lookup("host_sysctls")),
     "a list": ("jq\ngit\n", by_lookup("host_packages")),
-    "an env file": ("A=b\nNODE_NAME=w1\n", lambda path: environment.as_meant(text.read(str(path)))),
+    "an env file": ("A=b\nNODE_NAME=w1\n", lambda path: environment.as_meant(text.read(str(path), text.decode))),
     "a containerd patch in YAML": ("debug:\n  level: debug\n", by_lookup("containerd_patches")),
 }
 PASTED_PEM = {
@@ -69,7 +73,7 @@ NOT_PEM = {
     "DER, as Windows exports it": (ssl.PEM_cert_to_DER_cert(AUTHORITY.certificate), "is DER"),
     "cut short": (AUTHORITY.certificate[:200].encode(), "damaged or cut short"),
     "a key": (AUTHORITY.key.encode(), "holds no PEM certificate"),
-    "half a surrogate pair": (codecs.BOM_UTF16_LE + b"\0\xd8a\0", "damaged UTF-16"),
+    "half a surrogate pair": (codecs.BOM_UTF16_LE + b"\0\xd8a\0", "Line 1 is not UTF-8"),
     "too large": (b" " * (text.MAX_BYTES + 1), "larger than 4 MiB"),
 }
 AS_A_SHELL_READS_IT = {
@@ -98,7 +102,34 @@ def test_a_file_reads_as_the_clean_one(tmp_path, clean, read, save):
     assert read(tmp_path / "saved") == expected
 
 
-@rows("save", {name: save for name, save in SAVED.items() if name != "a comment"})
+@rows("dump", {"YAML": yaml.safe_dump, "JSON": json.dumps})
+@rows("save", WIDE)
+def test_a_kubeconfig_may_be_utf_16(dump, save):
+    assert kubeconfig.parse(save(dump(KUBECONFIG)), "config") == kubeconfig.parse(dump(KUBECONFIG).encode(), "config")
+
+
+@rows(("clean", "read"), {name: row for name, row in FILES.items() if name != "a kubeconfig"})
+@rows("save", WIDE)
+def test_any_other_file_in_utf_16_is_refused_with_the_remedy(tmp_path, clean, read, save):
+    (tmp_path / "saved").write_bytes(save(clean))
+    with pytest.raises(KubeError, match=r"Line 1 is not UTF-8 text\. Save the file as UTF-8"):
+        read(tmp_path / "saved")
+
+
+@rows(("clean", "read"), FILES)
+def test_the_line_of_another_encoding_is_named(tmp_path, clean, read):
+    (tmp_path / "saved").write_bytes(f"\n# Größe\n{clean}".encode("latin-1"))
+    with pytest.raises(KubeError, match="Line 2 is not UTF-8"):
+        read(tmp_path / "saved")
+
+
+def test_a_certificate_with_the_serial_number_0_draws_no_warning(recwarn):
+    command = ["openssl", "req", "-x509", "-key", "/dev/stdin", "-subj", "/CN=kubernetes", "-set_serial", "0"]
+    pem = subprocess.run(command, input=AUTHORITY.key, capture_output=True, text=True, check=True).stdout
+    assert (nodes.settings(signing_ca_cert=pem).signing_ca_cert, list(recwarn)) == (pem, [])
+
+
+@rows("save", {name: save for name, save in (SAVED | WIDE).items() if name != "a comment"})
 def test_a_cni_configuration(tmp_path, save):
     (tmp_path / "saved").write_bytes(save('{\n"type": "cilium-cni"\n}\n'))
     assert netconf.load(str(tmp_path / "saved")) == {"type": "cilium-cni"}
@@ -137,6 +168,6 @@ def test_a_line_that_systemd_passes_over_draws_a_warning(tmp_path, content, warn
 
 
 def test_an_env_file_in_utf_16_is_refused_as_systemd_refuses_it(tmp_path):
-    (path := tmp_path / "env").write_bytes(SAVED["UTF-16"]("B=1\n"))
+    (path := tmp_path / "env").write_bytes(WIDE["UTF-16"]("B=1\n"))
     with pytest.raises(KubeError, match="Save the file as UTF-8"):
         edit(path)

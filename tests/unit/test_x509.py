@@ -5,6 +5,7 @@ import ssl
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.x509 import Certificate, certificates
+from ansible_collections.baremetal.kube.plugins.plugin_utils import certificates as controller
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
@@ -45,6 +46,8 @@ def test_it_reads_what_cryptography_reads(options, name):
     public_key = issued.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
     assert found.pin == f"sha256:{hashlib.sha256(public_key).hexdigest()}"
     assert (found.common_name, found.not_after) == (name, issued.not_valid_after_utc)
+    assert controller.pins(found.pem) == [found.pin]
+    assert (controller.common_name(issued), controller.end(issued)) == (name, found.not_after)
 
 
 def test_a_bundle_with_keys_and_windows_line_ends():

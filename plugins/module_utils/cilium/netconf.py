@@ -72,11 +72,13 @@ _READ: dict[str, dict[str, dict[str, Callable[[Any], Any]]]] = {
 
 
 def load(path: str) -> Json:
-    content = text.read(path)
+    content = text.read(path, bytes)
     if content is None:
         raise KubeError(f"{path} does not exist. Give a file on the host that runs the module, or netconf.")
     try:
         document = json.loads(content)
+    except UnicodeDecodeError:
+        raise KubeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise KubeError(f"{path} is not JSON: {error}.") from None
     if not isinstance(document, dict):

@@ -1,4 +1,4 @@
-"""Turns the text of a kubeconfig into data, within limits, and never quotes them in an error."""
+"""Turns the bytes of a kubeconfig into data, within limits, and never quotes them in an error."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import KubeError
 from ..system import commands
+from ..text import decode
 from . import machine_yaml
 
 MAX_DEPTH = 32
@@ -22,19 +23,19 @@ class Unsupported(KubeError):
     """The kubeconfig may be sound, but cannot be used here however long one waits."""
 
 
-def parse(text: str, path: str) -> Any:
+def parse(content: bytes, path: str) -> Any:
     """Read JSON, or YAML with PyYAML. Without it, a form other than kubeadm's takes kubectl, which reads `path`."""
     try:
-        return _from_json(text)
+        return _from_json(content)
     except ValueError:
         pass
     try:
-        return _from_pyyaml(text)
+        return _from_pyyaml(content)
     except ImportError:
         pass
     try:
-        return machine_yaml.load(text)
-    except machine_yaml.OtherForm:
+        return machine_yaml.load(content.decode("utf-8-sig"))
+    except (UnicodeDecodeError, machine_yaml.OtherForm):
         return _from_kubectl(path)
 
 
@@ -49,6 +50,16 @@ def pasted(text: str) -> str | None:
     return None
 
 
+def unreadable(content: str | bytes) -> KubeError:
+    """Say why PyYAML takes something for no text at all."""
+    try:
+        if isinstance(content, bytes):
+            decode(content)
+    except KubeError as error:
+        return error
+    return KubeError("It holds control characters, which YAML does not allow.")
+
+
 def is_deeper(data: Any, depth: int) -> bool:
     """Tell whether JSON data has a value under more than `depth` lists and mappings."""
     level = [data]
@@ -59,7 +70,7 @@ def is_deeper(data: Any, depth: int) -> bool:
     return True
 
 
-def _from_json(text: str) -> Any:
+def _from_json(text: str | bytes) -> Any:
     try:
         data = json.loads(text, parse_int=str, parse_float=str)
     except RecursionError:
@@ -69,7 +80,7 @@ def _from_json(text: str) -> Any:
     return data
 
 
-def _from_pyyaml(text: str) -> Any:
+def _from_pyyaml(content: bytes) -> Any:
     import yaml
 
     class Loader(yaml.SafeLoader):
@@ -81,18 +92,20 @@ def _from_pyyaml(text: str) -> Any:
     for tag in ("int", "float", "timestamp", "value"):
         Loader.add_constructor(f"tag:yaml.org,2002:{tag}", Loader.construct_word)
     try:
-        check_yaml_size(text)
+        check_yaml_size(content)
         # Like kubectl, take the first document.
-        return next(yaml.load_all(text, Loader), None)
+        return next(yaml.load_all(content, Loader), None)
+    except yaml.reader.ReaderError:
+        raise unreadable(content) from None
     except (yaml.YAMLError, ValueError, LookupError, OverflowError) as error:
         # PyYAML lets the last three out for a bad escape or a value that does not fit its tag.
         mark = getattr(error, "problem_mark", None)
-        is_tab = mark and text[mark.index : mark.index + 1] == "\t"
+        is_tab = mark and mark.buffer and mark.buffer[mark.pointer] == "\t"
         cause = " It has a tab there, where YAML takes only spaces." if is_tab else ""
         raise KubeError(_malformed(mark.line + 1 if mark else None) + cause) from None
 
 
-def check_yaml_size(text: str) -> None:
+def check_yaml_size(text: str | bytes) -> None:
     """Count values and levels as if every alias were written out, before anything is built."""
     import yaml
 

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from .. import pem
+from .. import text as saved
 from ..errors import KubeError
-from ..text import decode, head
 from . import document, tls
 from .document import Unsupported
 
@@ -93,7 +93,7 @@ def places(path: str) -> tuple[str, dict[str, Kubeconfig]]:
 
 def _content(path: str) -> bytes:
     try:
-        return head(path)
+        return saved.content(path)
     except (FileNotFoundError, NotADirectoryError):
         raise NotWritten(f"The kubeconfig {path} does not exist.") from None
     except OSError as error:
@@ -101,11 +101,10 @@ def _content(path: str) -> bytes:
 
 
 def _read(content: bytes, path: str, take: Callable[[dict[str, Any], str], T]) -> T:
-    text = ""
+    text = content.decode("utf-8-sig", errors="replace")
     try:
-        text = decode(content)
         if text.strip():
-            data = document.parse(text, path)
+            data = document.parse(content, path)
             if not isinstance(data, dict):
                 raise KubeError("it is not a mapping of clusters, users and contexts.")
             return take(data, os.path.dirname(os.path.abspath(path)))
@@ -198,7 +197,7 @@ def _text(entry: dict[str, Any], key: str) -> str:
 def _named_file(entry: dict[str, Any], key: str, directory: str) -> str:
     path = os.path.join(directory, _text(entry, key))
     try:
-        return decode(head(path))
+        return saved.decode(saved.content(path))
     except (OSError, ValueError, KubeError) as error:
         # Key material under the wrong key would otherwise be printed as a file name.
         is_material = "-----" in path or "LS0tLS" in path
@@ -214,7 +213,7 @@ def _pem(entry: dict[str, Any], key: str, directory: str) -> str:
     if not path and not data:
         return ""
     try:
-        inline = decode(base64.b64decode("".join(data.split()), validate=True))
+        inline = saved.decode(base64.b64decode("".join(data.split()), validate=True))
     except (ValueError, KubeError):
         raise KubeError(f"{key}-data is not PEM in base64.") from None
     text = _named_file(entry, key, directory) if path else inline

@@ -34,7 +34,7 @@ def _watch(kubeconfig: str, name: str, deadline: Deadline) -> NodeWatch:
 
 
 def _name_in(path: str) -> str:
-    content = text.read(path)
+    content = text.read(path, text.decode)
     if content is None:
         raise KubeError(f"Cannot read {path}: it does not exist. Correct it, or give node_name.")
     name = environment.as_meant(content).get("NODE_NAME")

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils.clients.document import FENCED, MAX_DEPTH, MAX_VALUES
 from ...module_utils.errors import KubeError
-from ...module_utils.text import unmarked
+from ...module_utils.text import given
 
 MAX_TEXT = 1 << 20
 MAX_CHARACTERS = 16 << 20
@@ -74,7 +74,7 @@ def _key_text(key: Any) -> str:
 
 def clean_text(text: str) -> str:
     """Undo what Windows editors add to a file."""
-    text = unmarked(text)
+    text = given(text)
     if len(text) > MAX_TEXT:
         raise KubeError(f"It is longer than {MAX_TEXT} characters.")
     if text.lstrip().startswith("```"):

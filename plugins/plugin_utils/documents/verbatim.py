@@ -35,7 +35,7 @@ for _tag in ("str", "int", "float", "timestamp", "value", "binary"):
 _Dumper.add_representer(_Scalar, lambda dumper, scalar: dumper.represent_scalar(scalar.tag, str(scalar), scalar.style))
 
 
-def load(text: str) -> Any:
+def load(text: str | bytes) -> Any:
     """None if the text holds only comments. What could not be written back whole is refused."""
     documents = [document for document in yaml_text.parse_all(text, _Loader) if document is not None]
     if len(documents) > 1:
@@ -43,8 +43,8 @@ def load(text: str) -> Any:
     return documents[0] if documents else None
 
 
-def dump(document: Any, like: str) -> str:
-    """Write JSON if the text `like` is JSON, else YAML. Comments are lost."""
+def dump(document: Any, like: bytes) -> str:
+    """Write JSON if the file `like` is JSON, else YAML. Comments are lost."""
     try:
         json.loads(like)
     except ValueError:

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from ...module_utils.clients.document import check_yaml_size, pasted
+from ...module_utils.clients.document import check_yaml_size, pasted, unreadable
 from ...module_utils.errors import KubeError
 from .values import Copier, clean_text
 
@@ -49,21 +49,23 @@ def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def parse_all(text: str, loader: type[Loader] = Loader) -> list[Any]:
+def parse_all(text: str | bytes, loader: type[Loader] = Loader) -> list[Any]:
     try:
         # JSON first: it may be indented with tabs, which YAML forbids.
         return [json.loads(text, object_pairs_hook=_json_object)]
     except (ValueError, RecursionError):
         pass
-    if flaw := pasted(text):
+    if flaw := pasted(text if isinstance(text, str) else text.decode("utf-8-sig", errors="replace")):
         raise KubeError(flaw)
     try:
         check_yaml_size(text)
         return list(yaml.load_all(text, loader))
+    except yaml.reader.ReaderError:
+        raise unreadable(text) from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        problem = getattr(error, "problem", None) or getattr(error, "reason", "a value does not fit its type")
+        problem = getattr(error, "problem", None) or "a value does not fit its type"
         # To YAML, a bare password that begins with * or ! is an alias or a tag.
         problem = re.sub(r"(alias|tag|handle) ['\"].*", r"\1", problem)
         raise KubeError(f"It is not valid YAML or JSON{where}: {problem}.") from None

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 
 from ...module_utils.identity.credentials import CLIENT, SERVING
-from ...module_utils.x509 import Certificate, certificates
-from .. import signing
+from .. import certificates, signing
 from ..settings.variables import Settings
 from .resolve import Resolved, given_endpoint
 
@@ -22,8 +21,7 @@ def authority(settings: Settings) -> signing.Authority | None:
 
 
 def wanted_ca_hashes(node: Resolved) -> set[str]:
-    own = certificates(node.spec.settings.signing_ca_cert or "")
-    return {certificate.pin for certificate in own} or set(node.known.ca_hashes)
+    return set(certificates.pins(node.spec.settings.signing_ca_cert or "") or node.known.ca_hashes)
 
 
 def reissue_reason(node: Resolved) -> str | None:
@@ -34,26 +32,22 @@ def reissue_reason(node: Resolved) -> str | None:
         return "a certificate or its key is missing"
     if (found["directory"], found["server"]) != (spec.credentials_directory, f"https://{spec.endpoint}"):
         return "their directory or the endpoint changed"
-    wanted, trusted = wanted_ca_hashes(node), certificates(found["ca"])
-    if not wanted <= {certificate.pin for certificate in trusted}:
+    if not wanted_ca_hashes(node) <= set(certificates.pins(found["ca"])):
         return "the CA changed"
+    trusted = certificates.load(found["ca"])
     for use in (CLIENT, SERVING):
-        certificate = Certificate(found[use])
-        if certificate.common_name != f"system:node:{spec.name}" or not signing.signed_by(found[use], found["ca"]):
+        own = certificates.first(found[use])
+        if certificates.common_name(own) != f"system:node:{spec.name}" or not signing.signed_by(own, trusted):
             return f"the {use} certificate has another subject or issuer"
-        if use == SERVING and set(certificate.alternative_names) != set(spec.serving_names):
+        if use == SERVING and set(certificates.alternative_names(own)) != set(signing.serving_names(spec)):
             return "the node's names or addresses changed"
-        if _is_due(certificate, max(ca.not_after for ca in trusted), spec.settings.kubelet_certificate_renew_before):
-            verb = "expired" if certificate.expired else "expires"
-            return f"the {use} certificate {verb} on {certificate.not_after:%Y-%m-%d}"
+        now, end = datetime.now(timezone.utc), certificates.end(own)
+        # A signer may give less than was asked, and nothing outlasts its CA. Neither may renew on every run.
+        asked = timedelta(seconds=spec.settings.kubelet_certificate_renew_before)
+        window = min(asked, (end - certificates.start(own)) / 2)
+        if end < now or (end < max(map(certificates.end, trusted)) and end - window < now):
+            return f"the {use} certificate {'expired' if end < now else 'expires'} on {end:%Y-%m-%d}"
     return None
-
-
-def _is_due(certificate: Certificate, ca_end: datetime, renew_before: int) -> bool:
-    """A signer may give less than was asked, and nothing outlasts its CA. Neither may renew on every run."""
-    window = min(timedelta(seconds=renew_before), (certificate.not_after - certificate.not_before) / 2)
-    can_improve = certificate.not_after < ca_end
-    return certificate.expired or (can_improve and certificate.not_after - window < datetime.now(timezone.utc))
 
 
 def problems(node: Resolved) -> Iterator[str]:

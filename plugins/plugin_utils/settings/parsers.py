@@ -13,10 +13,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ...module_utils import names
+from ...module_utils import text as saved
 from ...module_utils.errors import KubeError
 from ...module_utils.options import each, entries
 from ...module_utils.redact import MASK
-from ...module_utils.text import unmarked
 from ..documents import yaml_text
 from ..documents.values import clean_text, plain
 
@@ -44,7 +44,7 @@ def unquoted(line: str) -> str:
 def unwrapped(value: Any) -> Any:
     """A given value as plain data. Text loses a byte order mark and the quotes around it."""
     value = plain(value)
-    return unquoted(unmarked(value)) if isinstance(value, str) else value
+    return unquoted(saved.given(value)) if isinstance(value, str) else value
 
 
 def is_blank(value: Any) -> bool:
@@ -60,7 +60,7 @@ def trimmed(value: Any) -> Any:
 def text(value: Any) -> str:
     if isinstance(value, (bool, float)) or not isinstance(value, (str, int)):
         raise KubeError(f"{shown(value)} is not text. Put it in quotes.")
-    result = unmarked(str(value)).strip()
+    result = saved.given(str(value)).strip()
     if not result.isprintable():
         raise KubeError(f"{shown(result)} holds a line break or control character. Give one line of text.")
     return result
@@ -193,10 +193,7 @@ def secret(value: Any) -> str:
     # Not even a whole number: YAML reads 0123 as 83.
     if not isinstance(value, str):
         raise KubeError("The value is not text. Put it in quotes.")
-    given = unmarked(value)
-    if re.search(r"[\ud800-\udfff]", given):
-        raise KubeError("The value holds bytes that are not UTF-8.")
-    return given.removesuffix("\n").removesuffix("\r")
+    return saved.given(value).removesuffix("\n").removesuffix("\r")
 
 
 def cidr(value: Any) -> str:

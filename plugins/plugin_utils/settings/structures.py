@@ -10,7 +10,7 @@ from ...module_utils import names, pem, text, versions
 from ...module_utils.errors import KubeError
 from ...module_utils.options import each
 from ...module_utils.versions import Version
-from ...module_utils.x509 import certificates
+from .. import certificates
 from ..documents import yaml_text
 from ..documents.values import clean_text
 from ..libraries import library
@@ -78,20 +78,24 @@ def argument_text(value: Any) -> str:
 
 def ca_certificates(value: Any) -> str:
     """PEM text, or the path of a PEM file on the controller. Only certificates are taken from it."""
-    content: str | None = text.unmarked(str(value))
+    content: str | None = text.given(str(value))
     source = "The text"
     if "-----BEGIN" not in str(content):
-        content, source = text.read(parsers.controller_path(value)), f"The file {value} on the controller"
+        content, source = text.read(parsers.controller_path(value), _pem_text), f"The file {value} on the controller"
     if content is None:
         raise KubeError(f"{source} is missing, so there is no PEM certificate.")
-    if content.startswith("0\udc82"):
-        raise KubeError(f"{source} is DER, not a PEM certificate. Convert it with `openssl x509 -inform der`.")
-    found = certificates("".join(pem.blocks(content, "CERTIFICATE")))
+    found = "".join(block for block in pem.blocks(content, "CERTIFICATE") if "BEGIN CERTIFICATE" in block)
     if not found and "-----BEGIN CERTIFICATE-----" in content:
         raise KubeError(f"{source} holds a PEM certificate that is damaged or cut short.")
-    if not found:
+    if not certificates.load(found):
         raise KubeError(f"{source} holds no PEM certificate.")
-    return "".join(certificate.pem for certificate in found)
+    return found
+
+
+def _pem_text(content: bytes) -> str:
+    if content.startswith(b"0\x82"):
+        raise KubeError("It is DER, not a PEM certificate. Convert it with `openssl x509 -inform der`.")
+    return text.decode(content)
 
 
 def private_key(value: Any) -> str:
@@ -99,7 +103,7 @@ def private_key(value: Any) -> str:
     given = str(value).strip()
     # An error about a file that cannot be opened would show its name, which may be a key in another form.
     is_file = given.isprintable() and os.path.isfile(os.path.expanduser(given))
-    content = text.read(os.path.expanduser(given)) or "" if is_file else given
+    content = text.read(os.path.expanduser(given), text.decode) or "" if is_file else given
     if "PRIVATE KEY-----" not in content:
         raise KubeError("The value is neither a PEM private key nor the path of one on the controller.")
     return "".join(pem.blocks(content, "PRIVATE KEY")) or content
