@@ -191,7 +191,7 @@ def test_the_certificate_is_verified(awx, options, tmp_path):
     authority = pki.Authority()
     (tmp_path / "ca.crt").write_text(authority.certificate)
     with awx.serving(authority.issue("awx", hosts=["127.0.0.1"]).server_context(tmp_path)) as env:
-        assert "CERTIFICATE_VERIFY_FAILED" in modules.refuse("awx_kit", **options | {"env": env})
+        assert "its TLS certificate is not trusted" in modules.refuse("awx_kit", **options | {"env": env})
         for trust in ({"CONTROLLER_CA_PATH": str(tmp_path / "ca.crt")}, {"CONTROLLER_VERIFY_SSL": "false"}):
             assert modules.succeed("awx_kit", check=True, **options | {"env": env | trust})["changed"]
 

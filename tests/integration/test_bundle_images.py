@@ -58,7 +58,7 @@ def plain(web, **more):
 FAULTS = {
     "no password": ({"username", "password"}, {}, "HTTP 401. If the image exists, give a username and password"),
     "a wrong password": (set(), {"password": "wrong-Secret"}, "HTTP 401. Check the username and password"),
-    "an unknown authority": ({"ca"}, {}, "CERTIFICATE_VERIFY_FAILED.* Give its ca"),
+    "an unknown authority": ({"ca"}, {}, "its TLS certificate is not trusted.* Give its ca"),
 }
 
 

@@ -1,5 +1,6 @@
 import datetime
 import json
+import re
 import tomllib
 from pathlib import Path
 
@@ -129,6 +130,7 @@ DEEPER = [add("/a" * depth, {}) for depth in range(1, 40)]
 REFUSED = {
     "true is not 1": (json_patch, [1], [{"op": "test", "path": "/0", "value": True}], "the value there is another"),
     "an index into text": (json_patch, {"a": "xy"}, [add("/a/-", "z")], r"Operation 1 \(add /a/-\)"),
+    "a test past the end": (json_patch, [1], [{"op": "test", "path": "/-", "value": 1}], "no such place"),
     "a stray tilde": (json_patch, {}, [add("/a~b", 1)], "~0 for a tilde"),
     "a move into itself": (json_patch, {"a": {}}, [{"op": "move", "from": "/a", "path": "/a/b"}], "into itself"),
     "one operation, not a list": (json_patch, {}, add("/a", 1), "is a list"),
@@ -151,3 +153,12 @@ def test_refused(case):
     patch_filter, *arguments, message = case
     with pytest.raises(AnsibleFilterError, match=message):
         patch_filter(*arguments)
+
+
+def test_only_the_patches_at_fault_are_named_among_many():
+    patches = [{"kind": "ClusterConfiguration", "apiServer": {"extraArgs": {f"flag-{n}": "a"}}} for n in range(20)]
+    patches[3] = {"kind": "ClusterConfiguration", "apiServer": {"extraArgs": {"v": 1.5}}}
+    patches[19] = {"kind": "ClusterConfiguration", "scheduler": "none"}
+    with pytest.raises(AnsibleFilterError) as caught:
+        kubeadm_patch("apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration", patches)
+    assert re.findall(r"patches\[(\d+)\]", str(caught.value)) == ["3", "19"]

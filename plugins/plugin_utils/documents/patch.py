@@ -89,11 +89,13 @@ def operate_in_place(document: Any, operations: Any, copier: Copier) -> Any:
                 step["value"] = copier.copy(operation["value"])
             elif _MEMBERS[step["op"]] == "from":
                 step["from"] = f"/{_ROOT}{operation['from']}"
-            if step["op"] == "copy":
-                copier.copy(jsonpointer.resolve_pointer(holder, step["from"]))
-            if step["op"] == "test":
-                # The library would call a missing place another value.
-                jsonpointer.resolve_pointer(holder, step["path"])
+            if step["op"] in ("copy", "test"):
+                # For a test, the library would call a missing place another value.
+                present = jsonpointer.resolve_pointer(holder, step.get("from", step["path"]))
+                if isinstance(present, jsonpointer.EndOfList):
+                    raise LookupError
+                if step["op"] == "copy":
+                    copier.copy(present)
             jsonpatch.apply_patch(holder, [step], in_place=True)
         except KubeError as error:
             raise KubeError(f"{name} fails: {error}") from None

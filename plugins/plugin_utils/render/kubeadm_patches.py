@@ -64,9 +64,8 @@ def apply(
             for patch in map(read, _each_patch(given)):
                 targets = [index for index, document in enumerate(before) if patch.matches(document)]
                 if not targets:
-                    if not warn_if_unmatched:
-                        raise KubeError(patch.mismatch(before))
-                    findings.warn(f"{subject}: {patch.mismatch(before)}")
+                    note = findings.warn if warn_if_unmatched else findings.problem
+                    note(f"{subject}: {patch.mismatch(before)}")
                 for index in targets:
                     document = changed[index] if index in changed else plain(before[index])
                     changed[index] = _same_identity(before[index], patch.change(document, copier))
