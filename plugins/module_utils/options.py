@@ -7,20 +7,19 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from .errors import KubeError
+from .findings import Findings
 
 T = TypeVar("T")
 
 
 def each(check: Callable[[Any], T], values: Iterable[Any]) -> list[T]:
     """Check every value. The error has a sentence for each bad one."""
-    results, errors = [], []
+    results, findings = [], Findings()
     for value in values:
-        try:
+        with findings.about():
             results.append(check(value))
-        except KubeError as error:
-            errors.append(str(error))
-    if errors:
-        raise KubeError(" ".join(errors))
+    if findings.problems:
+        raise KubeError(" ".join(findings.problems))
     return results
 
 

@@ -35,7 +35,10 @@ class Deadline:
         self.seconds = seconds
         self._clock = clock
         self._sleep = sleep
-        self._end = clock() + seconds
+        self.renew()
+
+    def renew(self) -> None:
+        self._end = self._clock() + self.seconds
 
     @property
     def remaining(self) -> float:

@@ -9,7 +9,8 @@ from functools import partial
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import grpc
-from ansible_collections.baremetal.kube.plugins.module_utils.clients.etcd import Entry, Failed
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.channel import Failed
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.etcd import Entry
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import etcd as stacked
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import quorum, snapshot

@@ -7,6 +7,7 @@ import threading
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import grpc, hpack, protobuf
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.channel import Failed
 from hypothesis import given
 from hypothesis import strategies as st
 from support.generated import seeded
@@ -73,14 +74,14 @@ def call(tmp_path_factory):
 
 @rows(("reply", "message"), IMPROPER)
 def test_improper_replies(call, reply, message):
-    with pytest.raises(grpc.CallFailed, match=message) as raised:
+    with pytest.raises(Failed, match=message) as raised:
         call(reply)
     assert raised.value.code is None
 
 
 def test_a_refusal_has_the_servers_code_and_words(call):
     block = hpack.encode({"grpc-status": "5", "grpc-message": "no %22caf%C3%A9%22" + "!" * 300})
-    with pytest.raises(grpc.CallFailed, match=r'^B was refused: no "café"!{300}$') as raised:
+    with pytest.raises(Failed, match=r'^B was refused: no "café"!{300}$') as raised:
         call(OPENING + frame(HEADERS, END, block[:9]) + frame(CONTINUATION, END_HEADERS, block[9:]))
     assert raised.value.code == grpc.NOT_FOUND
 
@@ -91,7 +92,7 @@ def test_a_server_that_is_stopping_may_finish_the_call(call):
 
 
 def test_endless_frames_do_not_extend_the_time_limit(call):
-    with pytest.raises(grpc.CallFailed, match="no complete answer within"):
+    with pytest.raises(Failed, match="no complete answer within"):
         call(frame(PING, 0, bytes(8)), forever=True)
 
 
@@ -101,7 +102,7 @@ def test_a_reply_split_anywhere_is_read_and_a_damaged_one_fails_cleanly(call, me
     body = prefix(len(message)) + message
     reply = OPENING + frame(DATA, 0, body[:split]) + frame(DATA, 0, body[split:]) + SUCCESS
     assert call(reply) == message
-    with contextlib.suppress(grpc.CallFailed):
+    with contextlib.suppress(Failed):
         call(reply[:place] + damage + reply[place + 1 :])
 
 

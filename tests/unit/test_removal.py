@@ -2,6 +2,7 @@
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import cri, grpc
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.channel import Failed
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.removal import mounts, rules
@@ -135,7 +136,7 @@ def refusing(monkeypatch):
         def call(path, method, message, timeout):
             calls.append(method.rpartition("/")[2])
             if calls[-1] == "RemovePodSandbox" and calls.count("RemovePodSandbox") <= times:
-                raise grpc.CallFailed(f"{method} was refused")
+                raise Failed(f"{method} was refused")
             return b""
 
         monkeypatch.setattr(grpc, "call", call)

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ..clients import http, tls, web
+from ..clients.channel import Failed
 from ..errors import KubeError
 from ..poller import Deadline
 
@@ -44,7 +45,7 @@ class Client:
                         raise KubeError(f"AWX answered {method} {url} with {reply.status}. {_explanation(reply)}")
                     content = reply.read()
             return json.loads(content or b"null")
-        except http.Failed as error:
+        except Failed as error:
             raise KubeError(f"{method} {url} failed: {error}") from None
         except ValueError:
             raise KubeError(f"{method} {url} gave no JSON. Check that CONTROLLER_HOST is AWX's address.") from None

@@ -12,7 +12,7 @@ from typing import IO, cast
 from urllib.parse import urlsplit
 
 from ..clients import http, web
-from ..clients.channel import Silence
+from ..clients.channel import Failed
 from ..errors import KubeError
 from ..poller import Deadline, NotYet, poll
 
@@ -55,6 +55,8 @@ class Downloader:
 
     def __init__(self, timeout: float, proxy: Mapping[str, str], authorization: str | None = None) -> None:
         self._deadline = Deadline(timeout)
+        # For the head of each reply, and then for each piece of its body.
+        self._patience = Deadline(_SILENCE)
         self._proxy = proxy
         self._authorization = authorization
         self._tls: ssl.SSLContext | None = None
@@ -120,17 +122,18 @@ class Downloader:
     def _read(self, reply: http.Reply) -> bytes:
         if not self._deadline.remaining:
             raise NotYet("the download is too slow")
+        self._patience.renew()
         try:
-            with http.failures(Silence(_SILENCE)):
+            with http.failures(self._patience):
                 return reply.read1(_CHUNK)
-        except http.Failed as error:
+        except Failed as error:
             raise NotYet(f"the download was cut: {error}") from None
 
     def _open(self, url: str) -> http.Reply:
         try:
-            with http.failures(Silence(_SILENCE)):
+            with http.failures(self._patience):
                 return self._follow(url, lambda hop: self._visit(url, hop))
-        except http.Failed as error:
+        except Failed as error:
             raise self._unreachable(url, error) from None
 
     def _follow(self, url: str, visit: Callable[[str], http.Reply]) -> http.Reply:
@@ -156,12 +159,14 @@ class Downloader:
             return cast(http.Reply, urllib.request.urlopen(url))
         headers = {**self._headers, "Authorization": authorization} if authorization else self._headers
         route = web.route(url, self._tls, self._proxy)
-        return http.request("GET", url, Silence(self._deadline.allow(_SILENCE)), route, headers)
+        self._patience.seconds = self._deadline.allow(_SILENCE)
+        self._patience.renew()
+        return http.request("GET", url, self._patience, route, headers)
 
     def _visit(self, url: str, hop: str) -> http.Reply:
         return self._get(hop, self._authorization if web.shares_login(url, hop) else None)
 
-    def _unreachable(self, url: str, error: http.Failed) -> KubeError:
+    def _unreachable(self, url: str, error: Failed) -> KubeError:
         is_malformed = isinstance(error.cause, ValueError) and not isinstance(error.cause, OSError)
         return KubeError(f"Cannot download {url}: {error}.") if is_malformed else NotYet(str(error))
 

@@ -20,7 +20,7 @@ from ..system.commands import attempt
 from ..system.files import make_directory, replacing
 from ..system.state import State, exclusive
 from ..transport import unpack
-from .chunks import receive
+from .chunks import ChunkedFile, receive
 from .download import Downloader, sha256_of
 
 
@@ -70,7 +70,7 @@ def install(
 
 
 def install_chunks(
-    artifacts: Sequence[Artifact], state: State, changes: Changes, chunks: Mapping[str, Any]
+    artifacts: Sequence[Artifact], state: State, changes: Changes, chunks: Mapping[str, ChunkedFile]
 ) -> dict[str, Any]:
     """Install from a bundle's files. If a needed one is not here yet, change nothing and return it as `lacking`."""
     lacking = [item.name for item in artifacts if item.name not in chunks and not _present(item, state, Changes(True))]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from ..clients import http
+from ..clients.channel import Failed
 from ..errors import KubeError
 from ..poller import Deadline, NotYet
 
@@ -59,7 +60,7 @@ def _request(url: str, method: str, path: str, headers: dict[str, str], lenient:
     try:
         with http.failures(deadline), http.request(method, url + path, deadline, headers=headers) as reply:
             text = reply.read(_MAX_BYTES + 1).decode(errors="replace").strip()
-    except http.Failed as error:
+    except Failed as error:
         raise KubeError(f"Cannot reach the metadata service {url}: {error}. Check metadata_url.") from None
     if lenient and reply.status in _NO_TOKENS:
         return ""

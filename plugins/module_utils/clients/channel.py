@@ -8,17 +8,26 @@ import ssl
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ..errors import KubeError
 from ..poller import Deadline
 
 T = TypeVar("T")
 
 
-class Silence(Deadline):
-    """A limit on each wait for the other side, and not on the whole exchange."""
+class Failed(KubeError):
+    """A request failed. `code` is a gRPC server's status, and `cause` the connection's failure, if there is one."""
+
+    def __init__(self, message: str, code: int | None = None, cause: Exception | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.cause = cause
+        self.nothing_listens = isinstance(cause, ConnectionRefusedError)
 
     @property
-    def remaining(self) -> float:
-        return self.seconds
+    def is_about_certificate(self) -> bool:
+        """Whether one side of the connection rejected the other's certificate."""
+        reason = str(getattr(self.cause, "reason", ""))
+        return isinstance(self.cause, ssl.SSLError) and ("CERTIFICATE" in reason or "UNKNOWN_CA" in reason)
 
 
 class _Ended(ConnectionResetError):
@@ -136,16 +145,10 @@ def _keep_alive(connection: socket.socket) -> None:
             connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
-def is_about_certificate(error: Exception) -> bool:
-    """Whether one side of a connection rejected the other's certificate."""
-    reason = str(getattr(error, "reason", ""))
-    return isinstance(error, ssl.SSLError) and ("CERTIFICATE" in reason or "UNKNOWN_CA" in reason)
-
-
 def explain(error: Exception, deadline: Deadline) -> str:
     """Word the failure of a connection."""
     if isinstance(error, socket.timeout):
-        return f"no {'' if isinstance(deadline, Silence) else 'complete '}answer within {deadline.seconds:.3g} s"
+        return f"no complete answer within {deadline.seconds:.3g} s"
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"its TLS certificate is not trusted: {error.verify_message.rstrip('.')}"
     if isinstance(error, ssl.SSLError):

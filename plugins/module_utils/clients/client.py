@@ -14,7 +14,7 @@ from ..errors import KubeError
 from ..poller import Deadline
 from ..redact import redact
 from . import http, kubeconfig
-from .channel import is_about_certificate
+from .channel import Failed
 from .document import is_deeper
 
 Json = dict[str, Any]
@@ -155,10 +155,10 @@ class Client:
         try:
             with http.failures(deadline):
                 yield
-        except http.Failed as error:
+        except Failed as error:
             proxy = urlsplit(self._route.proxy_url).netloc.rpartition("@")[2]
             via = f" through the proxy {proxy}" if proxy else ""
-            kind = Untrusted if is_about_certificate(error.cause) else Unreachable
+            kind = Untrusted if error.is_about_certificate else Unreachable
             raise kind(f"Cannot reach {self._title} {self.server}{via}: {self._redact(str(error))}.") from None
 
     def _too_large(self, limit: int) -> Unreachable:

@@ -9,6 +9,7 @@ from typing import Any
 from .. import paths
 from ..poller import Deadline, NotYet, poll
 from . import grpc, protobuf
+from .channel import Failed
 
 _GRACE = 30
 _VERBOSE = b"\x08\x01"
@@ -24,12 +25,10 @@ class Sandbox:
     of_daemon_set: bool
 
 
-def call(
-    method: str, message: bytes = b"", service: str = "RuntimeService", timeout: float = 5
-) -> dict[int, list[Any]]:
+def call(method: str, message: bytes = b"", service: str = "RuntimeService", timeout: float = 5) -> protobuf.Fields:
     try:
         return protobuf.fields(grpc.call(paths.CONTAINERD_SOCKET, f"/runtime.v1.{service}/{method}", message, timeout))
-    except (grpc.CallFailed, protobuf.Malformed) as error:
+    except (Failed, protobuf.Malformed) as error:
         raise NotYet(f"CRI does not answer on {paths.CONTAINERD_SOCKET}: {error}") from None
 
 
@@ -76,7 +75,7 @@ def workloads() -> list[str]:
     return sorted({box.pod for box in sandboxes() if box.ready and not box.static and not box.of_daemon_set})
 
 
-def _containers(pod_uids: set[str]) -> list[dict[int, list[Any]]]:
+def _containers(pod_uids: set[str]) -> list[protobuf.Fields]:
     found = map(protobuf.fields, call("ListContainers")[1])
     return [item for item in found if protobuf.string_map(item[8]).get("io.kubernetes.pod.uid") in pod_uids]
 
@@ -86,14 +85,10 @@ def restarts(pod_uids: set[str]) -> int:
     return int(max((sum(protobuf.fields(b"".join(item[3]))[2]) for item in _containers(pod_uids)), default=0))
 
 
-def _by_id(identifier: bytes) -> bytes:
-    return bytes([0x0A, len(identifier)]) + identifier
-
-
 def stop_containers(pod_uids: set[str]) -> None:
     """The kubelet then starts them again."""
     for item in _containers(pod_uids):
-        call("StopContainer", _by_id(item[1][0]) + bytes([0x10, _GRACE]), timeout=2 * _GRACE)
+        call("StopContainer", protobuf.message({1: item[1][0], 2: _GRACE}), timeout=2 * _GRACE)
 
 
 def remove_sandbox(sandbox: Sandbox, timeout: float = 60) -> None:
@@ -101,6 +96,6 @@ def remove_sandbox(sandbox: Sandbox, timeout: float = 60) -> None:
 
     def remove() -> None:
         for method in ("StopPodSandbox", "RemovePodSandbox"):
-            call(method, _by_id(sandbox.id.encode()), timeout=timeout)
+            call(method, protobuf.message({1: sandbox.id}), timeout=timeout)
 
     poll(remove, f"containerd to remove the pod {sandbox.pod}", Deadline(timeout))

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from ..errors import KubeError
 from ..poller import Deadline, NotYet
 from . import grpc, protobuf
-from .channel import is_about_certificate
+from .channel import Failed
 from .protobuf import Fields, blob, fields, number, text
 
 SECONDS = 5
@@ -22,17 +22,6 @@ _NOT_APPLIED = (grpc.NOT_FOUND, grpc.RESOURCE_EXHAUSTED, grpc.FAILED_PRECONDITIO
 _SNAPSHOT_SILENCE = 60
 _COMPARE_MOD_REVISION = 2
 _ALARM_CORRUPT = 2
-
-
-class Failed(KubeError):
-    """A call failed. `code` is etcd's gRPC status, or None if no proper answer came."""
-
-    def __init__(self, message: str, code: int | None = None, cause: Exception | None = None) -> None:
-        super().__init__(message)
-        self.code = code
-        self.nothing_listens = isinstance(cause, ConnectionRefusedError)
-        # Another try would end the same way.
-        self.is_final = code in _FINAL or (cause is not None and is_about_certificate(cause))
 
 
 class Unconfirmed(NotYet):
@@ -131,7 +120,7 @@ class Client:
         if self._token:
             try:
                 return self._send(method, request, timeout)
-            except grpc.CallFailed as error:
+            except Failed as error:
                 # A token expires, and a JWT also ends with any change to the users.
                 if error.code not in (grpc.UNAUTHENTICATED, grpc.INVALID_ARGUMENT):
                     raise
@@ -143,7 +132,7 @@ class Client:
     def _log_in(self, login: Login, timeout: float) -> None:
         try:
             self._token = text(self._send("Auth/Authenticate", {1: login.username, 2: login.password}, timeout)[2])
-        except grpc.CallFailed as error:
+        except Failed as error:
             # An etcd without user authentication says so, and serves all the same.
             if error.code != grpc.FAILED_PRECONDITION:
                 raise
@@ -156,7 +145,7 @@ class Client:
     def _failures(self) -> Iterator[None]:
         try:
             yield
-        except grpc.CallFailed as error:
+        except Failed as error:
             subject = "Cannot reach etcd" if error.code is None else "At etcd"
             raise Failed(f"{subject} {self.url}: {error}.", error.code, error.cause) from None
         except protobuf.Malformed:
@@ -181,7 +170,7 @@ class Store:
             except Failed as error:
                 errors.append(error)
                 self._members.append(self._members.pop(0))
-        kind = KubeError if all(error.is_final for error in errors) else NotYet
+        kind = KubeError if all(map(is_final, errors)) else NotYet
         raise kind(" ".join(map(self._explain, errors)))
 
     def swap(self, entry: Entry, value: bytes, deadline: Deadline) -> None:
@@ -189,11 +178,16 @@ class Store:
         try:
             is_written = self._members[0].swap(entry, value, deadline.allow(SECONDS))
         except Failed as error:
-            if error.is_final:
+            if is_final(error):
                 raise KubeError(self._explain(error)) from None
             raise (NotYet if error.nothing_listens or error.code in _NOT_APPLIED else Unconfirmed)(str(error)) from None
         if not is_written:
             raise NotYet(f"Another client wrote {entry.key} first.")
+
+
+def is_final(error: Failed) -> bool:
+    """Whether another try would end the same way."""
+    return error.code in _FINAL or error.is_about_certificate
 
 
 def _member(found: Fields) -> Member:

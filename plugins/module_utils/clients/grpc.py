@@ -11,11 +11,10 @@ from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from ..errors import KubeError
 from ..poller import Deadline
 from ..system.network import host_port
 from . import hpack
-from .channel import Channel, TlsChannel, connect, explain
+from .channel import Channel, Failed, TlsChannel, connect, explain
 from .http2 import Exchange
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
@@ -24,15 +23,6 @@ INVALID_ARGUMENT, NOT_FOUND, PERMISSION_DENIED, RESOURCE_EXHAUSTED = 3, 5, 7, 8
 FAILED_PRECONDITION, UNIMPLEMENTED, UNAUTHENTICATED = 9, 12, 16
 
 _PREFIX = struct.Struct(">BI")
-
-
-class CallFailed(KubeError):
-    """`code` is the server's status, or None if it gave none. `cause` is the connection's failure, if it had one."""
-
-    def __init__(self, message: str, code: int | None = None, cause: Exception | None = None) -> None:
-        super().__init__(message)
-        self.code = code
-        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -46,26 +36,21 @@ class TlsServer:
 def call(
     server: str | TlsServer, method: str, message: bytes, timeout: float, metadata: Mapping[str, str] | None = None
 ) -> bytes:
-    """Return the one reply message, or raise CallFailed. A server that is text is the path of a socket."""
+    """Return the one reply message, or raise Failed. A server that is text is the path of a socket."""
     with contextlib.closing(_replies(server, method, message, Deadline(timeout), metadata or {})) as coming:
         replies = list(itertools.islice(coming, 2))
     if len(replies) != 1:
-        raise CallFailed(f"{method} gave {'more than one' if replies else 'no'} reply")
+        raise Failed(f"{method} gave {'more than one' if replies else 'no'} reply")
     return replies[0]
 
 
 def stream(server: str | TlsServer, method: str, message: bytes, timeout: float) -> Generator[bytes, None, None]:
     """Yield reply messages as they come. Each may take `timeout`, and the server waits while the caller works."""
-    deadline = _Renewable(timeout)
+    deadline = Deadline(timeout)
     with contextlib.closing(_replies(server, method, message, deadline, {})) as replies:
         for reply in replies:
             yield reply
             deadline.renew()
-
-
-class _Renewable(Deadline):
-    def renew(self) -> None:
-        self._end = self._clock() + self.seconds
 
 
 @contextlib.contextmanager
@@ -102,13 +87,13 @@ def _replies(
                 pending += data
                 yield from _whole_messages(pending, method)
     except (OSError, ValueError) as error:
-        raise CallFailed(explain(error, deadline), cause=error) from None
+        raise Failed(explain(error, deadline), cause=error) from None
     except hpack.Malformed as error:
-        raise CallFailed(str(error)) from None
+        raise Failed(str(error)) from None
     _require_grpc(exchange.headers, method)
     _require_success(exchange.headers, method)
     if pending:
-        raise CallFailed(f"the reply to {method} is incomplete")
+        raise Failed(f"the reply to {method} is incomplete")
 
 
 def _whole_messages(pending: bytearray, method: str) -> Iterator[bytes]:
@@ -116,7 +101,7 @@ def _whole_messages(pending: bytearray, method: str) -> Iterator[bytes]:
     while len(pending) >= _PREFIX.size:
         end = _PREFIX.size + _PREFIX.unpack_from(pending)[1]
         if end > MAX_REPLY_BYTES:
-            raise CallFailed(f"the reply to {method} has more than {MAX_REPLY_BYTES} bytes")
+            raise Failed(f"the reply to {method} has more than {MAX_REPLY_BYTES} bytes")
         if len(pending) < end:
             return
         yield bytes(pending[_PREFIX.size : end])
@@ -125,13 +110,13 @@ def _whole_messages(pending: bytearray, method: str) -> Iterator[bytes]:
 
 def _require_grpc(headers: Mapping[str, str], method: str) -> None:
     if not headers.get("content-type", "").startswith("application/grpc"):
-        raise CallFailed(f"the reply to {method} is not gRPC, and has the HTTP status {headers.get(':status')}")
+        raise Failed(f"the reply to {method} is not gRPC, and has the HTTP status {headers.get(':status')}")
 
 
 def _require_success(headers: Mapping[str, str], method: str) -> None:
     status = headers.get("grpc-status", "")
     if not (status.isascii() and status.isdigit() and len(status) < 4):
-        raise CallFailed(f"the reply to {method} has no status")
+        raise Failed(f"the reply to {method} has no status")
     if int(status):
         reason = unquote(headers.get("grpc-message", "")) or f"status {status}"
-        raise CallFailed(f"{method.rpartition('/')[2]} was refused: {reason}", int(status))
+        raise Failed(f"{method.rpartition('/')[2]} was refused: {reason}", int(status))

@@ -10,23 +10,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, urlsplit
 
-from ..errors import KubeError
 from ..poller import Deadline, NotYet
 from . import proxy, tls
-from .channel import Channel, TlsChannel, connect, explain
+from .channel import Channel, Failed, TlsChannel, connect, explain
 
 Reply = http.client.HTTPResponse
 
 PORTS = {"http": 80, "https": 443, "socks5": 1080}
 REASONS = http.client.responses
-
-
-class Failed(KubeError):
-    """No proper answer came. The message is a clause, and `cause` is the failure that it words."""
-
-    def __init__(self, message: str, cause: Exception) -> None:
-        super().__init__(message)
-        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -48,9 +39,9 @@ def failures(deadline: Deadline) -> Iterator[None]:
     try:
         yield
     except http.client.IncompleteRead as error:
-        raise Failed("the connection was closed in the middle of a reply", error) from None
+        raise Failed("the connection was closed in the middle of a reply", cause=error) from None
     except (OSError, ValueError, http.client.HTTPException) as error:
-        raise Failed(explain(error, deadline), error) from None
+        raise Failed(explain(error, deadline), cause=error) from None
 
 
 def request(

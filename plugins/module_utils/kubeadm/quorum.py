@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..clients import grpc
-from ..clients.etcd import Client, Failed, Member
+from ..clients.channel import Failed
+from ..clients.etcd import Client, Member
 from ..errors import KubeError
 from . import etcd
 

@@ -9,9 +9,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..clients import grpc
+from ..clients.channel import Failed
 from ..clients.client import Client
 from ..clients.etcd import Client as EtcdClient
-from ..clients.etcd import Failed, Member
+from ..clients.etcd import Member, is_final
 from ..cluster import describe
 from ..errors import KubeError
 from ..kubeadm import etcd, quorum
@@ -74,7 +75,7 @@ def _remove(local: EtcdClient, member: Member, timeout: float) -> None:
         try:
             local.remove(member)
         except Failed as error:
-            if error.is_final:
+            if is_final(error):
                 raise
             # etcd refuses for a few seconds after any member has connected. A try without an answer may have worked.
             if error.code != grpc.NOT_FOUND:

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from ansible import constants
 
+from ...module_utils.binaries.chunks import ChunkedFile
 from ...module_utils.errors import KubeError
 from ..action import PLAN, Action, Result
 from ..documents.values import plain
@@ -61,11 +62,11 @@ class BundleAction(Action):
             raise KubeError(f"This host lost {', '.join(result['lacking'])} during the copy. Run again.")
         return result
 
-    def _send(self, entries: Sequence[Entry]) -> Mapping[str, Any]:
+    def _send(self, entries: Sequence[Entry]) -> Mapping[str, ChunkedFile]:
         """The files go to the SSH user's temporary directory, which is removed when the action ends."""
         shell, reader = self._connection._shell, Reader(self.needs.path)
         directory = shell.tmpdir or self._make_tmp_path()
-        chunks: dict[str, Any] = {}
+        chunks: dict[str, ChunkedFile] = {}
         for entry in entries:
             sent: list[str] = []
             with reader.open(entry.path) as source:

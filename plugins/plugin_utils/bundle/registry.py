@@ -14,6 +14,7 @@ from urllib.parse import urlencode, urlsplit
 
 from ...module_utils.binaries.download import Downloader
 from ...module_utils.clients import http, tls, web
+from ...module_utils.clients.channel import Failed
 from ...module_utils.errors import KubeError
 from ..render.registries import Registries, server_url
 from .reference import Reference
@@ -129,7 +130,7 @@ class Repository(Downloader):
                 return f"Bearer {token}"
         raise KubeError(f"{realm} did not answer the login with a token.")
 
-    def _unreachable(self, url: str, error: http.Failed) -> KubeError:
+    def _unreachable(self, url: str, error: Failed) -> KubeError:
         if isinstance(error.cause, ssl.SSLError):
             return KubeError(f"{url}: {error}. Give its ca, or plain_http, in kube_registries.")
         return super()._unreachable(url, error)
