@@ -76,6 +76,22 @@ def remove(name=""):
         wait_for(f"{top} to empty", lambda top=top: _try_to_remove(top))
 
 
+@contextlib.contextmanager
+def frozen(names):
+    """Hold every process of these children still. This is v2's freezer, which lets SIGKILL through."""
+    (unified,) = [hierarchy.lab for hierarchy in recorded() if not hierarchy.controllers]
+    children = [Path(unified, name) for name in names]
+    try:
+        for child in children:
+            (child / "cgroup.freeze").write_text("1")
+        for child in children:
+            wait_for(f"{child} to freeze", lambda child=child: "frozen 1" in (child / "cgroup.events").read_text())
+        yield
+    finally:
+        for child in children:
+            (child / "cgroup.freeze").write_text("0")
+
+
 def thaw(name):
     """In v1 a frozen process outlives SIGKILL, and runc freezes a container for a moment when it sets it up."""
     for hierarchy in recorded():

@@ -19,6 +19,11 @@ PER_HOST = {
     "start": "power a host on",
     "reboot": "shut a host down and start it again",
 }
+PER_NAME = {
+    "save": "save the running hosts, the inventory and the kubeconfig",
+    "boot": "replace all hosts by a copy of saved ones, and wait until its cluster works",
+    "discard": "delete a saved cluster",
+}
 PLAIN = {
     "prepare": "fill the cache",
     "offline": "stop the file server and the registry",
@@ -55,6 +60,8 @@ def _perform(lab, arguments):
         print(f"inventory: {lab.inventory_dir}")
     elif verb in PER_HOST:
         getattr(lab, verb)(arguments.host)
+    elif verb in PER_NAME:
+        getattr(lab, verb)(arguments.name)
     else:
         getattr(lab, verb)()
 
@@ -74,6 +81,8 @@ def _parser():
         sized.add_argument("--workers", type=int, default=2, metavar="N")
     for verb, summary in PER_HOST.items():
         verbs.add_parser(verb, help=summary).add_argument("host")
+    for verb, summary in PER_NAME.items():
+        verbs.add_parser(verb, help=summary).add_argument("name")
     on_host = verbs.add_parser("exec", help="run a command on a host")
     on_host.add_argument("host")
     on_host.add_argument("command", nargs=argparse.REMAINDER)

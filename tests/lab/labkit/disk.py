@@ -1,8 +1,8 @@
-"""A host's blank disk: what sets it apart from the shared root file system."""
+"""A host's disk: what sets it apart from the shared root file system."""
 
 import uuid
 
-from labkit import fabric, rootfs, servers, ssh
+from labkit import clone, fabric, rootfs, servers, ssh
 from labkit.shell import call
 
 # Units that would reach the shared kernel or a terminal, or start work in the middle of a test.
@@ -69,3 +69,10 @@ def install(directory, name, number, light=False):
         if path.is_dir():
             path.chmod(0o700 if path.is_relative_to(upper / "root") else 0o755)
     ssh.generate_key(upper / "etc/ssh/ssh_host_ed25519_key")
+
+
+def copy(source, target):
+    """Copy a disk, and so the host's identity and SSH key. Return the files that the two now share."""
+    for name in ("work", "root"):
+        (target / name).mkdir(parents=True)
+    return clone.tree(source / "upper", target / "upper") + clone.tree(source / "var", target / "var")

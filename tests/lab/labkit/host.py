@@ -39,6 +39,12 @@ class Host:
         except OSError:
             return False
 
+    def boot_id(self):
+        """The id of this boot, or None if the host is off."""
+        if not self.is_running():
+            return None
+        return Path(f"/proc/{process.pid(self._init)}/root/run/lab/boot_id").read_text().strip()
+
     def install(self, light=False):
         disk.install(self.directory, self.name, self.number, light)
 

@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from labkit import cgroups, controller, downloads, fabric, images, machine, paths, programs, servers, ssh
 from labkit.host import Host
+from labkit.saved import Saved
 from labkit.shell import LabError, call
+from labkit.wake import Waking
 
 SHUTDOWN_GRACE = 5
 
@@ -84,13 +86,15 @@ class Lab:
         """The address of a host, or of "fabric", where the servers listen."""
         return fabric.address(1, family) if name == "fabric" else Host(name).address(family)
 
+    def boot_id(self, name):
+        return self._host(name).boot_id()
+
     def add(self, name):
         self._require_up()
         host = Host(name)
         if host.directory.exists():
             raise LabError(f"{name} exists already. To make it blank, run `labctl wipe {name}`.")
-        roles = [each.is_control_plane for each in (host, *Host.existing())]
-        machine.require_room(roles.count(True), roles.count(False))
+        _require_room([host, *Host.existing()])
         _install_and_start(host)
         controller.write_hosts(Host.existing())
 
@@ -113,6 +117,32 @@ class Lab:
         host = self._host(name)
         host.stop(grace=SHUTDOWN_GRACE)
         host.start()
+
+    # Saved clusters
+
+    def save(self, name):
+        """Save all hosts, the inventory and the kubeconfig. The hosts run on."""
+        self._require_up()
+        Saved(name).write(Host.existing())
+
+    def boot(self, name):
+        """Replace all hosts by a copy of the saved ones. Return once their cluster, if they have one, works."""
+        self._require_up()
+        saved = Saved(name)
+        hosts = saved.hosts()
+        _require_room(hosts)
+        _in_parallel(Host.delete, Host.existing())
+        saved.restore_controller()
+        waking = Waking(self)
+        _in_parallel(saved.restore_disk, hosts)
+        _in_parallel(Host.start, [host for host in hosts if host.is_control_plane])
+        # What starts on a worker before the API answers backs off, and so is ready later.
+        waking.until_the_api_answers()
+        _in_parallel(Host.start, hosts)
+        waking.until_it_works()
+
+    def discard(self, name):
+        Saved(name).delete()
 
     # Commands
 
@@ -212,6 +242,11 @@ def _plan(control_planes, workers, light=False):
     machine.require_room(control_planes, workers, light)
     names = [f"cp{n + 1}" for n in range(control_planes)] + [f"w{n + 1}" for n in range(workers)]
     return [Host(name) for name in names]
+
+
+def _require_room(hosts):
+    roles = [host.is_control_plane for host in hosts]
+    machine.require_room(roles.count(True), roles.count(False))
 
 
 def _install_and_start(host, light=False):
