@@ -5,7 +5,7 @@ COLLECTION := .collections/ansible_collections/baremetal/kube
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.collections
 
-.PHONY: setup tools lint test test-all test-kills test-vm bench demo docs
+.PHONY: setup tools lint check test test-all test-kills test-vm bench demo docs
 .NOTPARALLEL:
 
 setup: tools
@@ -21,6 +21,7 @@ lint: tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/ansible-lint --offline
 
 # The cluster tests start a lab of their own, so one that the demo left is taken down first.

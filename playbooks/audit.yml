@@ -11,12 +11,13 @@
     _kube_flow: audit
   tasks:
     - name: Probe the host
-      baremetal.kube.node_probe:
+      baremetal.kube.probe:
+        step: facts
       register: _kube_probe
 
     - name: Leave a host that does not answer to the report
       ansible.builtin.meta: end_host
-      when: _kube_probe.found is not defined
+      when: _kube_probe.finding is defined
 
     - name: Plan from the probes
       ansible.builtin.import_role:
@@ -24,15 +25,14 @@
         tasks_from: resolve
 
     - name: Find out what a run would change
-      baremetal.kube.node_inspect:
-      register: _kube_drift
+      baremetal.kube.probe:
+        step: inspection
 
     - name: Compare the Nodes and the kubelets' effective settings # noqa: run-once[task]
-      baremetal.kube.node_sync:
+      baremetal.kube.cluster:
+        step: audit
       delegate_to: "{{ _kube_run.api_host }}"
       run_once: true
-      when: _kube_run.has_admin and _kube_run.cluster.exists and not _kube_run.cluster.is_down
-      register: _kube_audited
 
 - name: Report
   hosts: kube_control_plane:kube_workers
@@ -40,7 +40,8 @@
   gather_facts: false
   tasks:
     - name: Report the findings # noqa: run-once[task]
-      baremetal.kube.audit_report:
+      baremetal.kube.report:
+        step: audit
       run_once: true
       register: _kube_reported
 

@@ -5,5 +5,6 @@
   gather_facts: false
   tasks:
     - name: Collect the programs and images
-      baremetal.kube.bundle_build:
+      baremetal.kube.bundle:
+        step: build
       register: _kube_built

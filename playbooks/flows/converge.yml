@@ -25,19 +25,21 @@
             rolespec_validate: false
       always:
         - name: Report where the run stopped # noqa: run-once[task]
-          baremetal.kube.run_report:
-            stopped: true
+          baremetal.kube.report:
+            step: stopped
           run_once: true
           when: not ansible_play_batch
 
 - name: Change the live nodes in batches
-  hosts: "{{ hostvars.localhost._kube_turns.hosts | default('!all') }}"
-  serial: "{{ hostvars.localhost._kube_turns.sizes | default(1) }}"
+  hosts: "{{ hostvars.localhost._kube_order.turns | default('!all') }}"
+  serial: "{{ hostvars.localhost._kube_order.sizes | default(1) }}"
   strategy: linear
   become: true
   gather_facts: false
   vars:
-    _kube_in_rollout: true
+    _kube_in_turn: true
+    _kube_due: "{{ _kube_armed.resources }}"
+    _kube_roles: "{{ _kube_armed.roles }}"
   tasks:
     - name: Give each node its turn
       block:
@@ -47,43 +49,40 @@
             rolespec_validate: false
       always:
         - name: Report where the run stopped # noqa: run-once[task]
-          baremetal.kube.run_report:
-            stopped: true
+          baremetal.kube.report:
+            step: stopped
           run_once: true
           when: not ansible_play_batch
 
 - name: Set up the new nodes and the cluster
-  hosts: "{{ _kube_hosts | default('!all') }}"
+  hosts: "{{ hostvars.localhost._kube_order.afterwards | default('!all') }}"
   strategy: linear
   become: true
   gather_facts: false
+  vars:
+    _kube_due: "{{ _kube_drift.resources }}"
+    _kube_roles: "{{ _kube_drift.roles }}"
   tasks:
     - name: Set up the new nodes and the cluster
       block:
-        - name: Prepare the new hosts
-          ansible.builtin.include_role:
-            name: baremetal.kube.rollout
-            tasks_from: apply
-            rolespec_validate: false
-          when: not _kube_plan.node.is_member
-
-        - name: Enrol the new hosts, and converge the cluster's settings
+        - name: Do what needs no turn
           ansible.builtin.import_role:
-            name: baremetal.kube.kubeadm
+            name: baremetal.kube.rollout
+            tasks_from: afterwards
             rolespec_validate: false
-
-        - name: Connect the nodes that have no working pod network, and try a pod on them
-          ansible.builtin.include_role:
-            name: baremetal.kube.cni
-            rolespec_validate: false
-          when: _kube_drift.needs_trial
-
-        - name: Prepare for Cilium
-          ansible.builtin.include_role:
-            name: baremetal.kube.cilium_node
-            rolespec_validate: false
-          when: _kube_plan.node.cni.mode == 'cilium'
       always:
-        - name: Report the plan # noqa: run-once[task]
-          baremetal.kube.run_report:
+        - name: Report where the run stopped # noqa: run-once[task]
+          baremetal.kube.report:
+            step: stopped
           run_once: true
+          when: not ansible_play_batch
+
+- name: Report
+  hosts: "{{ _kube_hosts | default('!all') }}"
+  strategy: linear
+  gather_facts: false
+  tasks:
+    - name: Report the plan # noqa: run-once[task]
+      baremetal.kube.report:
+        step: finished
+      run_once: true

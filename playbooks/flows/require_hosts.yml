@@ -9,6 +9,6 @@
   gather_facts: false
   tasks:
     - name: Refuse an inventory without nodes # noqa: run-once[task]
-      baremetal.kube.preflight:
-        no_hosts: true
+      baremetal.kube.plan:
+        step: no_hosts
       run_once: true

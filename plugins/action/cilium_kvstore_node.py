@@ -8,3 +8,4 @@ from ..plugin_utils.public_module import PublicModule
 
 class ActionModule(PublicModule):
     name, spec = "cilium_kvstore_node", ARGUMENT_SPEC
+    awaited = "Cilium's etcd to answer, or the cluster to give the node an identity (join_timeout)"

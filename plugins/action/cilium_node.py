@@ -8,3 +8,4 @@ from ..plugin_utils.public_module import PublicModule
 
 class ActionModule(PublicModule):
     name, spec = "cilium_node", ARGUMENT_SPEC
+    awaited = "the API server to take the CiliumNode"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..modules.cni_conflist import ARGUMENT_SPEC
+from ..module_utils.cni.install import ARGUMENT_SPEC
 from ..plugin_utils.public_module import PublicModule
 
 

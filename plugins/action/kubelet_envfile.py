@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils.kubelet.envfile import ARGUMENT_SPEC
 from ..module_utils.kubelet.flags import is_secret
 from ..module_utils.transport import pack
-from ..modules.kubelet_envfile import ARGUMENT_SPEC
 from ..plugin_utils.public_module import PublicModule
 
 

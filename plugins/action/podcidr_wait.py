@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from ..modules.podcidr_wait import ARGUMENT_SPEC
+from ..module_utils.cni.podcidr import ARGUMENT_SPEC
 from ..plugin_utils.public_module import PublicModule
 
 
 class ActionModule(PublicModule):
     name, spec = "podcidr_wait", ARGUMENT_SPEC
+    awaited = "the control plane to give its Node a pod CIDR"

@@ -30,7 +30,6 @@ attributes:
     INTERNAL = r"""
 options: {}
 notes:
-  - This is a step of the collection's roles, which fill its options from the C(kube_) variables. It is not
-    part of the public interface and may change in any release; use the roles.
-  - An option described as packed is JSON in base64, and is never logged.
+  - This is a step of the collection's roles and playbooks. It is not part of the public interface and may change in any
+    release; use the roles.
 """

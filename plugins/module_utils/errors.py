@@ -9,12 +9,6 @@ class KubeError(Exception):
     """A failure whose message names the cause and, where there is one, the remedy."""
 
 
-def problem_list(subject: str, problems: Sequence[str]) -> str:
-    """Word the problems that stopped a run before it changed anything."""
-    count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
-    return "\n".join([f"{subject} has {count}. Nothing was changed.", *(f"- {text}" for text in problems)])
-
-
 def some_of(names: Sequence[str], most: int = 5) -> str:
     """Name the first few, and count the rest."""
     more = f" and {len(names) - most} more" if len(names) > most else ""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from .errors import KubeError, problem_list
+from .errors import KubeError, some_of
 
 T = TypeVar("T")
 
@@ -15,7 +16,9 @@ class Refused(KubeError):
     """Problems stopped a run before it changed anything."""
 
     def __init__(self, subject: str, problems: list[str]) -> None:
-        super().__init__(problem_list(subject, problems))
+        count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
+        lines = [f"{subject} has {count}. Nothing was changed.", *(f"- {text}" for text in problems)]
+        super().__init__("\n".join(lines))
         self.problems = problems
 
 
@@ -56,3 +59,12 @@ class Findings:
     def stop_if_any(self, subject: str) -> None:
         if self.problems:
             raise Refused(subject, self.problems)
+
+
+def by_text(by_host: Mapping[str, Sequence[str]]) -> list[str]:
+    """Tell once what several hosts have in common."""
+    hosts_of = defaultdict(list)
+    for host, texts in by_host.items():
+        for text in texts:
+            hosts_of[text].append(host)
+    return [f"{some_of(hosts)}: {text}" for text, hosts in hosts_of.items()]

@@ -1,31 +1,34 @@
-"""The one look at a host that a run plans from. It is sealed, as the files that it reads may hold secrets."""
+"""The steps that only look at a host."""
 
 from __future__ import annotations
 
-from typing import Any
-
+from . import paths
 from .containerd import facts as containerd_facts
 from .host import facts as host_facts
 from .kubeadm import enrolment
 from .kubeadm import facts as control_plane_facts
 from .kubelet import facts as kubelet_facts
+from .model.observed import Enrolment, HostFacts, Observed, Questions
 from .system.changes import Changes
+from .system.files import read_text
 from .system.machine import default_node_name
-from .transport import seal, unpack
-
-_GATHERERS = {
-    "host": host_facts,
-    "containerd": containerd_facts,
-    "control_plane": control_plane_facts,
-    "kubelet": kubelet_facts,
-}
 
 
-def probe(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    """`questions` has what each gatherer needs to know. One that is asked nothing does not look."""
-    host: dict[str, Any] = {}
-    for subject, asked in unpack(params["questions"]).items():
-        host |= _GATHERERS[subject].gather(asked)
-    name = params["node_name"] or default_node_name()
-    found = enrolment.observe(name, params["endpoint"], unpack(params["join"]))
-    return {"sealed": seal({"host": host, "enrolment": found}, params["key"])}
+def whole(asked: Questions, changes: Changes) -> Observed:
+    """The one look at a host that a run plans from."""
+    host: HostFacts = {
+        **host_facts.gather(asked.host),
+        **containerd_facts.gather(asked.containerd),
+        "static_pods": control_plane_facts.gather(asked.control_plane),
+        "kubelet_files": kubelet_facts.gather(),
+        "clock_offset": 0,
+    }
+    return Observed(host, enrolment.observe(asked.node_name or default_node_name(), asked.endpoint, asked.join))
+
+
+def enrolment_only(asked: None, changes: Changes) -> Enrolment:
+    return enrolment.observe(default_node_name(), None, None)
+
+
+def admin_kubeconfig(asked: None, changes: Changes) -> str | None:
+    return read_text(paths.ADMIN_KUBECONFIG)

@@ -170,25 +170,8 @@ restarts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cni.install import converge
+from ..module_utils.cni.install import ARGUMENT_SPEC, converge
 from ..module_utils.runner import run_module
-
-ARGUMENT_SPEC = {
-    "path": {"type": "path", "default": "/etc/cni/net.d/10-baremetal.conflist"},
-    "pod_cidrs": {"type": "list", "elements": "str"},
-    "name": {"type": "str", "default": "baremetal"},
-    "bridge": {"type": "str", "default": "cni0"},
-    "mtu": {"type": "int"},
-    "interface": {"type": "str"},
-    "ip_masq": {"type": "bool", "default": False},
-    "cni_version": {"type": "str", "default": "1.0.0"},
-    "bin_dir": {"type": "path"},
-    "multicall_binary": {"type": "path"},
-    "force_links": {"type": "bool", "default": False},
-    "on_shadow": {"type": "str", "choices": ["warn", "fail", "move"], "default": "warn"},
-    "mode": {"type": "raw", "default": "0644"},
-    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-}
 
 
 def main() -> None:

@@ -162,28 +162,8 @@ restarts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.kubelet.envfile import converge
+from ..module_utils.kubelet.envfile import ARGUMENT_SPEC, converge
 from ..module_utils.runner import run_module
-
-ARGUMENT_SPEC = {
-    "path": {"type": "path", "required": True},
-    "variable": {"type": "str", "default": "KUBELET_EXTRA_ARGS"},
-    "kubernetes_version": {"type": "raw"},
-    "node_name": {"type": "str"},
-    "node_ips": {"type": "list", "elements": "str"},
-    "address": {"type": "str"},
-    "labels": {"type": "dict"},
-    "taints": {"type": "list", "elements": "raw"},
-    "register_with_taints": {"type": "bool", "default": True},
-    "runtime": {"type": "str", "choices": ["containerd", "crio"]},
-    "cri_socket": {"type": "str"},
-    "resolv_conf": {"type": "str", "default": "auto"},
-    "cloud_provider": {"type": "str"},
-    "extra_args": {"type": "dict"},
-    "secret_args": {"type": "str", "no_log": True},
-    "mode": {"type": "raw"},
-    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-}
 
 
 def main() -> None:

@@ -104,16 +104,8 @@ restarts:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.cni.podcidr import wait
+from ..module_utils.cni.podcidr import ARGUMENT_SPEC, wait
 from ..module_utils.runner import run_module
-
-ARGUMENT_SPEC = {
-    "kubeconfig": {"type": "path", "default": "/etc/kubernetes/kubelet.conf"},
-    "node_name": {"type": "str"},
-    "env_file": {"type": "path"},
-    "timeout": {"type": "float", "default": 180},
-    "interval": {"type": "float", "default": 2},
-}
 
 
 def main() -> None:

@@ -1,120 +1,113 @@
-"""What the collection's actions share: variables in, a NodeSpec, one module call, a redacted result out."""
+"""What the internal actions share: the variables, what the run knows, and typed calls to a host."""
 
 from __future__ import annotations
 
-import contextlib
+import base64
+import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure, AnsibleError
-from ansible.plugins.action import ActionBase
+from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
-from ..module_utils import paths
-from ..module_utils.clients.kubeconfig import InContext
+from ..module_utils import paths, transport
+from ..module_utils.clients.kubeconfig import Credential, InContext
 from ..module_utils.errors import KubeError
 from ..module_utils.findings import Findings
+from ..module_utils.model import codec
+from ..module_utils.model.change import Change
 from ..module_utils.redact import redact
-from ..module_utils.runner import Step, outcome
+from ..module_utils.resources.order import ORDER
+from ..module_utils.runner import Answer, Call, Reply, Request, Step, attempt
 from ..module_utils.system.changes import Changes
-from . import journal, sealing
+from . import payload, slots, store
 from .documents.values import plain
-from .failure import told_once
 from .libraries import preload
 from .plan import slices
 from .plan.cluster import CONTROL_PLANES, WORKERS, Cluster
+from .plan.desired import Desired
 from .plan.machine import Claim
 from .plan.resolve import Resolved, resolve
+from .plan.summary import NodePlan
 from .render.kubeadm_documents import KubeadmDocuments
 from .settings.read import read
 from .settings.variables import Settings
+from .task import Result, Task
 from .waiting import announced
 
-Result = dict[str, Any]
-Options = dict[str, Any]
-
-# The results that the plan role registers. They live for one run and are never cached.
-PROBE, SURVEY, PLAN, RUN, DRIFT = "_kube_probe", "_kube_survey", "_kube_plan", "_kube_run", "_kube_drift"
-SCHEDULE = "_kube_schedule"
-_ALL_ROLES = frozenset(("host", "binaries", "containerd", "kubelet", "kubeadm", "cni"))
+# What Ansible adds to a module's result and wants back, such as the interpreter that it has discovered.
+_ANSIBLES_OWN = ("ansible_facts", "warnings", "deprecations")
 
 preload("netaddr", "tomlkit")
 
 
-class Action(ActionBase):
-    """Subclasses implement `act`.
+class Action(Task):
+    """A subclass has a method for each `step` that its tasks name. It may return values for later tasks.
 
-    No NodeSpec is passed between tasks, since patches may hold secrets. Each action resolves it again from
-    the same variables and the same probe.
+    Each task resolves the node again, from the same probe, since a role may be given variables of its own.
     """
 
     def act(self) -> Result:
-        raise NotImplementedError
+        return getattr(self, self.args["step"])() or {}
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
-        super().run(tmp, task_vars)
-        self.variables: dict[str, Any] = task_vars or {}
-        self.findings = Findings()
-        result = self._outcome()
-        if result.get("failed") and self._is_finding:
-            return {"changed": False, **self.failed_in_audit(str(result["msg"]))}
-        journal.note(self._task, self.variables, self.step, result)
-        return told_once(self._task, result)
+        self.args: dict[str, Any] = plain(self._task.args)
+        self.check_mode = bool(self._task.check_mode)
+        self.findings, self.changes = Findings(), Changes(self.check_mode)
+        self._ansibles_own: Result = {}
+        return super().run(tmp, task_vars)
 
-    def _outcome(self) -> Result:
-        try:
-            with announced(self.host, self.step):
-                return self.act()
-        except KubeError as error:
-            text = str(error)
-        except AnsibleConnectionFailure as error:
-            # For a host that is unreachable, Ansible runs no further task, and so neither the undo nor the report.
-            if not self.flow or self.step == journal.PROBE:
-                raise
-            text = f"{self._task.delegate_to or self.host} cannot be reached any more: {error.message}"
-        except Exception as error:
-            if not self._is_finding:
-                raise
-            text = f"{self.step} failed: {error!r}"
-        finally:
-            with contextlib.suppress(AnsibleConnectionFailure):
-                self._remove_tmp_path(self._connection._shell.tmpdir)
-        return {"failed": True, "changed": False, "msg": self.redact(text)}
+    def completed(self, result: Result) -> tuple[Result, list[Change]]:
+        for warning in self.changes.warnings:
+            Display().warning(self.redact(warning))
+        return {**self._ansibles_own, **self.changes.report(bool(self._task.diff)), **result}, self.changes.records
 
-    def failed_in_audit(self, message: str) -> Result:
-        """Override this with the result that stands for a failure, which then does not stop the audit."""
-        raise NotImplementedError
+    def redact(self, text: str) -> str:
+        return redact(text, [*self.changes.secrets, *self.settings.secrets])
 
-    @property
-    def _is_finding(self) -> bool:
-        return self.flow == "audit" and type(self).failed_in_audit is not Action.failed_in_audit
+    # Calls
 
-    @property
-    def host(self) -> str:
-        return str(self.variables["inventory_hostname"])
+    def call(self, step: Step[Request, Answer], request: Request, awaited: str = "the host to answer") -> Answer:
+        """Run a step on the task's host, or on the one that it is delegated to."""
+        call = codec.encode(Call(codec.name_of(step), request, self.check_mode, store.KEY))
+        options = {"code": payload.code(), "call": base64.b64encode(call).decode()}
+        with announced(self.host, awaited):
+            result = self._execute_module("baremetal.kube.node", options, task_vars=self.variables)
+        self._ansibles_own |= {key: result[key] for key in _ANSIBLES_OWN if result.get(key)}
+        if "reply" not in result:
+            said = (str(result.get(key) or "").strip() for key in ("msg", "module_stdout", "module_stderr"))
+            raise KubeError("\n".join(filter(None, said)))
+        reply: Reply[Answer] = transport.unseal(result["reply"], store.KEY)
+        return reply.enter(self.changes)
 
-    @property
-    def step(self) -> str:
-        """The action's name, by which the user is told what it waits for."""
-        return type(self).__module__.rpartition(".")[2]
+    def call_here(self, step: Step[Request, Answer], request: Request, awaited: str = "the controller") -> Answer:
+        with announced(self.host, awaited):
+            return attempt(step, request, Changes(self.check_mode)).enter(self.changes)
+
+    def as_administrator(
+        self, step: Step[Request, Answer], request: Request, awaited: str = "the API server"
+    ) -> Answer:
+        """Run a step with `admin_kubeconfig`: here with kube_api_kubeconfig, else on the delegated control plane."""
+        if self.cluster.uses_kubeconfig:
+            return self.call_here(step, request, awaited)
+        if self.cluster.init_host and self.cluster.init_host not in self.variables["ansible_play_hosts"]:
+            raise KubeError(f"There is no cluster to go on with, because {self.cluster.init_host} failed.")
+        return self.call(step, request, awaited)
 
     @property
-    def args(self) -> Mapping[str, Any]:
-        return dict(self._task.args)
+    def admin_kubeconfig(self) -> Credential:
+        if self.cluster.uses_kubeconfig:
+            return InContext(str(self.settings.api_kubeconfig), self.cluster.api_context)
+        return paths.ADMIN_KUBECONFIG
 
-    @property
-    def check_mode(self) -> bool:
-        return bool(self._task.check_mode)
+    # The variables and the inventory
 
     @functools.cached_property
     def settings(self) -> Settings:
-        return read(self.variables, self._value_of, self.findings)
+        return read(self.variables, functools.partial(self.evaluated, self.variables), self.findings)
 
-    def _value_of(self, name: str) -> object:
-        return self.evaluated(self.variables, name)
-
-    def evaluated(self, variables: Mapping[str, Any], name: str) -> object:
+    def evaluated(self, variables: Mapping[str, Any], name: str) -> Any:
         try:
             return plain(self._templar.template(variables[name]))
         except AnsibleError as error:
@@ -123,38 +116,33 @@ class Action(ActionBase):
                 return None
             raise KubeError(f"It cannot be evaluated: {error.message}") from None
 
-    def registered(self, name: str, host: str | None = None) -> Any:
-        variables = self.variables if host is None else self.variables["hostvars"][host]
-        if name not in variables:
-            raise KubeError(f"{self._task.action} is internal. Use the roles of baremetal.kube, which plan first.")
-        return variables[name]
+    def settings_of(self, host: str, *names: str) -> Settings:
+        """Some variables of another host. It lacks those of the play."""
+        return read(names, self.variables["hostvars"][host].get, Findings())
 
-    def planned_nodes(self) -> dict[str, Any]:
-        """The summaries of the hosts that are still in the run. Call it in one task for all, not per host."""
-        plans = {host: self.registered(PLAN, host) for host in self.variables["ansible_play_batch"]}
-        return {str(host): plain(plan["node"]) for host, plan in plans.items() if plan["node"]}
+    def group(self, name: str) -> list[str]:
+        return list(map(str, self.variables["groups"].get(name, ())))
 
     @functools.cached_property
-    def cluster(self) -> Cluster:
-        return Cluster.from_result(plain(self.registered(RUN)["cluster"]))
-
-    @functools.cached_property
-    def node(self) -> Resolved:
-        groups = self.variables["group_names"]
-        return resolve(self.host, groups, self.settings, self.probe_of(), self.cluster, self.findings)
-
-    def probe_of(self, host: str | None = None) -> dict[str, Any]:
-        return dict(sealing.unseal(self.registered(PROBE, host)["found"]))
-
-    @functools.cached_property
-    def stream(self) -> KubeadmDocuments:
-        return KubeadmDocuments(self.node.spec, self.findings)
+    def inventory_hosts(self) -> Collection[str]:
+        return store.OnDemand(lambda: dict.fromkeys(self.group(CONTROL_PLANES) + self.group(WORKERS)))
 
     @property
-    def flow(self) -> str | None:
-        """The playbook that plans for all roles at once, if one does: bootstrap, join, upgrade or audit."""
-        flow: str | None = self.variables.get("_kube_flow")
-        return flow
+    def batch(self) -> list[str]:
+        """The hosts that are still in this play, or in its present batch."""
+        return list(map(str, self.variables["ansible_play_batch"]))
+
+    def hints_for(self, host: str) -> list[str]:
+        """The names and addresses that the inventory has for a host, the likeliest name first."""
+        own = self.settings_of(host, "kube_node_name", "kube_node_ips")
+        address = self.variables["hostvars"][host].get("ansible_host")
+        given = [own.node_name, host, host.partition(".")[0], address, *own.node_ips]
+        return [str(hint).lower() for hint in given if hint]
+
+    def claim_of(self, host: str) -> Claim:
+        """Which machine the inventory means by a host."""
+        own = self.settings if host == self.host else self.settings_of(host, "kube_node_name")
+        return Claim(host, own.node_name, self.inventory_hosts)
 
     @property
     def sliced(self) -> str | None:
@@ -165,67 +153,42 @@ class Action(ActionBase):
     def roles(self) -> set[str]:
         """The collection's roles that this run applies."""
         if self.flow:
-            return set(_ALL_ROLES)
-        names = [
-            *self.variables.get("ansible_role_names", ()),
-            *self.variables.get("ansible_parent_role_names", ()),
-        ]
+            return {resource.role for resource in ORDER}
+        names = [*self.variables.get("ansible_role_names", ()), *self.variables.get("ansible_parent_role_names", ())]
         return {name.removeprefix("baremetal.kube.") for name in names if name.startswith("baremetal.kube.")} - {"plan"}
 
-    def hints_for(self, host: str) -> list[str]:
-        """The names and addresses that the inventory has for a host, the likeliest name first."""
-        own, address = self._names_of(host), self.variables["hostvars"][host].get("ansible_host")
-        given = [own.node_name, host, host.partition(".")[0], address, *own.node_ips]
-        return [str(hint).lower() for hint in given if hint]
-
-    def _names_of(self, host: str) -> Settings:
-        return read(("kube_node_name", "kube_node_ips"), self.variables["hostvars"][host].get, Findings())
-
-    def claim_of(self, host: str) -> Claim:
-        """Which machine the inventory means by a host."""
-        own = self.settings if host == self.host else self._names_of(host)
-        return Claim(host, own.node_name, self.inventory_hosts)
+    # What the run knows
 
     @functools.cached_property
-    def inventory_hosts(self) -> list[str]:
-        groups = self.variables["groups"]
-        return list(dict.fromkeys([*groups.get(CONTROL_PLANES, ()), *groups.get(WORKERS, ())]))
+    def cluster(self) -> Cluster:
+        found = slots.SURVEY.get().cluster
+        if "nodes" not in found.live:
+            return found
+        return dataclasses.replace(found, live={**found.live, "nodes": store.OnDemand(slots.NODES.get)})
 
-    def redact(self, text: str) -> str:
-        return redact(text, self.settings.secrets)
+    @functools.cached_property
+    def node(self) -> Resolved:
+        observed, groups = slots.OBSERVED.get(self.host), self.variables["group_names"]
+        return resolve(self.host, groups, self.settings, observed, self.cluster, self.findings)
 
-    def warn(self, text: str) -> None:
-        Display().warning(self.redact(text))
+    @functools.cached_property
+    def documents(self) -> KubeadmDocuments:
+        return KubeadmDocuments(self.node.spec, self.findings)
 
-    def module(self, name: str, **options: Any) -> Result:
-        given = {key: value for key, value in options.items() if value is not None}
-        return dict(self._execute_module(f"baremetal.kube.{name}", given, task_vars=self.variables))
+    @functools.cached_property
+    def plan(self) -> NodePlan:
+        plan = slots.PLANNED.get(self.host).node
+        assert plan, "the preflight stops a run that has a host without a plan"
+        return plan
 
-    def on_controller(self, step: Step, **options: Any) -> Result:
-        changes = Changes(self.check_mode)
-        result = outcome(step, options, changes, bool(self._task.diff))
-        for warning in changes.warnings:
-            self.warn(warning)
-        return result
+    def plans(self) -> dict[str, NodePlan]:
+        """Those of the whole batch. Call it in one task for all, not for each host."""
+        found = {host: slots.PLANNED.find(host) for host in self.batch}
+        return {host: planned.node for host, planned in found.items() if planned and planned.node}
 
-    def as_administrator(self, name: str, step: Step, **options: Any) -> Result:
-        """Run a cluster-wide step: here with kube_api_kubeconfig, else on the delegated control plane."""
-        if self.cluster.uses_kubeconfig:
-            chosen = InContext(str(self.settings.api_kubeconfig), self.cluster.api_context)
-            return self.on_controller(step, kubeconfig=chosen, **options)
-        if self.cluster.init_host and self.cluster.init_host not in self.variables["ansible_play_hosts"]:
-            raise KubeError(f"There is no cluster to go on with, because {self.cluster.init_host} failed.")
-        return self.module(name, kubeconfig=paths.ADMIN_KUBECONFIG, **options)
-
-    def read_sealed(self, files: Sequence[str]) -> dict[str, str]:
-        """Return the text of those files that exist, without it passing through any log."""
-        result = self.module("sealed_read", files=list(files), key=sealing.KEY)
-        if result.get("failed"):
-            raise KubeError(result["msg"])
-        return dict(sealing.unseal(result["sealed"]))
-
-
-class ControllerAction(Action):
-    """An action that never touches the host."""
-
-    _requires_connection = False
+    @functools.cached_property
+    def desired(self) -> Desired:
+        bundles = slots.BUNDLES.find() if self.plan.bundle else None
+        return Desired(
+            self.node, self.documents, self.plan, self.flow, bundles, self.plan.cni.pod_cidrs, self.check_mode
+        )

@@ -96,9 +96,8 @@ def is_ours(context: str) -> bool:
     return bool(re.fullmatch(_OUR_CONTEXT, context))
 
 
-def store(params: dict[str, Any], changes: Changes) -> None:
+def store(path: str, text: str | None, changes: Changes) -> None:
     """`text` is None in check mode before the cluster exists. No version is ever shown in a diff."""
-    path, text = params["path"], params["text"]
     description = f"put the admin credential into {path}"
     if text is None:
         changes.do(description, lambda: None, path)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..module_utils.clients import kubeconfig
 from ..module_utils.cluster import describe
 from ..module_utils.errors import KubeError
+from ..module_utils.model.observed import Enrolment, LiveCluster
 from . import certificates
 from .admin_kubeconfig import is_ours
 from .plan.resolve import given_endpoint
@@ -26,12 +26,10 @@ class Evidence:
     workers_pins: Collection[str]
 
 
-def administered(
-    settings: Settings, control_planes: Sequence[str], enrolments: Mapping[str, Mapping[str, Any] | None]
-) -> dict[str, Any]:
+def administered(settings: Settings, control_planes: Sequence[str], enrolments: Mapping[str, Enrolment]) -> LiveCluster:
     """Describe the cluster through kube_api_kubeconfig. `context` is the one for the rest of the run."""
     path, endpoint = str(settings.api_kubeconfig), given_endpoint(settings)
-    found = {host: enrolment["ca_hashes"] for host, enrolment in enrolments.items() if enrolment}
+    found = {host: enrolment["ca_hashes"] for host, enrolment in enrolments.items()}
     evidence = Evidence(
         {pin for host in control_planes for pin in found.get(host, ())} or set(settings.join_ca_hash),
         endpoint and f"https://{endpoint}",

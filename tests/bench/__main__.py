@@ -17,9 +17,11 @@ from labkit.lab import Lab  # noqa: E402
 BENCHMARKS = {
     "bootstrap": small_cluster.bootstrap,
     "converged": small_cluster.converged,
+    "rollout": small_cluster.rollout,
     "limit": fleet.limit,
     "podcidr": pod_cidr.latency,
     "workers": fleet.workers,
+    "blank": fleet.blank,
     "check": fleet.check,
     "patches": patches.growth,
 }

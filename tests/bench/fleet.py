@@ -4,7 +4,7 @@ import json
 import sys
 from collections import Counter
 
-from bench.measure import Row, at_most, playbook, recap, remote_calls, unchanged
+from bench.measure import Row, at_most, ping, playbook, recap, remote_calls, unchanged
 from labkit.shell import LabError
 from labkit.traffic import get
 
@@ -39,6 +39,20 @@ def _workers(count):
     return [f"w{number + 1}" for number in range(count)]
 
 
+def blank(bench):
+    bench.lab.hosts(control_planes=1, workers=19, light=True)
+    ping()
+    planned, least = bench.alternate(check=lambda: _plan_all(20), ping=ping)
+    yield at_most("`--check` on 20 blank hosts", planned.seconds, "one `ping`", least.seconds, 6)
+
+
+def _plan_all(hosts, *arguments):
+    sample = playbook("bootstrap", "--check", *arguments)
+    if sum(map(bool, recap(sample, "changed").values())) != hosts:
+        raise LabError(f"Not every host has a plan:\n{sample.output[-3000:]}")
+    return sample
+
+
 def check(bench):
     bench.lab.hosts(control_planes=1, workers=199, light=True)
 
@@ -48,10 +62,7 @@ def check(bench):
         def run():
             # Each run opens its own connections, as the smaller one's would outlast the pause otherwise.
             bench.lab.disconnect()
-            sample = playbook("bootstrap", "--check", inventory)
-            if sum(map(bool, recap(sample, "changed").values())) != hosts:
-                raise LabError(f"Not every host has a plan:\n{sample.output[-3000:]}")
-            return sample
+            return _plan_all(hosts, inventory)
 
         return run
 
@@ -73,8 +84,10 @@ def limit(bench):
 
 
 def workers(bench):
-    """One run of each size: the counts are what is compared."""
-    many, few = _join_at_once(bench.lab, 20), _join_at_once(bench.lab, 2)
+    """The joins run once in each size: their counts are what is compared."""
+    few, many = _join_at_once(bench.lab, 2), _join_at_once(bench.lab, 20)
+    again, least = bench.alternate(converged=lambda: unchanged(playbook("bootstrap")), ping=ping)
+    yield at_most("Converged run, 20 workers", again.seconds, "one `ping`", least.seconds, 3)
     yield Row("20 workers join at once", many["time"], f"2 workers: {few['time']}")
     for work in (
         "API requests by a worker",

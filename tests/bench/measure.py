@@ -9,9 +9,11 @@ import tempfile
 import time
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from labkit.shell import LabError
 
+BASELINES = Path(__file__).with_name("baselines")
 HEADER = "| Work | Measured | Baseline | Ratio | Target |\n|---|---|---|---|---|"
 
 
@@ -33,7 +35,7 @@ class Row:
     is_met: bool = True
 
     def __str__(self):
-        target = self.target + ", **missed**" * (not self.is_met)
+        target = self.target if self.is_met else f"{self.target}, **missed**"
         return f"| {self.work} | {self.measured} | {self.baseline} | {self.ratio} | {target} |"
 
 
@@ -60,6 +62,10 @@ def timed(*command, check=True, **env):
 def playbook(name, *arguments, **options):
     """`name` is one of the collection's playbooks, or a path."""
     return timed("ansible-playbook", f"baremetal.kube.{name}" if isinstance(name, str) else name, *arguments, **options)
+
+
+def ping(*arguments):
+    return playbook(BASELINES / "ping.yml", *arguments)
 
 
 def recap(sample, column):

@@ -1,18 +1,17 @@
 """One control plane and two workers: making them, and running again."""
 
+import itertools
 import json
 import secrets
 import shlex
 import string
-from pathlib import Path
 
-from bench.measure import Row, at_most, playbook, remote_calls, timed, unchanged
+from bench.measure import BASELINES, Row, at_most, ping, playbook, recap, remote_calls, timed, unchanged
 from labkit import servers, ssh
 from labkit.shell import LabError
 from labkit.traffic import get
 from support.site import Site
 
-BASELINES = Path(__file__).with_name("baselines")
 _KUBEADM_CONFIG = "/etc/kubernetes/baremetal-kubeadm.yaml"
 
 
@@ -61,7 +60,7 @@ def bootstrap(bench):
         )
 
     collection, script = bench.alternate(bootstrap=ours, script=by_hand)
-    yield at_most("Blank hosts to three Ready nodes", collection.seconds, "shell script", script.seconds, 1.5)
+    yield at_most("Blank hosts to three Ready nodes", collection.seconds, "shell script", script.seconds, 1.2)
 
 
 def converged(bench):
@@ -77,16 +76,36 @@ def converged(bench):
     # This fetches the two archives that it then keeps.
     playbook(*builtin_playbook)
 
-    again, audit, ping, builtin = bench.alternate(
+    again, audit, least, builtin = bench.alternate(
         converged=lambda: unchanged(playbook("bootstrap")),
         audit=lambda: playbook("audit", "--extra-vars=kube_audit_fail_on_drift=true"),
-        ping=lambda: playbook(BASELINES / "ping.yml"),
+        ping=ping,
         builtin=lambda: unchanged(playbook(*builtin_playbook)),
     )
     calls = remote_calls(playbook("bootstrap", "-vvv"))[lab.address("w1")]
     faster = builtin.seconds / again.seconds
-    yield at_most("Converged run, three nodes", again.seconds, "one `ping`", ping.seconds, 6)
+    yield at_most("Converged run, three nodes", again.seconds, "one `ping`", least.seconds, 3)
     yield Row("Its remote module runs per worker", str(calls), target="at most 8", is_met=0 < calls <= 8)
-    yield at_most("`audit`, three nodes", audit.seconds, "one `ping`", ping.seconds, 3)
+    yield at_most("`audit`, three nodes", audit.seconds, "one `ping`", least.seconds, 2.5)
     figures = (f"{again.seconds:.1f} s", f"`ansible.builtin` tasks: {builtin.seconds:.1f} s", f"{faster:.2f}x faster")
     yield Row("Converged run, three nodes", *figures, "at least 3x faster", faster >= 3)
+
+
+def rollout(bench):
+    lab, values = bench.lab, itertools.count(100)
+    lab.hosts(control_planes=1, workers=2)
+    playbook("bootstrap")
+
+    def roll(*arguments):
+        setting = json.dumps({"kube_kubelet_config": {"maxPods": next(values)}})
+        sample = playbook("bootstrap", "--extra-vars", setting, *arguments)
+        if not all(recap(sample, "changed").values()):
+            raise LabError(f"Not every node changed:\n{sample.output[-3000:]}")
+        return sample
+
+    rolled, least = bench.alternate(rollout=roll, ping=ping)
+    calls = remote_calls(roll("-vvv"))
+    on_worker, on_control_plane = max(calls[lab.address(host)] for host in ("w1", "w2")), calls[lab.address("cp1")]
+    yield at_most("One kubelet setting rolled over three nodes", rolled.seconds, "one `ping`", least.seconds, 15)
+    yield Row("Its remote calls on a worker", str(on_worker), target="at most 5", is_met=0 < on_worker <= 5)
+    yield Row("Its remote calls on the control plane, with those for the cluster", str(on_control_plane))

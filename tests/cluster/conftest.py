@@ -8,8 +8,16 @@ import pytest
 from labkit import fabric
 from labkit.lab import Lab
 from labkit.paths import CHECKOUT
+from support.clusters import Clusters
 
 CALLBACKS = CHECKOUT / "tests/support/lab_callbacks"
+# The first mostly waits for kubeadm, and `make test` runs the tests that need no lab meanwhile.
+# The second bootstraps the cluster that others then boot.
+FIRST = ("test_control_plane.py", "test_bootstrap.py")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "shares_cluster: if the test passes, the next may have its cluster as it is")
 
 
 def pytest_collection_modifyitems(items):
@@ -19,8 +27,7 @@ def pytest_collection_modifyitems(items):
             ("-bootstrap]", "-bundle]", "-join]", "-reset]")
         ):
             item.add_marker(pytest.mark.extended)
-    # This file mostly waits for kubeadm, and `make test` runs the tests that need no lab meanwhile.
-    items.sort(key=lambda item: item.path.name != "test_control_plane.py")
+    items.sort(key=lambda item: [item.path.name != name for name in FIRST])
 
 
 def pytest_collection_finish(session):
@@ -28,6 +35,14 @@ def pytest_collection_finish(session):
     for item in [] if session.config.option.collectonly else session.items:
         if toolchain := hasattr(item, "callspec") and item.callspec.params.get("toolchain"):
             toolchain.fetch()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    result = yield  # This raises if the test failed.
+    if item.get_closest_marker("shares_cluster"):
+        item.funcargs["clusters"].give_back()
+    return result
 
 
 @pytest.fixture(scope="session")
@@ -47,3 +62,17 @@ def lab(tmp_path_factory):
         sharing = {"ANSIBLE_CALLBACK_PLUGINS": str(CALLBACKS), "PACKED_MODULES": str(tmp_path_factory.mktemp("packed"))}
         undo.enter_context(mock.patch.dict(os.environ, lab.env() | sharing, clear=True))
         yield lab
+
+
+@pytest.fixture(scope="session")
+def all_clusters(lab):
+    clusters = Clusters(lab)
+    yield clusters
+    clusters.discard()
+
+
+@pytest.fixture(scope="module")
+def clusters(all_clusters, request):
+    """The store of clusters. Those whose recipes are in a test file are deleted after it."""
+    yield all_clusters
+    all_clusters.discard(request.module.__name__)

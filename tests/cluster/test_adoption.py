@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from labkit.traffic import eventually, get, kubectl
 from support.site import Site
 
@@ -11,7 +10,6 @@ PROCESSES = "pgrep --list-name '^(kube|etcd|containerd$)'"
 KUBELET_PACKAGE = "Package: kubelet\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: an empty package\n"
 
 
-@pytest.mark.extended
 def test_a_plain_cluster_is_adopted_with_no_restart_and_converted_by_its_first_change(lab):
     site = Site(lab, control_planes=1, workers=1)
     site.install_like_packages(*HOSTS)

@@ -1,36 +1,50 @@
-"""The life of one dual-stack cluster. The tests build on each other, in order."""
+"""A dual-stack cluster: its bootstrap from blank hosts, and changes to it."""
 
 import json
 import re
 import socket
 import stat
+from types import SimpleNamespace
 
 import pytest
 from labkit import traffic
 from labkit.traffic import eventually, get, kubectl
-from support.site import UNKNOWN, Site, assert_no_secret
+from support.clusters import dual_stack, move_past_used_pod_cidrs
+from support.predictions import UNKNOWN
+from support.site import Site, assert_no_secret
 
 DROP_IN = "/etc/kubernetes/kubelet.conf.d/50-baremetal.conf"
 CONFLIST = "/etc/cni/net.d/10-baremetal.conflist"
 LEASES = "/var/lib/cni/networks/baremetal"
+LABELLED = {"kube_node_labels": "rack=r1,node-role.kubernetes.io/edge=", "kube_node_taints": "a=b:PreferNoSchedule"}
 
 
 @pytest.fixture(scope="module")
-def site(lab):
-    return Site(lab, control_planes=1, workers=2)
+def first(clusters):
+    """A check and a bootstrap of blank hosts, and what was seen before, between and after them."""
+    site = Site(clusters.lab, control_planes=1, workers=2)
+    hosts, kubeconfig = site.lab.names(), site.lab.kubeconfig
+    seen = SimpleNamespace(blank={host: site.disk(host) for host in hosts})
+    seen.check = site.play("bootstrap", "--check")
+    seen.checked, seen.checked_kubeconfig = {host: site.disk(host) for host in hosts}, kubeconfig.exists()
+    seen.real = site.play("bootstrap", "-vvv")
+    seen.worker_disk, seen.drop_in = site.disk("w1", "/"), site.sh("w1", f"cat {DROP_IN}")
+    seen.kubeconfig, seen.kubeconfig_mode = kubeconfig.read_text(), stat.S_IMODE(kubeconfig.stat().st_mode)
+    seen.journals = [site.sh(host, "journalctl --no-pager") for host in hosts]
+    seen.kubeadm_files = {host: site.sh(host, "cat /etc/kubernetes/baremetal-kubeadm.yaml") for host in hosts}
+    seen.tokens = site.sh("cp1", "kubeadm token list").splitlines()[1:]
+    clusters.keep(dual_stack)
+    return seen
 
 
-@pytest.fixture(scope="module")
-def first_runs(site):
-    before = {host: site.disk(host) for host in site.lab.names()}
-    check = site.play("bootstrap", "--check")
-    untouched = {host: site.disk(host) for host in site.lab.names()} == before and not site.lab.kubeconfig.exists()
-    return check, untouched, site.play("bootstrap", "-vvv"), before
+def with_pods(clusters):
+    clusters.get(dual_stack)
+    traffic.mesh()
 
 
 @pytest.fixture
-def cluster(site, first_runs):
-    return site
+def cluster(clusters):
+    return clusters.get(with_pods)
 
 
 def configz(node):
@@ -55,19 +69,18 @@ def assert_network_works(site):
         assert reply.endswith(site.lab.address("w1", family))
 
 
-def test_check_mode_on_blank_hosts_changes_nothing_and_predicts_the_run(site, first_runs):
-    check, untouched, real, _ = first_runs
-    assert untouched
-    assert "[WARNING]" not in check.text
-    check.assert_predicts(real)
-    assert {("w1", "containerd"), ("w1", "kubelet")} <= real.restarts
-    assert UNKNOWN in check.contents["w1", CONFLIST]
-    assert check.contents["w1", DROP_IN] == site.sh("w1", f"cat {DROP_IN}")
+def test_check_mode_on_blank_hosts_changes_nothing_and_predicts_the_run(first):
+    assert first.checked == first.blank
+    assert not first.checked_kubeconfig
+    assert "[WARNING]" not in first.check.text
+    first.check.assert_predicts(first.real)
+    assert {("w1", "containerd"), ("w1", "kubelet")} <= first.real.restarts
+    assert UNKNOWN in first.check.contents["w1", CONFLIST]
+    assert first.check.contents["w1", DROP_IN] == first.drop_in
 
 
-def test_the_reported_paths_are_the_files_that_changed(site, first_runs):
-    _, _, real, before = first_runs
-    after = site.disk("w1", "/")
+def test_the_reported_paths_are_the_files_that_changed(first):
+    real, before, after = first.real, first.blank, first.worker_disk
     changed = {path for path in after if after[path] != before["w1"].get(path)}
     by_kubeadm = {"/etc/kubernetes/kubelet.conf", "/etc/kubernetes/pki/ca.crt"}
     by_systemctl = {path for path in changed if ".wants/" in path}
@@ -76,30 +89,32 @@ def test_the_reported_paths_are_the_files_that_changed(site, first_runs):
     assert changed - by_kubeadm - by_systemctl - by_the_routes_unit == reported
 
 
-def test_no_secret_is_shown_or_logged(site, first_runs):
-    key = re.search(r"client-key-data: (\S+)", site.lab.kubeconfig.read_text())[1]
-    assert_no_secret(first_runs[2].output, key[100:160])
-    for host in site.lab.names():
-        assert_no_secret(site.sh(host, "journalctl --no-pager; cat /etc/kubernetes/baremetal-kubeadm.yaml"))
-    assert stat.S_IMODE(site.lab.kubeconfig.stat().st_mode) == 0o600
+def test_no_secret_is_shown_or_logged(first):
+    key = re.search(r"client-key-data: (\S+)", first.kubeconfig)[1]
+    assert_no_secret(first.real.output, key[100:160])
+    for text in (*first.journals, *first.kubeadm_files.values()):
+        assert_no_secret(text)
+    assert first.kubeconfig_mode == 0o600
 
 
-def test_tokens_are_short_lived_and_the_ca_is_pinned(cluster):
-    rows = cluster.sh("cp1", "kubeadm token list").splitlines()[1:]
-    assert [row.split()[1] for row in rows if not re.fullmatch(r"[12]\dm", row.split()[1])] == []
-    assert re.search(r'caCertHashes:\s+- "sha256:', cluster.sh("w1", "cat /etc/kubernetes/baremetal-kubeadm.yaml"))
+def test_tokens_are_short_lived_and_the_ca_is_pinned(first):
+    assert [row.split()[1] for row in first.tokens if not re.fullmatch(r"[12]\dm", row.split()[1])] == []
+    assert re.search(r'caCertHashes:\s+- "sha256:', first.kubeadm_files["w1"])
 
 
+@pytest.mark.shares_cluster
 def test_pods_services_dns_host_ports_and_egress_work(cluster):
     assert_network_works(cluster)
 
 
+@pytest.mark.shares_cluster
 def test_between_nodes_a_pod_keeps_its_address(cluster):
     source, target = traffic.addresses("echo-w1")[0], traffic.addresses("echo-w2")[0]
     traffic.expect("echo-w1", target, "echo-w2")
     assert f"src={source} dst={target}" in cluster.sh("w2", "conntrack --dump")
 
 
+@pytest.mark.shares_cluster
 def test_a_second_run_changes_restarts_and_downloads_nothing(cluster):
     def module_runs():
         return cluster.sh("w1", "journalctl --no-pager").count(" Invoked with ")
@@ -111,6 +126,7 @@ def test_a_second_run_changes_restarts_and_downloads_nothing(cluster):
     assert 0 < module_runs() - runs <= 12
 
 
+@pytest.mark.shares_cluster
 def test_all_still_works_after_a_worker_reboots(cluster):
     restarts = get("pod", "echo-w1")["status"]["containerStatuses"][0]["restartCount"]
     cluster.lab.reboot("w1")
@@ -123,6 +139,7 @@ def test_all_still_works_after_a_worker_reboots(cluster):
     assert cluster.play("bootstrap", "--check", "--limit=w1").changed == set()
 
 
+@pytest.mark.shares_cluster
 def test_a_kubelet_setting_restarts_that_kubelet_alone_and_labels_restart_nothing(cluster):
     awkward = """/opt/a b/$HOME/"q"/'s'/\\n/%i"""
     cluster.set(
@@ -130,7 +147,7 @@ def test_a_kubelet_setting_restarts_that_kubelet_alone_and_labels_restart_nothin
         kube_kubelet_config={"maxPods": "42", "evictionHard": {"memory.available": "200Mi"}},
         kube_kubelet_extra_args={"volume-plugin-dir": awkward},
     )
-    cluster.set("w2", kube_node_labels="rack=r1,node-role.kubernetes.io/edge=", kube_node_taints="a=b:PreferNoSchedule")
+    cluster.set("w2", **LABELLED)
     pids = cluster.pids()
     run = cluster.predicted("bootstrap")
     assert run.restarts == cluster.restarted_since(pids) == {("w1", "kubelet")}
@@ -145,17 +162,23 @@ def test_a_kubelet_setting_restarts_that_kubelet_alone_and_labels_restart_nothin
     assert node["spec"]["taints"] == [{"key": "a", "value": "b", "effect": "PreferNoSchedule"}]
 
 
+@pytest.mark.shares_cluster
 def test_labels_and_taints_are_removed_and_those_of_others_stay(cluster):
+    playbook = cluster.roles("kubelet", "kubeadm")
+    cluster.set("w2", **LABELLED)
+    cluster.play(playbook, "--limit=w2")
     kubectl("label", "node", "w2", "theirs=1")
     kubectl("taint", "node", "w2", "theirs:PreferNoSchedule")
     cluster.set("w2", kube_node_labels={"rack": "r2"})
-    assert cluster.play(cluster.roles("kubelet", "kubeadm"), "--limit=w2").restarts == set()
+    assert cluster.play(playbook, "--limit=w2").restarts == set()
     node = get("node", "w2")
     assert {"rack": "r2", "theirs": "1"}.items() <= node["metadata"]["labels"].items()
     assert "node-role.kubernetes.io/edge" not in node["metadata"]["labels"]
     assert node["spec"]["taints"] == [{"key": "theirs", "effect": "PreferNoSchedule"}]
+    kubectl("taint", "node", "w2", "theirs-")
 
 
+@pytest.mark.shares_cluster
 def test_a_run_killed_between_write_and_restart_is_healed(cluster):
     cluster.set("w1", kube_kubelet_config={"maxPods": 43})
     playbook, pids = cluster.roles("kubelet"), cluster.pids()
@@ -167,6 +190,7 @@ def test_a_run_killed_between_write_and_restart_is_healed(cluster):
     assert cluster.play(playbook, "--limit=w1").changed == set()
 
 
+@pytest.mark.shares_cluster
 def test_a_packaged_unit_and_env_file_do_not_hide_our_flags(cluster):
     packaged = "[Service]\nEnvironmentFile=-/etc/default/kubelet\nExecStart=\nExecStart=/usr/bin/kubelet\n"
     with (
@@ -178,17 +202,13 @@ def test_a_packaged_unit_and_env_file_do_not_hide_our_flags(cluster):
     assert configz("w1")["maxPods"] == 44
 
 
-def test_a_setting_that_the_kubelet_does_not_use_fails_the_run(cluster):
-    run = cluster.fail(cluster.roles("kubelet", "kubeadm"), "--limit=w1", kube_kubelet_config={"maxPods": 45})
-    assert "maxPods should be 45 and is 44" in run.errors
-
-
+@pytest.mark.shares_cluster
 def test_a_role_on_its_own_changes_the_cpu_manager_policy_only_on_a_drained_node(cluster):
-    cluster.set("w1")
     static = {"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"}
-    assert "default/echo-w1" in cluster.fail(cluster.roles("kubelet"), "--limit=w1", kube_kubelet_config=static).errors
+    assert "default/echo-w1" in cluster.refuse(cluster.roles("kubelet"), "--limit=w1", kube_kubelet_config=static)
 
 
+@pytest.mark.shares_cluster
 def test_dead_leases_are_released_and_live_ones_kept(cluster):
     live = traffic.addresses("echo-w2")[0]
     dead = f"{LEASES}/{live.rpartition('.')[0]}.200"
@@ -197,8 +217,15 @@ def test_dead_leases_are_released_and_live_ones_kept(cluster):
     assert live in cluster.sh("w2", f"ls {LEASES}").split()
 
 
+def test_a_setting_that_the_kubelet_does_not_use_fails_the_run(cluster):
+    cluster.set("w1", kube_kubelet_config={"maxPods": 45}, kube_kubelet_extra_args={"max-pods": 44})
+    run = cluster.fail(cluster.roles("kubelet", "kubeadm"), "--limit=w1")
+    assert "maxPods should be 45 and is 44" in run.errors
+
+
 @pytest.mark.extended
 def test_a_node_that_registers_again_gets_its_bridge_repaired_unless_pods_use_it(cluster):
+    move_past_used_pod_cidrs()
     old = get("node", "w1")["spec"]["podCIDR"]
     cluster.sh("w1", "ip link add stand-in type veth peer name stand-in-pod; ip link set stand-in master cni0")
     kubectl("drain", "w1", "--ignore-daemonsets", "--force", "--grace-period=1")
@@ -224,15 +251,13 @@ def test_limit_adds_a_worker_beside_a_dead_host_though_its_first_join_is_killed(
     traffic.expect("echo-w1", traffic.addresses("late")[0], "late")
 
 
-def test_a_dead_control_plane_is_never_replaced_by_a_second_cluster(cluster):
+def test_neither_a_dead_control_plane_nor_a_rebuilt_one_leads_to_a_second_cluster(cluster):
     cluster.lab.add("cp2")
     cluster.lab.stop("cp1")
     errors = cluster.refuse("bootstrap", "--limit=cp2")
     assert "cp1 cannot be reached" in errors
     assert "A second cluster is never initialised" in errors
 
-
-def test_a_rebuilt_control_plane_does_not_start_a_second_cluster_beside_its_workers(cluster):
     cluster.lab.remove("cp2")
     cluster.lab.wipe("cp1")
     assert "w1 belongs to a cluster, but no control plane of it answers" in cluster.refuse("bootstrap", "--limit=cp1")

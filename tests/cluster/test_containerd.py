@@ -92,7 +92,7 @@ class TestHost:
         """The role's step runs once more on the play's first probe, as it would late in a long rollout."""
         path = site.roles("containerd")
         edit = {"ansible.builtin.blockinfile": {"path": CONFIG, "block": runtime("late")}}
-        step = {"baremetal.kube.containerd_service": {}}
+        step = {"baremetal.kube.converge": {"role": "containerd"}}
         path.write_text(json.dumps([{**json.loads(path.read_text())[0], "tasks": [edit, step]}]))
         site.play(path, kube_containerd_patches="oom_score = 8")
         assert "late" in runtimes(site)

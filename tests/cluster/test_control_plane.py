@@ -1,4 +1,4 @@
-"""One control plane with patches, from a failed init to a finished upgrade. The tests build on each other."""
+"""One control plane with patches, from a failed init to a finished upgrade."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -19,11 +19,23 @@ exec /usr/bin/systemctl "$@"
 """
 
 
-@pytest.fixture(scope="module")
-def site(lab):
-    site = Site(lab, control_planes=1, workers=0)
+def patched(clusters):
+    site = Site(clusters.lab, control_planes=1, workers=0)
     configure(site)
-    return site
+    patch_scheduler(site, "--v=1")
+    site.play("bootstrap")
+
+
+def upgraded(clusters):
+    site = clusters.get(patched)
+    kubectl("create", "configmap", "before-the-upgrade")
+    configure(site, "1.34.3")
+    site.play("upgrade")
+
+
+@pytest.fixture
+def site(clusters):
+    return clusters.get(patched)
 
 
 def configure(site, version="1.33.4", **arguments):
@@ -57,14 +69,16 @@ def server_version():
     return json.loads(kubectl("get", "--raw=/version").stdout)["gitVersion"]
 
 
-def test_files_that_would_be_missing_are_refused(site):
+def test_files_that_would_be_missing_are_refused(lab):
+    site = Site(lab, control_planes=1, workers=0)
     configure(site, **{"audit-policy-file": "/etc/audit.yaml"})
     errors = site.refuse("bootstrap")
     assert "--audit-policy-file of kube-apiserver names /etc/audit.yaml, which no volume mounts" in errors
     assert f"patches.directory is {PATCHES}, and this host has no such directory" in errors
 
 
-def test_a_failed_init_quotes_the_crash_and_resumes_with_a_longer_timeout(site):
+def test_a_failed_init_quotes_the_crash_and_resumes_with_a_longer_timeout(lab, clusters):
+    site = Site(lab, control_planes=1, workers=0)
     configure(site)
     patch_scheduler(site, "--no-such-flag")
     errors = site.fail("bootstrap", kube_control_plane_timeout=20).errors
@@ -78,8 +92,10 @@ def test_a_failed_init_quotes_the_crash_and_resumes_with_a_longer_timeout(site):
     assert site.sh("cp1", "cat /run/met") == ""
     assert "--v=1" in scheduler(site)
     assert f"{site.lab.address('cp1')}:10248" in site.sh("cp1", "ss -ltn")
+    clusters.keep(patched)
 
 
+@pytest.mark.shares_cluster
 def test_a_changed_patch_and_a_hand_edit_are_found_and_converged(site):
     patch_scheduler(site, "--v=2")
     manifest = f"{MANIFESTS}/kube-controller-manager.yaml"
@@ -114,7 +130,8 @@ def test_after_a_cut_change_the_files_that_worked_come_back_with_the_api_down(si
     assert server_version() == "v1.33.4"
 
 
-def test_an_upgrade_that_undid_itself_lets_no_other_run_take_the_control_plane_back(site):
+def test_an_upgrade_that_undid_itself_blocks_other_runs_until_it_finishes_with_its_patches(site, clusters):
+    (patch,) = json.loads(site.sh("cp1", f"cat {SCHEDULER_PATCH}"))
     kubectl("create", "configmap", "before-the-upgrade")
     configure(site, "1.34.3")
     site.kill_at("cp1", '"stop kubelet"', "upgrade", seconds=300)
@@ -127,17 +144,17 @@ def test_an_upgrade_that_undid_itself_lets_no_other_run_take_the_control_plane_b
     configure(site)
     assert "An upgrade has not finished on this control plane" in audited(site)
 
-
-def test_the_upgrade_finishes_and_keeps_the_patches(site):
     configure(site, "1.34.3")
     site.play("upgrade")
     assert get("node", "cp1")["status"]["nodeInfo"]["kubeletVersion"] == server_version() == "v1.34.3"
-    assert "--v=2" in scheduler(site)
+    assert patch["value"] in scheduler(site)
     assert site.play("bootstrap").changed == set()
     assert audited(site) == "[]"
+    clusters.keep(upgraded)
 
 
-def test_the_documented_steps_restore_the_snapshot(site):
+def test_the_documented_steps_restore_the_snapshot(clusters):
+    site = clusters.get(upgraded)
     kubectl("delete", "configmap", "before-the-upgrade")
     site.install_etcd_tool("cp1", "etcdutl")
     page = (CHECKOUT / "docs/upgrade.md").read_text()

@@ -1,13 +1,18 @@
-"""Years of one cluster: plans, audits, bad changes, an upgrade and removals. The tests build on each other."""
+"""Years of a cluster: plans, audits, bad changes, an upgrade and removals."""
 
 import json
 import os
 import random
+import secrets
 
 import pytest
 from labkit import traffic
+from labkit.paths import CHECKOUT
+from labkit.shell import call
 from labkit.traffic import eventually, get, kubectl
+from support.clusters import move_past_used_pod_cidrs
 from support.site import Site
+from support.workload import polling, web
 
 WORKERS = ("w1", "w2", "w3")
 DROP_IN = "/etc/kubernetes/kubelet.conf.d/50-baremetal.conf"
@@ -25,15 +30,34 @@ BAD = {
         "192.0.2.250",
     ),
 }
+STATIC = {"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"}
+KILLS = 2
+CONTROL_PLANE = "pgrep --list-name '^(etcd|kube-apiserver|kube-controller|kube-scheduler)$'"
 SERVICES = ["kubelet", pytest.param("containerd", marks=pytest.mark.extended)]
 
 
-@pytest.fixture(scope="module")
-def site(lab):
-    site = Site(lab, control_planes=1, workers=3)
+def uniform(clusters):
+    site = Site(clusters.lab, control_planes=1, workers=3)
     site.set("all", **CLUSTER)
     site.play("bootstrap")
-    return site
+
+
+def vary(site):
+    site.set("cp1", kube_node_labels={"rack": "a"})
+    site.set("w1", kube_kubelet_config={"maxPods": 50})
+    site.set("w2", kube_containerd_patches="{{ lab_containerd_patches + [{'oom_score': 5}] }}")
+    site.set("w3", kube_kubelet_config=STATIC)
+
+
+def varied(clusters):
+    site = clusters.get(uniform)
+    vary(site)
+    site.play("bootstrap")
+
+
+@pytest.fixture
+def site(clusters):
+    return clusters.get(varied)
 
 
 def is_ready(name):
@@ -48,43 +72,14 @@ def assert_clean(site, *arguments):
     assert {row["state"] for row in run.report["nodes"].values()} == {"ok"}
 
 
-def web(replicas, least):
-    """A Service whose pods leave its endpoints before they stop, with a disruption budget."""
-    template = traffic.pod("web", None, terminationGracePeriodSeconds=3)
-    template["spec"]["containers"][0] |= {
-        "readinessProbe": {"tcpSocket": {"port": traffic.PORT}, "periodSeconds": 1},
-        "lifecycle": {"preStop": {"exec": {"command": ["sleep", "2"]}}},
-    }
-    named, selector = {"metadata": {"name": "web"}}, {"matchLabels": {"pod": "web"}}
-    template = {"metadata": {"labels": {"pod": "web"}}, "spec": template["spec"]}
-    traffic.apply(
-        {
-            "apiVersion": "apps/v1",
-            "kind": "Deployment",
-            **named,
-            "spec": {"replicas": replicas, "selector": selector, "template": template},
-        },
-        {
-            "apiVersion": "policy/v1",
-            "kind": "PodDisruptionBudget",
-            **named,
-            "spec": {"minAvailable": least, "selector": selector},
-        },
-        {
-            "apiVersion": "v1",
-            "kind": "Service",
-            **named,
-            "spec": {"selector": {"pod": "web"}, "ports": [{"port": traffic.PORT}]},
-        },
-    )
-    kubectl("rollout", "status", "deployment/web", "--timeout=60s", "--request-timeout=70s")
+def other_cpu_policy(site, host):
+    """Return a kubelet configuration that the node must be drained for."""
+    return {} if "static" in site.sh(host, "cat /var/lib/kubelet/cpu_manager_state") else STATIC
 
 
-def test_the_plan_has_a_row_for_each_kind_of_change_and_the_run_does_just_that(site, tmp_path):
-    site.set("cp1", kube_node_labels={"rack": "a"})
-    site.set("w1", kube_kubelet_config={"maxPods": 50})
-    site.set("w2", kube_containerd_patches="{{ lab_containerd_patches + [{'oom_score': 5}] }}")
-    site.set("w3", kube_kubelet_config={"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"})
+def test_the_plan_has_a_row_for_each_kind_of_change_and_the_run_does_just_that(clusters, tmp_path):
+    site = clusters.get(uniform)
+    vary(site)
     kubectl("cordon", "w3")
     pids = site.pids()
 
@@ -94,12 +89,12 @@ def test_the_plan_has_a_row_for_each_kind_of_change_and_the_run_does_just_that(s
     plan = json.loads((tmp_path / "plan.json").read_text())
     assert (plan["format"], plan["kind"]) == (1, "plan")
     assert {host: (row["change"], row["because"][0]) for host, row in plan["nodes"].items()} == {
-        "cp1": ("files only", "--node-labels"),
-        "w1": ("restart kubelet", "maxPods"),
-        "w2": ("restart containerd", "oom_score"),
+        "cp1": ("files only", "kubelet flags --node-labels: unset -> rack=a"),
+        "w1": ("restart kubelet", "kubelet maxPods: unset -> 50"),
+        "w2": ("restart containerd", "containerd oom_score: unset -> 5"),
         "w3": ("drain", "the policy in cpu_manager_state changes"),
     }
-    assert "w1 restart kubelet maxPods" in check.text
+    assert "w1 restart kubelet kubelet maxPods: unset -> 50" in check.text
     assert '"kube_report"' in check.output.partition("CUSTOM STATS")[2]
     check.assert_predicts(real)
     assert {(host, unit) for host, row in plan["nodes"].items() for unit in row["restarts"]} == site.restarted_since(
@@ -109,9 +104,11 @@ def test_the_plan_has_a_row_for_each_kind_of_change_and_the_run_does_just_that(s
     assert ("w3", "drain w3") in real.actions
     assert get("node", "w3")["spec"]["unschedulable"], "the operator's cordon stays"
     kubectl("uncordon", "w3")
-    assert {row["change"] for row in site.play("bootstrap", "--check").report["nodes"].values()} == {"no change"}
+    assert "cp1, w1, w2, w3 no change" in site.play("bootstrap", "--check").text
+    clusters.keep(varied)
 
 
+@pytest.mark.shares_cluster
 def test_the_audit_finds_drift_and_is_clean_otherwise(site):
     assert_clean(site)
     site.sh("w1", f"sed -i 's/maxPods: 50/maxPods: 51/' {DROP_IN}; systemctl stop baremetal-kube-routes")
@@ -142,6 +139,7 @@ def test_the_audit_finds_drift_and_is_clean_otherwise(site):
 
 
 @pytest.mark.parametrize("service", SERVICES)
+@pytest.mark.shares_cluster
 def test_a_setting_that_stops_a_service_is_undone_on_the_canary_and_goes_no_further(site, service):
     variables, cause = BAD[service]
     files, pids = site.sh("w1", f"cat {DROP_IN} /etc/containerd/config.toml"), site.pids()
@@ -155,6 +153,7 @@ def test_a_setting_that_stops_a_service_is_undone_on_the_canary_and_goes_no_furt
 
 
 @pytest.mark.parametrize("service", SERVICES)
+@pytest.mark.shares_cluster
 def test_a_node_restores_itself_when_the_controller_dies_after_the_restart(site, service):
     files = site.sh("w1", f"cat {DROP_IN} /etc/containerd/config.toml")
     restart = f'"start --no-block {service}"'
@@ -165,8 +164,10 @@ def test_a_node_restores_itself_when_the_controller_dies_after_the_restart(site,
     assert site.sh("w1", f"cat {DROP_IN} /etc/containerd/config.toml") == files
     eventually(lambda: site.sh("w1", "ctr version; ss -ltn | grep :10248"))
     assert is_ready("w1")
+    assert site.play("bootstrap", "--limit=w1").restarts == set()
 
 
+@pytest.mark.shares_cluster
 def test_a_locked_node_is_left_alone_and_a_failing_gate_undoes_the_change(site):
     held = {"format": 1, "owner": "elsewhere/1", "files": {}}
     with site.file("w1", f"{LAST_GOOD}/manifest.json", json.dumps(held)):
@@ -177,43 +178,55 @@ def test_a_locked_node_is_left_alone_and_a_failing_gate_undoes_the_change(site):
     assert "maxPods: 50" in site.sh("w1", f"cat {DROP_IN}")
 
 
+@pytest.mark.shares_cluster
 def test_a_disruption_budget_stops_a_drain_which_names_the_pod_and_uncordons(site):
-    web(replicas=2, least=2)
-    pod = get("pods", "--selector=pod=web")["items"][0]
-    host = pod["spec"]["nodeName"]
-    policy = {} if host == "w3" else {"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"}
-    pids = site.pids()
-    run = site.fail("bootstrap", f"--limit={host}", kube_kubelet_config=policy, kube_drain_timeout=2)
-    assert f"default/{pod['metadata']['name']} (a disruption budget holds it)" in run.errors
-    assert "unschedulable" not in get("node", host)["spec"]
-    assert site.pids() == pids
+    with web(replicas=2, least=2):
+        pod = get("pods", "--selector=pod=web")["items"][0]
+        host = pod["spec"]["nodeName"]
+        pids, policy = site.pids(), other_cpu_policy(site, host)
+        run = site.fail("bootstrap", f"--limit={host}", kube_kubelet_config=policy, kube_drain_timeout=2)
+        assert f"default/{pod['metadata']['name']} (a disruption budget holds it)" in run.errors
+        assert "unschedulable" not in get("node", host)["spec"]
+        assert site.pids() == pids
 
 
-# A rollout that drains and restarts both services has this many changing tasks.
-CHANGING_TASKS = 9
-KILL_POINTS = range(1, CHANGING_TASKS + 1)
+def kill_seed():
+    commit = call("git", "-C", CHECKOUT, "rev-parse", "--short", "HEAD", check=False).stdout.strip()
+    return os.environ.get("KILL_SEED") or commit or secrets.token_hex(4)
 
 
-@pytest.mark.parametrize(
-    "point", KILL_POINTS if os.environ.get("KILL_ALL") else random.Random(7).sample(KILL_POINTS, 1)
-)
-def test_a_run_killed_after_any_changing_task_is_healed_by_the_next(site, point):
-    web(replicas=2, least=1)
-    is_static = "static" in site.sh("w3", "cat /var/lib/kubelet/cpu_manager_state")
+def ask_for_a_wide_change(site, number):
+    """Have the next run drain w3, change its kernel settings and labels, and restart both its services."""
     site.set(
         "w3",
-        kube_kubelet_config={} if is_static else {"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"},
-        kube_containerd_patches=f"{{{{ lab_containerd_patches + [{{'oom_score': {point}}}] }}}}",
-        kube_host_sysctls={"net.ipv4.tcp_keepalive_time": 100 + point},
-        kube_node_labels={"point": point},
+        kube_kubelet_config=other_cpu_policy(site, "w3"),
+        kube_containerd_patches=f"{{{{ lab_containerd_patches + [{{'oom_score': {number}}}] }}}}",
+        kube_host_sysctls={"net.ipv4.tcp_keepalive_time": 100 + number},
+        kube_node_labels={"point": number},
     )
-    assert site.kill_after(point, "bootstrap", "--limit=w3")
-    site.play("bootstrap", "--limit=w3")
-    assert is_ready("w3")
-    assert "unschedulable" not in get("node", "w3")["spec"]
-    assert_clean(site, "--limit=w3")
 
 
+@pytest.mark.shares_cluster
+def test_a_run_killed_after_a_changing_task_is_healed_by_the_next(site, capsys):
+    with web(replicas=2, least=1):
+        ask_for_a_wide_change(site, 0)
+        check = site.play("bootstrap", "--check", "--limit=w3")
+        assert (check.standing, check.restarts) == ({"w3": "drain"}, {("w3", "containerd"), ("w3", "kubelet")})
+        seed, every = kill_seed(), range(1, len(check.changing_tasks) + 1)
+        points = list(every) if os.environ.get("KILL_ALL") else random.Random(seed).sample(every, KILLS)
+        with capsys.disabled():
+            print(f" KILL_SEED={seed} kills after the changing tasks {points} of {len(every)} ", end="")
+        for point in points:
+            ask_for_a_wide_change(site, point)
+            killed = site.kill_after(point, "bootstrap", "--limit=w3")
+            print(f"Killed after task {point}: {killed.changing_tasks[-1]['task']}")
+            site.play("bootstrap", "--limit=w3")
+            assert is_ready("w3")
+            assert "unschedulable" not in get("node", "w3")["spec"]
+            assert_clean(site, "--limit=w3")
+
+
+@pytest.mark.shares_cluster
 def test_an_upgrade_is_checked_on_all_nodes_first(site):
     with site.file("w2", "/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--cloud-config=/x\n"):
         errors = site.refuse("upgrade", kube_version="1.35.0")
@@ -221,45 +234,8 @@ def test_an_upgrade_is_checked_on_all_nodes_first(site):
     assert "w2: /etc/default/kubelet: --cloud-config was removed in Kubernetes 1.34" in errors
 
 
-CLIENT = """
-import socket, sys, time
-for _ in range(9000):
-    try:
-        with socket.create_connection((sys.argv[1], 8000), 2) as connection:
-            print("ok" if connection.recv(99).startswith(b"web") else "failed", flush=True)
-    except OSError:
-        print("failed", flush=True)
-    time.sleep(0.1)
-"""
-
-
-@pytest.mark.extended
-def test_a_cut_upgrade_resumes_and_the_service_answers_throughout(site):
-    web(replicas=2, least=1)
-    address = get("service", "web")["spec"]["clusterIP"]
-    site.lab.exec(
-        "cp1", "systemd-run", "--unit=client", "-pStandardOutput=file:/run/client", "python3", "-c", CLIENT, address
-    )
-    site.set("all", **CLUSTER | {"kube_version": "1.34.3"}, kube_rollout_batch=2)
-
-    assert {row["change"] for row in site.play("upgrade", "--check").report["nodes"].values()} == {"drain"}
-    site.kill_at("w1", '"stop kubelet"', "upgrade", seconds=600)
-    run = site.play("upgrade")
-
-    answers = site.sh("cp1", "systemctl stop client; cat /run/client").split()
-    print(f"{answers.count('failed')} of {len(answers)} requests failed during the upgrade")
-    assert len(answers) > 100
-    assert answers.count("failed") <= len(answers) // 100
-    assert "cp1" not in {host for host, task in run.changed if "upgrade" in task}
-    for node in get("nodes")["items"]:
-        assert node["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
-        assert "unschedulable" not in node["spec"]
-    assert json.loads(kubectl("get", "--raw=/version").stdout)["gitVersion"] == "v1.34.3"
-    assert '"registryPullQPS":7' in kubectl("get", "--raw=/api/v1/nodes/w1/proxy/configz").stdout
-    assert_clean(site)
-
-
-def test_a_reset_needs_names_and_a_confirmation_and_never_deletes_through_a_mount(site):
+@pytest.mark.shares_cluster
+def test_a_reset_needs_names_and_a_confirmation_never_deletes_through_a_mount_and_the_host_rejoins(site):
     errors = site.refuse("reset")
     assert "kube_reset_hosts is empty" in errors
     assert "kube_reset_confirm is not true" in errors
@@ -289,19 +265,22 @@ def test_a_reset_needs_names_and_a_confirmation_and_never_deletes_through_a_moun
     eventually(lambda: site.sh("w1", f"! ip route | grep {cidr}"), 10)
     assert kubectl("get", "node", "w2", check=False).returncode
 
+    site.play("bootstrap", "--limit=w2")
+    assert is_ready("w2")
 
-@pytest.mark.extended
+
+@pytest.mark.shares_cluster
 def test_a_reinstalled_host_rejoins_under_its_old_name_with_a_new_pod_cidr(site):
+    move_past_used_pod_cidrs()
     old = get("node", "w3")["spec"]["podCIDR"]
     site.lab.wipe("w3")
     site.play("reset", kube_reset_hosts=["w3"], kube_reset_confirm=True)
     site.play("bootstrap")
-    assert is_ready("w2")
     assert is_ready("w3")
     assert get("node", "w3")["spec"]["podCIDR"] != old
 
 
-@pytest.mark.extended
+@pytest.mark.shares_cluster
 def test_certificates_are_renewed_on_request(site):
     serial = "openssl x509 -noout -serial -in /etc/kubernetes/pki/apiserver.crt"
     before = site.sh("cp1", serial)
@@ -309,3 +288,45 @@ def test_certificates_are_renewed_on_request(site):
     assert ("cp1", "renew the control plane's certificates") in run.actions
     served = site.sh("cp1", "openssl s_client -connect 127.0.0.1:6443 < /dev/null | openssl x509 -noout -serial")
     assert before != site.sh("cp1", serial) == served
+
+
+def test_a_failure_in_one_batch_counts_against_the_next(site):
+    site.lab.add("w4")
+    site.play("bootstrap", "--limit=w4")
+    site.update("w2", kube_rollout_gates=["metadata.labels.approved == 'yes'"], kube_ready_timeout=3)
+
+    def roll_out(budget):
+        """Label w1, then w2 and w3, then w4. Return the errors, and the nodes that got the label."""
+        asked = {"kube_node_labels": {"budget": budget}, "kube_rollout_max_failures": budget, "kube_rollout_batch": 2}
+        errors = site.fail("bootstrap", "--limit=kube_workers", **asked).errors
+        assert "not true of the Node: metadata.labels.approved == 'yes'" in errors
+        return errors, [node["metadata"]["name"] for node in get("nodes", f"--selector=budget={budget}")["items"]]
+
+    errors, labelled = roll_out(0)
+    assert "The rollout stops here, since w2 failed and kube_rollout_max_failures is 0" in errors
+    assert labelled == ["w1", "w3"]
+    errors, labelled = roll_out(1)
+    assert "The rollout stops here" not in errors
+    assert labelled == ["w1", "w3", "w4"]
+
+
+def test_a_cut_upgrade_resumes_and_the_service_answers_throughout(site):
+    site.update("all", kube_version="1.34.3", kube_rollout_batch=2)
+    assert set(site.play("upgrade", "--check").standing.values()) == {"drain"}
+
+    with web(replicas=2, least=1) as address, polling(site, "cp1", address) as answers:
+        site.kill_at("w1", '"stop kubelet"', "upgrade", seconds=600)
+        upgraded = site.sh("cp1", CONTROL_PLANE)
+        run = site.play("upgrade")
+
+    print(f"{len(answers)} requests were made during the upgrade")
+    assert [(when, answer) for when, answer in answers if not answer.startswith("web-")] == []
+    assert len({answer for _, answer in answers}) >= 4, "both pods were replaced while the client asked"
+    assert sorted(run.turns) == list(WORKERS)
+    assert site.sh("cp1", CONTROL_PLANE) == upgraded
+    for node in get("nodes")["items"]:
+        assert node["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
+        assert "unschedulable" not in node["spec"]
+    assert json.loads(kubectl("get", "--raw=/version").stdout)["gitVersion"] == "v1.34.3"
+    assert '"registryPullQPS":7' in kubectl("get", "--raw=/api/v1/nodes/w1/proxy/configz").stdout
+    assert_clean(site)

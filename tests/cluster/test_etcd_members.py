@@ -1,11 +1,17 @@
-"""The etcd that kubeadm makes, here with its HTTP on a port of its own. The tests build on each other, in order."""
+"""The etcd that kubeadm makes, here with its HTTP on a port of its own."""
 
+import base64
 import json
 
 import pytest
+from ansible_collections.baremetal.kube.plugins.module_utils import transport
+from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import snapshot
+from ansible_collections.baremetal.kube.plugins.module_utils.model import codec
+from ansible_collections.baremetal.kube.plugins.module_utils.runner import Call
+from ansible_collections.baremetal.kube.plugins.plugin_utils import payload
 from support.site import Site
 
-pytestmark = pytest.mark.extended
+pytestmark = pytest.mark.shares_cluster
 
 PKI = "/etc/kubernetes/pki/etcd"
 HTTP_APART = {"etcd": {"local": {"extraArgs": {"listen-client-http-urls": "https://127.0.0.1:2382"}}}}
@@ -16,23 +22,29 @@ def with_patch(site, **more):
     site.set("all", kube_kubeadm_patches="{{ lab_kubeadm_patches + [patch] }}", patch=patch)
 
 
-@pytest.fixture(scope="module")
-def site(lab):
-    site = Site(lab, control_planes=1, workers=0)
+def with_http_apart(clusters):
+    site = Site(clusters.lab, control_planes=1, workers=0)
     with_patch(site)
     site.play("bootstrap")
     site.install_etcd_tool("cp1", "etcdutl")
-    return site
 
 
-def run(site, module, **options):
-    path = site.lab.state_dir / "task.json"
-    path.write_text(json.dumps([{"hosts": "cp1", "gather_facts": False, "tasks": [{module: options}]}]))
-    return site.play(path)
+@pytest.fixture
+def site(clusters):
+    return clusters.get(with_http_apart)
+
+
+def run_step(site, step, request):
+    """Run one step of the collection on cp1, with no plan. Return its reply."""
+    key, path = "00" * 32, site.lab.state_dir / "step.json"
+    options = {"code": payload.archive(), "call": codec.encode(Call(codec.name_of(step), request, False, key))}
+    task = {"baremetal.kube.node": {name: base64.b64encode(value).decode() for name, value in options.items()}}
+    path.write_text(json.dumps([{"hosts": "cp1", "gather_facts": False, "tasks": [task]}]))
+    return transport.unseal(site.play(path).records[0]["result"]["reply"], key)
 
 
 def test_a_snapshot_restores(site):
-    ((_, path),) = run(site, "baremetal.kube.etcd_snapshot", name="test").paths
+    (path,) = run_step(site, snapshot.take, "test").records[0].paths
     site.sh("cp1", f"etcdutl snapshot restore {path} --data-dir=/var/tmp/restored")
     assert site.sh("cp1", "grep -rl /registry/minions/cp1 /var/tmp/restored")
 

@@ -1,5 +1,6 @@
-"""A cluster that the first release made, and left in the middle of a turn, is taken over with no loss."""
+"""What the first release made is taken over with no loss: a cluster in the middle of a turn, a bundle and a report."""
 
+import json
 import os
 from unittest import mock
 
@@ -11,30 +12,61 @@ from labkit.traffic import get
 from support.site import Site
 
 RELEASE = "7cf63c2"
+BINARIES = "sha256sum /usr/local/bin/* /opt/cni/bin/*"
 
 
-@pytest.mark.extended
-def test_its_nodes_take_one_turn_and_keep_their_pods(lab, tmp_path):
+@pytest.fixture
+def release(tmp_path):
+    """A context in which playbooks run with the release's code."""
     archive, collection = tmp_path / "release.tar", tmp_path / "ansible_collections/baremetal/kube"
-    if call("git", f"--git-dir={CHECKOUT / '.git'}", "archive", f"--output={archive}", RELEASE, check=False).returncode:
+    if call("git", "-C", CHECKOUT, "archive", f"--output={archive}", RELEASE, check=False).returncode:
         pytest.skip(f"This checkout lacks the commit {RELEASE}.")
     collection.mkdir(parents=True)
     call("tar", "--extract", f"--file={archive}", f"--directory={collection}")
-    site = Site(lab, control_planes=1, workers=1)
+    return mock.patch.dict(os.environ, ANSIBLE_COLLECTIONS_PATH=str(tmp_path))
+
+
+def containers():
+    """Of the pods on the release's two nodes."""
+    return {
+        (pod["metadata"]["name"], status["containerID"], status["restartCount"])
+        for pod in get("pods", "--all-namespaces")["items"]
+        for status in pod["status"]["containerStatuses"]
+        if pod["spec"]["nodeName"] != "w2"
+    }
+
+
+def fields(report):
+    """The names and the types of what a program would read."""
+    return {(name, type(value)) for part in (report, report["nodes"]["cp1"]) for name, value in part.items()}
+
+
+def test_its_nodes_keep_their_containers_and_versions_and_its_bundle_installs(lab, release, tmp_path, request):
+    site, report = Site(lab, control_planes=1, workers=1), tmp_path / "report.json"
+    bundle = {"kube_bundle_path": str(tmp_path / "bundle.tar")}
     site.set("w1", kube_node_labels={"rack": "a"})
-    with mock.patch.dict(os.environ, ANSIBLE_COLLECTIONS_PATH=str(tmp_path)):
-        site.play("bootstrap")
+    with release:
+        site.play("bootstrap", kube_report_path=str(report))
+        site.play("bundle", kube_bundle_extra_images=["registry.k8s.io/lab/busybox:1"], **bundle)
         traffic.mesh()
         site.kill_at("w1", '"start --no-block kubelet"', "bootstrap", after=True, kube_kubelet_config={"maxPods": 50})
+    old_report = json.loads(report.read_text())
+    running, binaries = containers(), {host: site.sh(host, BINARIES) for host in ("cp1", "w1")}
 
     lab.add("w2")
+    site.set("w2", **bundle)
+    lab.offline()
+    request.addfinalizer(lab.online)
     assert "would not learn the route to a new node's pods" in site.refuse("join", "--limit=w2")
-    run = site.predicted("bootstrap")
+    run = site.predicted("bootstrap", kube_report_path=str(report))
 
     assert run.turns == ["w1", "cp1"]
-    assert [get("pod", f"echo-{host}")["status"]["containerStatuses"][0]["restartCount"] for host in run.turns] == [
-        0,
-        0,
-    ]
     assert len(traffic.mesh()) == 6
+    assert containers() == running
+    assert {host: site.sh(host, BINARIES) for host in binaries} == binaries
+    assert site.sh("w2", "kubelet --version") == site.sh("w1", "kubelet --version")
+    new_report = json.loads(report.read_text())
+    assert new_report["format"] == old_report["format"]
+    assert fields(new_report) >= fields(old_report)
+    assert site.play("bootstrap").changed == set()
     site.play("audit", kube_audit_fail_on_drift=True)

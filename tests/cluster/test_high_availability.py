@@ -1,4 +1,4 @@
-"""One control plane behind a virtual IP grows to three. The tests build on each other, in order."""
+"""One control plane behind a virtual IP grows to three."""
 
 import json
 import time
@@ -13,11 +13,46 @@ CONTROL_PLANES = ("cp1", "cp2", "cp3")
 CLUSTER = {"kube_api_vip": VIP, "kube_pod_subnets": "198.18.0.0/16", "kube_service_subnets": "198.19.0.0/16"}
 
 
-@pytest.fixture(scope="module")
-def site(lab):
+def blank(lab):
     site = Site(lab, control_planes=1, workers=0)
     site.set("all", **CLUSTER)
     return site
+
+
+def add_hosts(site):
+    for host in ("cp2", "cp3", "w1"):
+        site.lab.add(host)
+    site.reorder("kube_control_plane", ["cp3", "cp2", "cp1"])
+
+
+def holder_of_the_address(site):
+    (holder,) = [host for host in CONTROL_PLANES if f" {VIP}/" in site.sh(host, "ip address")]
+    return holder
+
+
+def ask_the_api():
+    return kubectl("--request-timeout=1s", "get", "--raw=/api/v1/namespaces/default")
+
+
+def one(clusters):
+    blank(clusters.lab).play("bootstrap")
+
+
+def three(clusters):
+    site = clusters.get(one)
+    add_hosts(site)
+    site.play("bootstrap")
+
+
+def three_with_one_dead(clusters):
+    site = clusters.get(three)
+    site.lab.stop(holder_of_the_address(site))
+    eventually(ask_the_api)
+
+
+@pytest.fixture
+def site(clusters):
+    return clusters.get(three)
 
 
 def with_patch(site, **component):
@@ -31,30 +66,34 @@ def started(site, host, program):
     return time.time() - int(age), command
 
 
-def test_a_killed_init_is_resumed(site):
+def test_a_killed_init_is_resumed(lab, clusters):
+    site = blank(lab)
     site.kill_at("cp1", '"restart kubelet"*', "bootstrap", after=True)
     assert ("cp1", "resume kubeadm init as cp1") in site.play("bootstrap").actions
     assert f"https://{VIP}:6443" in site.lab.kubeconfig.read_text()
+    clusters.keep(one)
 
 
-def test_one_control_plane_grows_to_three_whatever_their_order(site):
-    for host in ("cp2", "cp3", "w1"):
-        site.lab.add(host)
-    site.reorder("kube_control_plane", ["cp3", "cp2", "cp1"])
+def test_one_control_plane_grows_to_three_whatever_their_order(clusters):
+    site = clusters.get(one)
+    add_hosts(site)
     check, run = site.play("bootstrap", "--check"), site.play("bootstrap", "-vvv")
     check.assert_predicts(run)
     assert_no_secret(run.output)
     assert [action for _, action in run.actions if "kubeadm init" in action] == []
     assert len(get("nodes", "--selector=node-role.kubernetes.io/control-plane")["items"]) == 3
     assert site.play("bootstrap").changed == set()
+    clusters.keep(three)
 
 
+@pytest.mark.shares_cluster
 def test_a_stopped_keepalived_is_a_finding_and_is_started_in_a_turn(site):
     site.sh("cp2", "systemctl stop baremetal-kube-vip")
     (finding,) = site.play("audit", "--limit=cp2").report["nodes"]["cp2"]["findings"]
     assert finding == {"kind": "process", "detail": "a run would start baremetal-kube-vip: it is not running"}
     run = site.play("bootstrap", "--limit=cp2")
-    assert {("cp2", "start baremetal-kube-vip: it is not running"), ("cp2", "disarm the undo timer")} <= run.actions
+    assert ("cp2", "start baremetal-kube-vip: it is not running") in run.actions
+    assert run.turns == ["cp2"]
 
 
 @pytest.mark.extended
@@ -75,14 +114,16 @@ def test_a_changed_setting_reaches_each_control_plane_in_turn_and_the_cluster(si
 
 @pytest.mark.extended
 def test_a_setting_that_breaks_a_control_plane_is_taken_back_and_goes_no_further(site):
-    with_patch(site, scheduler={"extraArgs": {"no-such-flag": "1"}}, apiServer={"certSANs": ["api.example"]})
+    _, working = started(site, "cp3", "kube-scheduler")
+    with_patch(site, scheduler={"extraArgs": {"no-such-flag": "1"}})
     run = site.fail(site.roles("kubeadm"), "--limit=kube_control_plane")
     assert "unknown flag: --no-such-flag" in run.errors
     assert "The earlier settings were restored" in run.errors
     assert {host for host, _ in run.changed} == {"cp3"}
-    assert "--v=1" in started(site, "cp3", "kube-scheduler")[1]
+    assert started(site, "cp3", "kube-scheduler")[1] == working
 
 
+@pytest.mark.shares_cluster
 def test_what_cannot_change_in_a_live_cluster_is_refused_with_the_reason(site):
     changes = {"kube_dns_domain": "other.local", "kube_service_subnets": "198.19.0.0/17", "kube_api_vip": "192.0.2.101"}
     errors = site.refuse("bootstrap", "--limit=cp1", kube_version="1.34.4", **changes)
@@ -92,12 +133,11 @@ def test_what_cannot_change_in_a_live_cluster_is_refused_with_the_reason(site):
     assert "kube_version: 1.34.4 is not this node's 1.34.3" in errors
 
 
-def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(site):
-    site.set("all", **CLUSTER)
-    (holder,) = [host for host in CONTROL_PLANES if f" {VIP}/" in site.sh(host, "ip address")]
+def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(site, clusters):
+    holder = holder_of_the_address(site)
     site.lab.stop(holder)
     stopped = time.monotonic()
-    eventually(lambda: kubectl("--request-timeout=1s", "get", "--raw=/api/v1/namespaces/default"), 15)
+    eventually(ask_the_api, 15)
     print(f"The API answered again after {time.monotonic() - stopped:.1f} s")
     assert time.monotonic() - stopped < 15
     site.lab.add("w2")
@@ -108,9 +148,12 @@ def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(sit
     errors = site.fail(site.roles("kubeadm"), f"--limit=kube_control_plane:!{holder}").errors
     assert "etcd would lose its quorum" in errors
     assert f"because {holder} of its 3 members" in errors
+    site.set("all", **CLUSTER)
+    clusters.keep(three_with_one_dead)
 
 
-def test_a_dead_control_plane_is_removed_and_a_live_one_is_not_while_that_would_break_quorum(site):
+def test_a_dead_control_plane_is_removed_and_a_live_one_is_not_while_that_would_break_quorum(clusters):
+    site = clusters.get(three_with_one_dead)
     (dead,) = [host for host in CONTROL_PLANES if not site.is_running(host)]
     live = next(host for host in CONTROL_PLANES if host != dead)
     site.set("all", **CLUSTER, kube_reset_confirm=True)

@@ -40,24 +40,36 @@ CONFIG = {
 }
 
 
-@pytest.fixture(scope="module")
-def site(lab):
+def blank(lab):
     site = Site(lab, control_planes=1, workers=1)
     site.set("w1", kube_kubelet_extra_args=FLAGS, kube_kubelet_config=CONFIG)
     return site
+
+
+def beside_their_contexts(clusters):
+    site = blank(clusters.lab)
+    site.lab.kubeconfig.write_text(yaml.safe_dump(THEIRS))
+    site.play("bootstrap")
+
+
+@pytest.fixture
+def site(clusters):
+    return clusters.get(beside_their_contexts)
 
 
 def our_context(site):
     return yaml.safe_load(site.lab.kubeconfig.read_text())["contexts"][-1]["name"]
 
 
-def test_a_file_that_is_no_kubeconfig_stops_the_first_run(site):
+def test_a_file_that_is_no_kubeconfig_stops_the_first_run(lab):
+    site = blank(lab)
     site.lab.kubeconfig.write_text("my notes")
     assert "It is not a kubeconfig" in site.refuse("bootstrap")
     assert site.lab.kubeconfig.read_text() == "my notes"
 
 
-def test_a_bootstrap_keeps_the_users_contexts_and_the_kubelets_secret(site):
+def test_a_bootstrap_keeps_the_users_contexts_and_the_kubelets_secret(lab, clusters):
+    site = blank(lab)
     site.lab.kubeconfig.write_text(yaml.safe_dump(THEIRS))
     run = site.play("bootstrap", "-vvv")
     found = yaml.safe_load(site.lab.kubeconfig.read_text())
@@ -69,15 +81,19 @@ def test_a_bootstrap_keeps_the_users_contexts_and_the_kubelets_secret(site):
     seen = run.output + site.sh("w1", "journalctl --no-pager; cat /proc/$(pidof kubelet)/cmdline")
     assert f"--root-dir={ROOT}" in seen
     assert re.findall(r".{0,200}hunter2", seen) == []
+    clusters.keep(beside_their_contexts)
 
 
+@pytest.mark.shares_cluster
 def test_a_run_finds_its_cluster_in_a_file_whose_current_context_is_another(site):
-    run = site.play("bootstrap", "--limit=w1", kube_api_kubeconfig=str(site.lab.kubeconfig), kube_node_labels="a=b")
+    site.update("w1", kube_node_labels="a=b")
+    run = site.play("bootstrap", "--limit=w1", kube_api_kubeconfig=str(site.lab.kubeconfig))
     assert "a=b" in kubectl(f"--context={our_context(site)}", "get", "node", "w1", "--show-labels").stdout
     assert yaml.safe_load(site.lab.kubeconfig.read_text())["current-context"] == "prod"
     assert ("w1", "containerd") not in run.restarts
 
 
+@pytest.mark.shares_cluster
 def test_a_worker_alone_is_refused_with_every_cause(site):
     later = 'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nallowedUnsafeSysctls: ["net.*"]\n'
     with site.file("w1", f"{DROP_INS}/90-site.conf", later):

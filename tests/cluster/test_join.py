@@ -1,4 +1,4 @@
-"""Workers join a cluster that plain kubeadm made, with no SSH to it. The tests build on each other, in order."""
+"""Workers join a cluster that plain kubeadm made, with no SSH to it."""
 
 import re
 import ssl
@@ -12,68 +12,100 @@ from support import pki
 from support.site import Site, assert_no_secret
 
 CONTAINERD = {"w1": "2.1.9", "w2": "1.7.24", "w3": "1.6.20"}
+LABELLED = {"kube_node_labels": {"rack": "r1", "node-role.kubernetes.io/edge": ""}, "kube_node_taints": "a:NoSchedule"}
 PASSWORD = "c0rrect h0rse"
 # bcrypt of the password, for docker-registry's htpasswd file.
 PASSWORD_HASH = "$2b$04$tSAgBZyX2yfTor16rSkjTuspcphedCJhPT8.vEjyuB6.8FmDLgpnO"
 
 
-@pytest.fixture(scope="module")
-def site(lab):
+def plain(clusters):
+    lab = clusters.lab
     site = Site(lab, control_planes=1, workers=3)
     site.install_like_packages("cp1")
     printed = site.plain_kubeadm_init(
         "cp1", pods="2001:db8:100::/56,198.18.0.0/16", services="2001:db8:200::/112,198.19.0.0/16"
     )
     site.hide("cp1")
-    site.token, site.ca_hash = re.search(r"--token (\S+)[\s\S]+?(sha256:\w+)", printed).groups()
-    site.credentials = {
+    token, ca_hash = re.search(r"--token (\S+)[\s\S]+?(sha256:\w+)", printed).groups()
+    credentials = {
         "kube_api_endpoint": f"[{lab.address('cp1', 6)}]",
-        "kube_join_token": site.token,
-        "kube_join_ca_hash": site.ca_hash,
+        "kube_join_token": token,
+        "kube_join_ca_hash": ca_hash,
         # These come from the cluster.
         "kube_version": None,
         "kube_pod_subnets": None,
         "kube_service_subnets": None,
     }
-    site.set("all", **site.credentials)
+    site.set("all", **credentials)
+    set_containerd_versions(site)
+
+
+def set_containerd_versions(site):
     for host, version in CONTAINERD.items():
         site.set(host, kube_containerd_version=version)
-    return site
 
 
-def test_a_token_alone_is_refused_until_nodes_may_list_each_other_as_the_refusal_says(site):
-    commands = re.findall(r"`kubectl (create clusterrole.*?)`", site.refuse("join", "--limit=w1"))
-    assert len(commands) == 2
-    for command in commands:
+def commands_in_the_refusal(site):
+    return re.findall(r"`kubectl (create clusterrole.*?)`", site.refuse("join", "--limit=w1"))
+
+
+def open_to_tokens(clusters):
+    for command in commands_in_the_refusal(clusters.get(plain)):
         kubectl(*command.split())
 
 
-def test_wrong_credentials_and_a_silent_endpoint_are_named_before_anything_changes(site):
-    site.set("w1", kube_join_token=site.token[:7] + "0123456789abcdef")
+def joined_by_token(clusters):
+    site = clusters.get(open_to_tokens)
+    site.set("w1", **LABELLED)
+    site.play("join")
+
+
+def joined(clusters):
+    site = clusters.get(joined_by_token)
+    site.update("all", kube_api_kubeconfig=str(site.lab.kubeconfig))
+    site.play("join")
+
+
+@pytest.fixture
+def site(clusters):
+    return clusters.get(joined)
+
+
+def test_a_token_alone_is_refused_until_nodes_may_list_each_other_as_the_refusal_says(clusters):
+    commands = commands_in_the_refusal(clusters.get(plain))
+    assert len(commands) == 2
+    for command in commands:
+        kubectl(*command.split())
+    clusters.keep(open_to_tokens)
+
+
+@pytest.mark.shares_cluster
+def test_wrong_credentials_and_a_silent_endpoint_are_named_before_anything_changes(clusters):
+    site = clusters.get(open_to_tokens)
+    token, ca_hash = (site.variables("all")[name] for name in ("kube_join_token", "kube_join_ca_hash"))
+    site.set("w1", kube_join_token=token[:7] + "0123456789abcdef")
     site.set("w2", kube_join_ca_hash="sha256:" + "0" * 64)
     site.sh("w3", "nft 'add table inet cut; add chain inet cut out { type filter hook output priority 0; }'")
     site.sh("w3", "nft add rule inet cut out tcp dport 6443 drop")
     run = site.fail("join", "-vvv")
     site.sh("w3", "nft delete table inet cut")
-    for host, version in CONTAINERD.items():
-        site.set(host, kube_containerd_version=version)
+    set_containerd_versions(site)
     assert not run.changed
     assert re.search(r"w1: kube_join_token: \S+ rejects the token", run.errors)
-    assert re.search(rf"w2: kube_join_ca_hash is sha256:0+, but the CA of \S+ has the hash {site.ca_hash}", run.errors)
+    assert re.search(rf"w2: kube_join_ca_hash is sha256:0+, but the CA of \S+ has the hash {ca_hash}", run.errors)
     assert re.search(r"w3: kube_api_endpoint: Cannot reach the API server \S+ no complete answer", run.errors)
     assert_no_secret(run.output)
 
 
-def test_a_kubelet_that_crashes_during_the_join_is_reported_with_its_log(site):
+def test_a_crashing_kubelet_is_reported_with_its_log_and_then_workers_join_by_token_on_each_containerd(clusters):
+    site = clusters.get(open_to_tokens)
     crash = {"kube_kubelet_extra_args": {"no-such-flag": 1}, "kube_service_timeout": 5}
     run = site.fail("join", "--limit=w1", "-vvv", **crash)
     assert "`kubeadm join` failed" in run.errors
     assert "unknown flag: --no-such-flag" in run.errors
     assert_no_secret(run.output)
 
-
-def test_workers_join_from_endpoint_token_and_hash_on_each_containerd(site):
-    site.set("w1", kube_node_labels={"rack": "r1", "node-role.kubernetes.io/edge": ""}, kube_node_taints="a:NoSchedule")
+    site.set("w1", **LABELLED)
     run = site.play("join")
     for host, version in CONTAINERD.items():
         node = get("node", host)
@@ -86,10 +118,12 @@ def test_workers_join_from_endpoint_token_and_hash_on_each_containerd(site):
         "w1: Left undone for want of kube_api_kubeconfig: setting the label node-role.kubernetes.io/edge; "
         "checking the kubelet's effective settings."
     ) in run.text
+    clusters.keep(joined_by_token)
 
 
-def test_a_kubeconfig_finishes_what_was_left_undone(site):
-    site.set("all", **site.credentials, kube_api_kubeconfig=str(site.lab.kubeconfig))
+def test_a_kubeconfig_finishes_what_was_left_undone(clusters):
+    site = clusters.get(joined_by_token)
+    site.update("all", kube_api_kubeconfig=str(site.lab.kubeconfig))
     run = site.play("join")
     assert run.restarts == set()
     assert "Left undone" not in run.text
@@ -98,6 +132,8 @@ def test_a_kubeconfig_finishes_what_was_left_undone(site):
     traffic.addresses("two")
     for address in traffic.addresses("three"):
         traffic.expect("two", address, "three")
+    kubectl("delete", "pod", "two", "three")
+    clusters.keep(joined)
 
 
 @pytest.fixture
@@ -115,6 +151,7 @@ def private_registry(site, tmp_path):
     site.lab.stop_registry(5443)
 
 
+@pytest.mark.shares_cluster
 def test_images_come_through_a_mirror_and_from_a_private_registry_without_a_restart(site, private_registry):
     name, ca = private_registry
     registries = {
@@ -122,7 +159,7 @@ def test_images_come_through_a_mirror_and_from_a_private_registry_without_a_rest
         "mirrored.example": {"mirrors": [f"https://{name}"]},
         name: {"ca": ca, "username": "puller", "password": PASSWORD},
     }
-    site.set("all", **site.credentials, kube_api_kubeconfig=str(site.lab.kubeconfig), kube_registries=registries)
+    site.update("all", kube_registries=registries)
     pids, playbook = site.pids(), site.roles("containerd")
     check, run = site.play(playbook, "--check"), site.play(playbook, "-vvv")
     check.assert_predicts(run)
@@ -142,6 +179,7 @@ def test_images_come_through_a_mirror_and_from_a_private_registry_without_a_rest
         urllib.request.urlopen(f"https://{name}/v2/lab/busybox/manifests/1", context=anonymous, timeout=5)
 
 
+@pytest.mark.shares_cluster
 def test_a_runtime_handler_gets_its_class_and_a_proxy_leaves_the_cluster_direct(site):
     site.set(
         "w2",
@@ -179,11 +217,13 @@ def test_an_expired_kubelet_certificate_and_a_taken_name_are_refused(site):
 
 @pytest.mark.extended
 def test_an_expired_token_is_replaced_and_an_external_cni_is_not_waited_for(site):
+    token_id = site.variables("all")["kube_join_token"][:6]
+    site.lab.wipe("w1")
     kubectl("delete", "node", "w1")
-    site.sh("cp1", f"kubeadm token delete {site.token[:6]}")
+    site.sh("cp1", f"kubeadm token delete {token_id}")
 
     def unsigned():
-        assert site.token[:6] not in str(get("configmap", "--namespace=kube-public", "cluster-info")["data"])
+        assert token_id not in str(get("configmap", "--namespace=kube-public", "cluster-info")["data"])
 
     eventually(unsigned)
     site.set("w1", kube_cni="external")

@@ -3,12 +3,14 @@
 import json
 import socket
 import subprocess
+import time
 import urllib.request
 from pathlib import Path
 
 import pytest
-from labkit import cgroups, machine, paths
+from labkit import cgroups, machine, paths, traffic
 from labkit.shell import LabError
+from support.clusters import dual_stack
 
 LABCTL = paths.CHECKOUT / "tests/lab/labctl"
 CAPABILITIES = {"SYS_MODULE": 16, "SYS_RAWIO": 17, "SYS_BOOT": 22, "SYS_TIME": 25, "SYSLOG": 34}
@@ -126,6 +128,48 @@ def test_a_wiped_host_is_blank(lab, sh):
     assert sh("test ! -e /root/old; test ! -e /var/old; cat /etc/machine-id") != machine_id
 
 
+def test_each_copy_of_a_saved_host_starts_from_the_same_disk(lab, sh):
+    state = (
+        "cat /etc/machine-id /etc/ssh/*.pub /root/note /var/note; stat -c '%n %a %u %Y' /var/note /root/*; ls /usr/bin"
+    )
+    saved = sh(f"echo a > /root/note; echo b > /var/note; chown 7 /var/note; rm /usr/bin/yes; {state}")
+    lab.kubeconfig.write_text("saved")
+    lab.save("one-host")
+    for _ in range(2):
+        boot = lab.boot_id("w1")
+        sh("echo later | tee -a /root/note /var/note /root/more")
+        lab.add("w2")
+        lab.kubeconfig.unlink()
+
+        lab.boot("one-host")
+
+        assert sh(state) == saved
+        assert lab.boot_id("w1") == sh("cat /proc/sys/kernel/random/boot_id") != boot
+        assert (lab.names(), lab.kubeconfig.read_text()) == (["w1"], "saved")
+        assert lab.run("ansible", "all", "--module-name=ping").stdout.count("SUCCESS") == 1
+    lab.discard("one-host")
+    with pytest.raises(LabError, match="No cluster is saved as 'one-host'"):
+        lab.boot("one-host")
+
+
+def test_a_saved_program_that_a_host_wrote_to_is_never_booted(lab, sh):
+    sh("cp /usr/bin/python3 /usr/local/bin/large")
+    lab.save("spoilt")
+    sh("echo >> /usr/local/bin/large")
+    with pytest.raises(LabError, match=r"a host changed \S+/usr/local/bin/large in place"):
+        lab.boot("spoilt")
+    lab.discard("spoilt")
+
+
+def test_a_host_that_is_off_and_a_path_for_a_name_are_not_saved(lab):
+    with pytest.raises(LabError, match="cannot name a saved cluster"):
+        lab.save("a/b")
+    lab.stop("w1")
+    with pytest.raises(LabError, match="Start or remove w1"):
+        lab.save("off")
+    lab.start("w1")
+
+
 def test_a_second_lab_is_refused_and_the_first_stays(lab):
     with pytest.raises(LabError, match="A lab is up"):
         lab.up(control_planes=0, workers=0)
@@ -146,3 +190,23 @@ def test_a_changed_global_setting_is_noticed(tmp_path, monkeypatch):
     baseline["values"]["vm/swappiness"] = "other"
     paths.BASELINE.write_text(json.dumps(baseline))
     assert [change.split()[0] for change in machine.changes_since_baseline()] == ["vm/swappiness"]
+
+
+def test_a_copy_of_a_cluster_works_at_once_and_needs_no_change(lab, clusters, request):
+    request.addfinalizer(lambda: lab.hosts(control_planes=0, workers=1))
+    clusters.get(dual_stack)
+    traffic.kubectl("create", "configmap", "after-the-save")
+
+    began = time.monotonic()
+    site = clusters.get(dual_stack)
+    print(f"The copy worked after {time.monotonic() - began:.1f} s")
+
+    nodes = traffic.get("nodes")["items"]
+    assert {node["status"]["nodeInfo"]["bootID"] for node in nodes} == set(map(lab.boot_id, ("cp1", "w1", "w2")))
+    traffic.kubectl("wait", "--for=condition=Ready", "nodes", "--all", "--timeout=0")
+    assert "Address: 198.19.0.1\n" in site.sh(
+        "w1", "busybox nslookup -type=a kubernetes.default.svc.cluster.local 198.19.0.10"
+    )
+    assert "after-the-save" not in traffic.kubectl("get", "configmaps").stdout
+    assert site.play("bootstrap").changed == set()
+    assert len(traffic.mesh()) == 6

@@ -43,7 +43,7 @@ def site(lab):
 def playbook(site):
     path = site.lab.state_dir / "virtual-ip.json"
     play = {"hosts": "all", "gather_facts": False, "roles": ["baremetal.kube.host"]}
-    path.write_text(json.dumps([{**play, "tasks": [{"baremetal.kube.api_vip": {}}]}]))
+    path.write_text(json.dumps([{**play, "tasks": [{"baremetal.kube.converge": {"role": "kubeadm"}}]}]))
     return path
 
 

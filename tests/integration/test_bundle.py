@@ -8,29 +8,32 @@ import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
-import yaml
-from ansible_collections.baremetal.kube.plugins.module_utils.binaries.install import install_chunks
+from ansible_collections.baremetal.kube.plugins.module_utils.binaries.install import install_copied
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.module_utils.system.state import State
-from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle import kubeadm_images, needs, order, writer
-from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle.check import verified
-from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle.delivery import BundleAction
+from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle import (
+    delivery,
+    kubeadm_images,
+    needs,
+    order,
+    writer,
+)
+from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle.check import verified, verify
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle.reader import Reader
 from labkit import programs
 from support import bundles
 from support.bundles import WORKER, built, host
+from support.controller import Controller, machine
 from support.modules import COLLECTIONS, snapshot
 
 ETCD_PATCH = [{"kind": "ClusterConfiguration", "etcd": {"local": {"imageTag": "3.5.16-0"}}}]
 CONTROL_PLANE_IMAGES = [f"kube-{name}:v1.34.3" for name in ("apiserver", "controller-manager", "scheduler")]
 WORKER_IMAGES = ["pause:3.10.1", "kube-proxy:v1.34.3", "coredns:v1.12.1"]
 IMAGES = [*WORKER_IMAGES, *CONTROL_PLANE_IMAGES, "etcd:3.5.16-0"]
-PLAN_TASKS = COLLECTIONS.parent / "roles/plan/tasks/resolve.yml"
 BOTH_FORMS = pytest.mark.parametrize("name", ["bundle", "bundle.tar"])
 
 
@@ -209,23 +212,6 @@ def test_two_builds_do_not_share_a_path(web, tmp_path):
         built(tmp_path / "bundle", node(web))
 
 
-class Installer(BundleAction):
-    """The action with a directory for a host, and the module's code in this process."""
-
-    def __init__(self, wanted, artifact, directory):
-        self.needs, self.calls, self.sizes, self.directory = wanted, 0, [], directory
-        self.artifact = dataclasses.replace(artifact, paths=[str(directory / artifact.name)])
-        self._connection = SimpleNamespace(_shell=SimpleNamespace(tmpdir=str(directory), join_path=os.path.join))
-
-    def _transfer_file(self, source, target):
-        self.sizes.append(os.path.getsize(shutil.copy(source, target)))
-
-    def module(self, _, chunks):
-        self.calls += 1
-        changes = Changes(False)
-        return install_chunks([self.artifact], State(str(self.directory)), changes, chunks) | changes.report(False)
-
-
 def test_memory_stays_small_for_large_files_and_a_converged_host_gets_no_copy(web, tmp_path):
     size, path = 80 << 20, tmp_path / "bundle.tar"
     wanted = node(web, path, kube_bundle_extra_images=[f"{web.host}/large:1"])
@@ -233,13 +219,22 @@ def test_memory_stays_small_for_large_files_and_a_converged_host_gets_no_copy(we
     web.release(kubelet, bytes(size))
     web.image("large:1", layer=bytes(size))
     (directory := tmp_path / "host").mkdir()
-    action = Installer(wanted.needs, kubelet, directory)
+    artifacts, state, sizes = (
+        [dataclasses.replace(kubelet, paths=[str(directory / "kubelet")])],
+        State(str(directory)),
+        [],
+    )
+
+    def copy(piece, name):
+        sizes.append(os.path.getsize(piece))
+        return str(shutil.copy(piece, directory / name))
 
     tracemalloc.start()
     try:
         built(path, wanted)
-        entries = verified({"cp": wanted.needs}, [])[str(path)].programs
-        assert action.deliver("node_binaries", entries)["changed"]
+        entries = [entry for entry in verify({"cp": wanted.needs}).binaries(wanted.needs) if entry.name == "kubelet"]
+        assert install_copied(artifacts, state, Changes(False), {}) == ["kubelet"]
+        assert install_copied(artifacts, state, Changes(False), delivery.send(str(path), entries, copy)) == []
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -247,8 +242,9 @@ def test_memory_stays_small_for_large_files_and_a_converged_host_gets_no_copy(we
     assert {item.name: item.stat().st_size for item in directory.iterdir() if item.suffix != ".json"} == {
         "kubelet": size
     }
-    assert not action.deliver("node_binaries", entries)["changed"]
-    assert (action.calls, action.sizes) == (3, [64 << 20, 16 << 20])
+    assert sizes == [64 << 20, 16 << 20]
+    assert install_copied(artifacts, state, again := Changes(False), {}) == []
+    assert not again.changed
 
 
 def playbook(directory, *arguments, name="baremetal.kube.bundle"):
@@ -285,23 +281,16 @@ def test_the_playbook_takes_each_hosts_variables_and_connects_to_none(web, tmp_p
 
 
 def test_a_fault_for_one_host_stops_all_hosts(web, tmp_path):
-    """The plan role's last task alone, on planned nodes of which the first has no bundle."""
     built(path := tmp_path / "bundle", node(web))
-    planned = {"uses_bundle": True}
-    task = next(task for task in yaml.safe_load(PLAN_TASKS.read_text()) if "baremetal.kube.bundle_check" in task)
-    tasks = [
-        {**task, "vars": {"ansible_parent_role_names": ["baremetal.kube.binaries"], "_kube_run": planned}},
-        {"ansible.builtin.debug": {}},
-    ]
-    (tmp_path / "play.json").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+    variables = {name.removeprefix("kube_"): value for name, value in web.variables().items()}
 
-    def run(**variables):
-        plans = {"a": None, "b": vars(node(web, path, **variables).needs)}
-        hosts = {name: {"_kube_plan": {"node": {"bundle": plan}}} for name, plan in plans.items()}
-        (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
-        return playbook(tmp_path, "-i", "hosts.json", "-c", "local", name="play.json")
+    def preflight(**of_worker):
+        controller = Controller(
+            {name: machine(name) for name in ("cp1", "w1")}, kubeadm_patches=ETCD_PATCH, **variables
+        )
+        controller.variables["cp1"]["kube_bundle_path"] = str(path)
+        controller.variables["w1"] |= {"kube_bundle_path": str(path), **of_worker}
+        return controller.preflight()
 
-    assert run().count("Hello world") == 2
-    output = run(kube_version="1.33.4")
-    assert "b: It lacks kubelet 1.33.4" in output
-    assert "Hello world" not in output
+    assert preflight()["joins"]
+    assert "w1: It lacks runc 1.1.4" in preflight(kube_runc_version="1.1.4")["msg"]

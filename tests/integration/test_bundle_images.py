@@ -9,9 +9,10 @@ import tarfile
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths, versions
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import cri, protobuf
-from ansible_collections.baremetal.kube.plugins.module_utils.containerd.images import load
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline
+from ansible_collections.baremetal.kube.plugins.module_utils.resources.images import ImagesConfig, load
+from ansible_collections.baremetal.kube.plugins.module_utils.resources.resource import LacksFiles
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle import oci
 from labkit import images, programs
@@ -244,9 +245,11 @@ def test_containerd_takes_the_archives(version, private, web, tmp_path_factory, 
     def call(chunks, check=False, images=wanted):
         changes = Changes(check)
         local = versions.containerd(versions.parse_version(version)).imports_through_transfer
-        options = {"architecture": "amd64", "snapshotter": "native", "timeout": 30, "import_timeout": 30}
-        result = load({"images": images, "chunks": chunks, "local": local, **options}, str(directory), changes)
-        return result.get("lacking") or changes.actions
+        try:
+            load(ImagesConfig(images, chunks, "amd64", "native", local, 30, 30), str(directory), changes)
+        except LacksFiles as lack:
+            return lack.names
+        return changes.actions
 
     monkeypatch.setattr(paths, "CONTAINERD_SOCKET", f"{directory}/sock")
     predicted = call({}, check=True)

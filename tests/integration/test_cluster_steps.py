@@ -10,8 +10,8 @@ from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeE
 from ansible_collections.baremetal.kube.plugins.module_utils.identity import csr_api
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, NotYet, poll
 from ansible_collections.baremetal.kube.plugins.module_utils.rollout import drain
+from ansible_collections.baremetal.kube.plugins.module_utils.rollout.evictions import Terms
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
-from ansible_collections.baremetal.kube.plugins.module_utils.transport import pack
 from ansible_collections.baremetal.kube.plugins.module_utils.x509 import Certificate
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ed25519
@@ -41,20 +41,19 @@ class Node:
         self.admin.merge_patch(f"{self.namespace}/pods/{name}/status", {"status": status})
 
     def drain(self, state="drained", check_mode=False, timeout=20, mark="ours", **terms):
-        params = {"kubeconfig": self.kubeconfig, "state": state, "drained": True, "marks": [mark], "timeout": timeout}
         changes = Changes(check_mode)
-        drain.converge({**params, "nodes": [{"name": self.name, **terms}]}, changes)
+        if state == "restored":
+            drain.release(drain.Release(self.kubeconfig, self.name, [mark], True, timeout), changes)
+        else:
+            step = drain.check if state == "checked" else drain.drain
+            terms = Terms(self.name, **{"force": False, "delete_emptydir": False} | terms)
+            step(drain.Drains(self.kubeconfig, [terms], mark, timeout), changes)
         return changes.actions
 
     def sync(self, labels, taints, kubeconfig=None):
-        wanted = {"name": self.name, "labels": labels, "taints": taints, "runtime_handlers": [], "serving": None}
-        params = {"audit": False, "exists": True, "timeout": 0, "nodes": pack([wanted]), "as_kubelet": bool(kubeconfig)}
-        params |= {"back_to": None, "patience": 0}
-        changes = Changes(False)
-        return {
-            **sync.converge({**params, "kubeconfig": kubeconfig or self.kubeconfig}, changes),
-            **changes.report(False),
-        }
+        wanted, changes = sync.WantedNode(self.name, labels, {}, taints, [], {}, None), Changes(False)
+        found = sync.converge(sync.Sync(kubeconfig or self.kubeconfig, [wanted], bool(kubeconfig), 0, 0), changes)
+        return {**vars(found), **changes.report(False)}
 
     @property
     def pods(self):
@@ -212,14 +211,11 @@ def cluster_info(apiserver):
 
 
 def issue(apiserver, token_id, check_mode=False):
-    params = {
-        "kubeconfig": apiserver.admin_kubeconfig,
-        "token": f"{token_id}.9fj3k1zp8w4ybn6d",
-        "ttl": 600,
-        "timeout": 0,
-    }
-    changes = Changes(check_mode)
-    return {**tokens.issue(params, changes), **changes.report(True)}
+    asked, changes = (
+        tokens.Token(apiserver.admin_kubeconfig, f"{token_id}.9fj3k1zp8w4ybn6d", 600, 0),
+        Changes(check_mode),
+    )
+    return {"ca_hashes": tokens.issue(asked, changes), **changes.report(True)}
 
 
 @pytest.mark.usefixtures("cluster_info")
@@ -255,9 +251,7 @@ def test_a_request_that_the_cluster_approves_before_us_is_signed_and_removed(api
         apiserver.admin.merge_patch(f"{path}/status", {"status": status})
 
     after_first(monkeypatch, "create", approve_and_sign)
-    params = {"kubeconfig": apiserver.admin_kubeconfig, "ttl": 600, "timeout": 0}
-    result = csr_api.sign(
-        {**params, "requests": {"client": request.public_bytes(Encoding.PEM).decode()}}, Changes(False)
-    )
-    assert result["certificates"]["client"] == certificate
+    requests = {"client": request.public_bytes(Encoding.PEM).decode()}
+    signed = csr_api.sign(csr_api.Signing(apiserver.admin_kubeconfig, requests, 600, 0), Changes(False))
+    assert signed["client"] == certificate
     assert apiserver.admin.get(csr_api.PATH)["items"] == []

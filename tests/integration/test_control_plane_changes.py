@@ -29,7 +29,7 @@ def directory(host, kind="InitConfiguration"):
 def test_a_converged_control_plane_takes_no_kubeadm_and_no_change(host, monkeypatch):
     host.initialise()
     monkeypatch.delattr(command, "kubeadm")
-    assert (host.plan().summary()["reconfigure"], host.findings(), host.converge().changed) == ([], [], False)
+    assert (host.plan().summary().reconfigure, host.findings(), host.converge().changed) == ([], [], False)
 
 
 def test_a_change_is_recorded_once_it_is_applied_and_not_in_check_mode(host):
@@ -127,10 +127,10 @@ def test_manifests_with_no_record_are_recorded_and_not_written(host):
     host.initialise(with_digests=False, control_plane_timeout=600)
     host.edit("etcd", "    - --key-file", "    - --initial-cluster-state=existing\n    - --key-file")
     planned = host.plan()
-    assert (planned.problems, planned.summary()["reconfigure"], planned.summary()["step"]) == ([], [], "verify")
+    assert (planned.problems, planned.summary().reconfigure, planned.summary().step) == ([], [], "verify")
     assert host.findings() == []
-    applied.note(host.state, **comparison.verified(planned.node, planned.stream, ()))
-    assert (host.plan().summary()["step"], host.converge().changed) == (None, False)
+    applied.note(host.state, **comparison.verified(planned.node, planned.documents, ()))
+    assert (host.plan().summary().step, host.converge().changed) == (None, False)
 
 
 def test_patches_that_an_earlier_upgrade_lost_are_found_and_applied_again(host):
@@ -156,7 +156,7 @@ def test_an_edit_of_unknown_age_is_left_alone_and_never_stripped(host):
 def test_a_control_plane_is_adopted_only_with_patches_for_its_edits(host):
     def objections(**variables):
         planned = host.plan(adopt=True, **variables)
-        return list(comparison.problems(planned.node, planned.stream, ()))
+        return list(comparison.problems(planned.node, planned.documents, ()))
 
     host.initialise()
     host.state.set(ENROLMENT, None)

@@ -82,7 +82,7 @@ def objection(version, tmp_path):
 
 @pytest.mark.parametrize("variables", CLUSTERS.values(), ids=list(CLUSTERS))
 def test_kubeadm_takes_every_form(version, objection, variables):
-    control_plane, worker = (nodes.stream(role, version=version, **variables) for role in (True, False))
+    control_plane, worker = (nodes.rendered(role, version=version, **variables) for role in (True, False))
     assert not objection(control_plane.for_validation())
     assert not objection(worker.for_validation())
     assert not objection(control_plane.for_kubeadm(CREDENTIALS, INIT))
@@ -100,7 +100,7 @@ def test_kubeadm_takes_the_filters_text_and_notices_a_wrong_field(version, objec
 
 def test_containerd_gets_the_sandbox_image_that_kubeadm_lists(version):
     listed = kubeadm(version, "config", "images", "list", "--kubernetes-version", version)
-    assert nodes.stream(version=version).sandbox_image in listed.stdout.split(), listed
+    assert nodes.rendered(version=version).sandbox_image in listed.stdout.split(), listed
 
 
 def masks(**arguments):
@@ -124,9 +124,9 @@ SUBNETS = [
 def test_our_limits_on_subnets_are_kubeadms(version, objection):
     disagreements = []
     for variables in SUBNETS:
-        stream = nodes.stream(True, version=version, **variables)
-        ours = list(size_problems(stream.spec, stream.cluster, 1))
-        theirs = objection(yaml_text.dump_all(stream.for_kubeadm(CREDENTIALS, INIT)))
+        rendered = nodes.rendered(True, version=version, **variables)
+        ours = list(size_problems(rendered.spec, rendered.cluster, 1))
+        theirs = objection(yaml_text.dump_all(rendered.for_kubeadm(CREDENTIALS, INIT)))
         if bool(ours) != bool(theirs):
             disagreements.append((variables, ours, theirs))
     assert not disagreements

@@ -32,7 +32,7 @@ def test_kubectl_finds_its_own_entries_as_they_were_and_ours_works(path, apiserv
 
     before = view()
     text = kubectl(apiserver.admin_kubeconfig, "config", "view", "--raw", "--flatten")
-    admin_kubeconfig.store({"path": str(path), "text": text}, Changes(check_mode=False))
+    admin_kubeconfig.store(str(path), text, Changes(check_mode=False))
     after = view()
     (ours,) = filter(admin_kubeconfig.is_ours, kubeconfig.places(str(path))[1])
     for section in ("clusters", "users", "contexts"):
@@ -43,5 +43,5 @@ def test_kubectl_finds_its_own_entries_as_they_were_and_ours_works(path, apiserv
     # kubectl writes the file in its own way, which is no reason to write it again.
     kubectl(path, "config", "use-context", "stage")
     changes = Changes(check_mode=False)
-    admin_kubeconfig.store({"path": str(path), "text": text}, changes)
+    admin_kubeconfig.store(str(path), text, changes)
     assert not changes.changed

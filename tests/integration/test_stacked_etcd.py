@@ -4,7 +4,6 @@ import contextlib
 import json
 import subprocess
 import tracemalloc
-from functools import partial
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
@@ -14,20 +13,23 @@ from ansible_collections.baremetal.kube.plugins.module_utils.clients.etcd import
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import etcd as stacked
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import quorum, snapshot
-from ansible_collections.baremetal.kube.plugins.module_utils.removal.member import leave_etcd
+from ansible_collections.baremetal.kube.plugins.module_utils.removal.member import Leaving, leave_etcd
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
-from ansible_collections.baremetal.kube.plugins.modules.etcd_member_removal import ARGUMENT_SPEC
 from labkit import programs
 from support import pki
-from support.cilium import run_step
 from support.etcd import Etcd
+from support.modules import outcome
 
 NOSPACE, CORRUPT = 1, 2
 MIB = 1 << 20
 # With HTTP on a port of its own, etcd serves gRPC with another HTTP/2 server.
 BOTH_SERVERS = pytest.mark.parametrize("http_apart", [True, False])
 
-leave = partial(run_step, leave_etcd, ARGUMENT_SPEC)
+
+def leave(node_name, addresses=(), check=False, fails=False, **options):
+    result = outcome(leave_etcd, Leaving(node_name, list(addresses), **options), Changes(check))
+    assert result.get("failed", False) == fails, result
+    return {**result, "warnings": "\n".join(result["warnings"])}
 
 
 def stand_on(member):
@@ -174,7 +176,7 @@ def test_a_snapshot_is_that_of_etcdctl_and_takes_little_memory(start, tmp_path, 
 
     tracemalloc.start()
     try:
-        path = snapshot.take({"name": "before"}, Changes(False))["path"]
+        (path,) = outcome(snapshot.take, "before")["paths"]
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -193,7 +195,7 @@ def test_a_snapshot_that_is_cut_leaves_no_file(start, tmp_path, monkeypatch):
     client = stacked.local()
     for number in range(12):
         client.swap(Entry(f"key-{number}"), bytes(MIB))
-    stream = grpc.stream
+    stream = grpc.documents
 
     def dying(*arguments):
         for reply in stream(*arguments):
@@ -202,5 +204,5 @@ def test_a_snapshot_that_is_cut_leaves_no_file(start, tmp_path, monkeypatch):
 
     monkeypatch.setattr(grpc, "stream", dying)
     with pytest.raises(KubeError, match="Cannot reach etcd"):
-        snapshot.take({"name": "before"}, Changes(False))
+        snapshot.take("before", Changes(False))
     assert list(tmp_path.glob("snapshots/*")) == []

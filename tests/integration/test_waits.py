@@ -9,7 +9,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.cluster import read
 from ansible_collections.baremetal.kube.plugins.module_utils.cluster.node_watch import NodeWatch
 from ansible_collections.baremetal.kube.plugins.module_utils.kubelet import health
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, WaitTimeout, poll
-from ansible_collections.baremetal.kube.plugins.module_utils.unknown import UNKNOWN
+from ansible_collections.baremetal.kube.plugins.module_utils.resources.order import ORDER
 from ansible_collections.baremetal.kube.plugins.plugin_utils import waiting
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import PARSERS
 from support import loopback, modules, pki
@@ -24,24 +24,10 @@ def test_a_slow_task_tells_what_it_waits_for_while_it_runs(tmp_path):
     assert re.search(r"localhost: waiting 1\d s so far for .* a pod CIDR", modules.playbook(tmp_path, [task]))
 
 
-@pytest.mark.parametrize(
-    ("is_member", "check_mode", "is_asked"), [(False, True, False), (False, False, True), (True, True, True)]
-)
-def test_only_a_checked_task_spares_a_new_host_the_wait_for_its_cidr(tmp_path, is_member, check_mode, is_asked):
-    """The name is one that podcidr_wait refuses before it reads a kubeconfig."""
-    task = {
-        "baremetal.kube.node_pod_cidrs": {"node_name": "No_Name", "timeout": 0},
-        "vars": {"_kube_plan": {"node": {"is_member": is_member}}, "_kube_run": {"cluster": {"live": {}}}},
-        "check_mode": check_mode,
-        "failed_when": False,
-    }
-    output = modules.playbook(tmp_path, [task], "--check", "-v")
-    assert ("is not a node name" in output, UNKNOWN in output) == (is_asked, not is_asked)
-
-
-def test_the_notices_name_real_steps_and_variables():
-    assert set(waiting.AWAITED) - {path.stem for path in ACTIONS.glob("*.py")} == {"kubeadm_init"}
-    assert set(re.findall(r"\bkube_\w+", " ".join(waiting.AWAITED.values()))) <= set(PARSERS)
+def test_the_notices_name_only_variables_that_exist():
+    of_resources = [each.awaited for each in ORDER if not each.module]
+    awaited = " ".join([*of_resources, *(path.read_text() for path in ACTIONS.glob("*.py"))])
+    assert set() < set(re.findall(r"\((kube_\w+)\)", awaited)) <= set(PARSERS)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.findings import Fin
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle import order
 from ansible_collections.baremetal.kube.plugins.plugin_utils.bundle.build import build
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import imagined
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import read
 from labkit import programs
 from labkit.shell import wait_for
@@ -119,7 +120,7 @@ def settings(variables):
 
 def host(variables, groups=CONTROL_PLANE):
     findings = Findings()
-    found = order.imagined(settings(variables), groups, findings)
+    found = imagined.host(settings(variables), groups, findings)
     assert not findings.problems
     return found
 

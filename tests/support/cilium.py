@@ -8,9 +8,9 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, NotYet, poll
-from ansible_collections.baremetal.kube.plugins.module_utils.runner import outcome
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from support import loopback
+from support.modules import outcome
 
 WIREGUARD_KEY = "A" * 43 + "="
 
@@ -24,7 +24,7 @@ def parameters(spec, **options):
 def run_step(step, spec, /, *, check=False, fails=False, **options):
     """Return a module's result without starting a process. `warnings` is one text."""
     changes = Changes(check)
-    result = outcome(step, parameters(spec, **options), changes, with_diff=True)
+    result = outcome(step, parameters(spec, **options), changes)
     assert result.get("failed", False) == fails, result
     return {**result, "warnings": "\n".join(changes.warnings)}
 

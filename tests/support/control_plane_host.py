@@ -14,14 +14,13 @@ from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import (
     manifests,
     patch_files,
     quorum,
-    reconfigure,
     static_pods,
 )
+from ansible_collections.baremetal.kube.plugins.module_utils.resources import control_plane as reconfigure
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.module_utils.system.files import write_text
 from ansible_collections.baremetal.kube.plugins.module_utils.system.state import ENROLMENT, State
-from ansible_collections.baremetal.kube.plugins.module_utils.transport import pack, pack_files
-from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import control_plane, membership
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import control_plane
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.kubeadm import INIT, Credentials
 from labkit import programs
 from support import nodes, probes
@@ -76,36 +75,30 @@ class ControlPlane:
         planned = probes.first(api_endpoint=probes.ENDPOINT, **variables)
         for part, text in manifests.render(self._documents(planned), manifests.COMPONENTS).items():
             write_text(manifests.path(part), text, 0o600)
-        Changes(check_mode=False).put(planned.stream.stored(()))
+        Changes(check_mode=False).put(planned.documents.stored(()))
         self.uploaded = applied.on_host()
-        digests = {"manifests": manifests.digests(), "patches": patch_files.digests_in(planned.stream.patch_directory)}
+        digests = {
+            "manifests": manifests.digests(),
+            "patches": patch_files.digests_in(planned.documents.patch_directory),
+        }
         self.state.set(ENROLMENT, planned.enrolled(**digests if with_digests else {}))
 
     def _documents(self, planned):
-        return planned.stream.for_kubeadm(Credentials(nodes.TOKEN, None), INIT)
+        return planned.documents.for_kubeadm(Credentials(nodes.TOKEN, None), INIT)
 
     def plan(self, flow="bootstrap", **variables):
         found = json.loads(json.dumps(facts.gather(control_plane.questions(nodes.settings(**variables)))))
         enrolment = probes.member(record=self.state.get(ENROLMENT))
-        return probes.plan(found, enrolment, control_plane=True, flow=flow, **variables)
+        return probes.plan({"static_pods": found}, enrolment, control_plane=True, flow=flow, **variables)
 
     def findings(self, **variables):
         planned = self.plan(**variables)
-        return [text for kind, text in control_plane.audit_findings(planned.node, planned.stream) if kind == "file"]
+        return [
+            each.detail for each in control_plane.audit_findings(planned.node, planned.documents) if each.kind == "file"
+        ]
 
     def converge(self, check_mode=False, **variables):
         planned, changes = self.plan(**variables), Changes(check_mode)
         assert planned.problems == []
-        stream = planned.stream
-        params = {
-            "parts": stream.parts,
-            "planned": membership.changed_parts(planned.node, stream),
-            "version": str(stream.spec.version),
-            "patch_directory": stream.patch_directory,
-            "documents": pack(self._documents(planned)),
-            "stream": pack(stream.for_validation()),
-            "files": pack_files([stream.stored(())]),
-            "timeout": 1,
-        }
-        reconfigure.converge(params, changes)
+        reconfigure.ControlPlane().converge(planned.desired().control_plane(), changes)
         return changes

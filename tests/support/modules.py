@@ -12,6 +12,8 @@ import tempfile
 from pathlib import Path
 
 import ansible
+from ansible_collections.baremetal.kube.plugins.module_utils.runner import attempt
+from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from labkit import programs
 
 COLLECTIONS = Path(__file__).resolve().parents[2] / ".collections"
@@ -87,6 +89,15 @@ def refuse(module, /, **options):
     assert result["failed"], result
     assert not result.get("changed"), result
     return result["msg"]
+
+
+def outcome(step, request, changes=None):
+    """Run a step in this process. Return its changes as a task reports them, its answer, and any error as `msg`."""
+    changes = changes or Changes(check_mode=False)
+    reply = attempt(step, request, changes)
+    failure = {} if reply.error is None else {"failed": True, "msg": reply.error}
+    answer = reply.answer if isinstance(reply.answer, dict) else {"answer": reply.answer}
+    return {**changes.report(with_diff=True), "warnings": reply.warnings, **answer, **failure}
 
 
 def playbook(directory, tasks, *arguments):

@@ -37,7 +37,7 @@ def settings(**variables):
     return found
 
 
-def stream(control_plane=False, **variables):
+def rendered(control_plane=False, **variables):
     findings, found = Findings(), settings(**{"version": "1.34.3", **variables})
     pods, services = subnets.decide(found, {}, findings)
     ips = [{4: "10.0.0.5", 6: "fd00::5"}[family_of(subnet)] for subnet in services]

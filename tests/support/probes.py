@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
+from ansible_collections.baremetal.kube.plugins.module_utils.model.observed import Observed
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import membership
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import node as planning
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.desired import Desired
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.machine import Claim
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.resolve import Resolved, resolve
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.run import Run
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.summary import summarise
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.kubeadm_documents import KubeadmDocuments
 from support import containerd_facts, control_plane_facts, host_facts, nodes
@@ -102,27 +105,31 @@ def new_cluster():
 
 class Planned(NamedTuple):
     node: Resolved
-    stream: KubeadmDocuments
+    documents: KubeadmDocuments
     problems: list[str]
 
     def summary(self, flow="bootstrap"):
-        return summarise(self.node, self.stream, flow)
+        return summarise(self.node, self.documents, flow)
+
+    def desired(self, flow="bootstrap", **options):
+        summary = self.summary(flow)
+        return Desired(self.node, self.documents, summary, flow, None, summary.cni.pod_cidrs, **options)
 
     def enrolled(self, **more):
         """The record that this plan leaves on its host."""
-        return {**membership.record(self.node, self.stream), "phase": "done", **more}
+        return {**membership.record(self.node, self.documents), "phase": "done", **more}
 
 
 def plan(facts=None, enrolment=None, within=None, control_plane=False, flow="bootstrap", size=3, **variables):
     """Resolve and check the host n1, by default a blank worker beside a healthy cluster."""
     findings, groups = Findings(), [CONTROL_PLANES if control_plane else WORKERS]
-    probe = {"host": host(**facts or {}), "enrolment": enrolment or blank()}
+    probe = Observed(host(**facts or {}), enrolment or blank())
     resolved = resolve("n1", groups, nodes.settings(**variables), probe, within or cluster(), findings)
-    stream = KubeadmDocuments(resolved.spec, findings)
+    documents = KubeadmDocuments(resolved.spec, findings)
     for problem in membership.stranger_problems(resolved, Claim("n1", resolved.spec.settings.node_name, ["n1", "cp1"])):
         findings.problem(problem)
-    planning.check(resolved, stream, planning.Run(ROLES, ["n1", "cp1"], size, flow), findings)
-    return Planned(resolved, stream, findings.problems)
+    planning.check(resolved, documents, Run(ROLES, ["n1", "cp1"], range(size), flow), findings)
+    return Planned(resolved, documents, findings.problems)
 
 
 def first(**options):

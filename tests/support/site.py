@@ -13,8 +13,8 @@ from pathlib import Path
 from labkit import programs
 from labkit.shell import LabError
 from labkit.traffic import eventually
+from support.predictions import foretells
 
-UNKNOWN = "(known after apply)"
 _CALLBACKS = Path(__file__).with_name("callback_plugins")
 _SECRET_SHAPES = (
     r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY-----[^*]|LS0tLS1CRUdJTiBSU0Eg|certificateKey\W+[0-9a-f]{64}"
@@ -55,7 +55,12 @@ class Run:
 
     @property
     def changed(self):
-        return {(r["host"], r["task"]) for r in self.records if r["result"].get("changed")}
+        return {(r["host"], r["task"]) for r in self.changing_tasks}
+
+    @property
+    def changing_tasks(self):
+        """The results that changed something, in order."""
+        return [r for r in self.records if r["result"].get("changed")]
 
     @property
     def paths(self):
@@ -73,7 +78,11 @@ class Run:
     def contents(self):
         """The new text in each diff, by host and name."""
         diffs = [(r["host"], diff) for r in self.records for diff in r["result"].get("diff") or []]
-        return {(host, diff["after_header"]): diff["after"] for host, diff in diffs if "after_header" in diff}
+        shown = {(host, diff["after_header"]): diff["after"] for host, diff in diffs if "after_header" in diff}
+        for record in self.records:
+            for first, names in record["result"].get("same_diff_as", {}).items():
+                shown |= {(record["host"], name): shown[first, name] for name in names}
+        return shown
 
     @property
     def errors(self):
@@ -91,7 +100,7 @@ class Run:
     @property
     def turns(self):
         """The hosts whose turn succeeded, in order."""
-        return [r["host"] for r in self.records if r["task"] == "Disarm the undo timer" and not r["failed"]]
+        return [r["host"] for r in self.records if r["result"].get("turn") == "confirmed"]
 
     @property
     def text(self):
@@ -104,8 +113,7 @@ class Run:
         assert self.restarts == real.restarts
         assert self.contents.keys() == real.contents.keys()
         for key, predicted in self.contents.items():
-            if UNKNOWN not in predicted:
-                assert predicted == real.contents[key], key
+            assert foretells(predicted, real.contents[key]), f"{key}:\n{predicted}\nbecame\n{real.contents[key]}"
 
 
 def assert_no_secret(text, *secrets):
@@ -120,16 +128,29 @@ def _trap(pattern, after):
 
 
 class Site:
-    def __init__(self, lab, control_planes, workers):
+    def __init__(self, lab, control_planes=None, workers=None):
+        """With a size, start from that many blank hosts. Without one, take the hosts that the lab has."""
         self.lab = lab
-        lab.hosts(control_planes, workers)
+        if (control_planes, workers) != (None, None):
+            lab.hosts(control_planes, workers)
         self._record = lab.state_dir / "record.jsonl"
+
+    def _variables_file(self, target):
+        return self.lab.inventory_dir / ("group_vars/all/zz.json" if target == "all" else f"host_vars/{target}.json")
 
     def set(self, target, **variables):
         """Replace the test's variables of a host, or of "all"."""
-        path = self.lab.inventory_dir / ("group_vars/all/zz.json" if target == "all" else f"host_vars/{target}.json")
+        path = self._variables_file(target)
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(variables))
+
+    def variables(self, target):
+        """Return what was `set`."""
+        path = self._variables_file(target)
+        return json.loads(path.read_text()) if path.exists() else {}
+
+    def update(self, target, **variables):
+        self.set(target, **self.variables(target) | variables)
 
     def _command(self, playbook, arguments, variables):
         self._record.write_text("")
@@ -226,10 +247,13 @@ class Site:
         return {path: stamp for path, stamp in entries.items() if not path.startswith(_NOISE)}
 
     def kill_after(self, changes, playbook, *arguments, **variables):
-        """Kill the controller once this many tasks have changed something. Return whether it got that far."""
+        """Kill the controller once this many tasks have changed something. Return the run so far."""
         command, env = self._command(playbook, arguments, variables)
         env["RECORD_KILL_AFTER"] = str(changes)
-        return self.lab.run("setsid", "--wait", *command, env=env, check=False, input="").returncode != 0
+        done = self.lab.run("setsid", "--wait", *command, env=env, check=False, input="")
+        run = self._recorded(done.stdout + done.stderr)
+        assert (done.returncode != 0, len(run.changing_tasks), run.errors) == (True, changes, ""), run.output[-3000:]
+        return run
 
     @contextlib.contextmanager
     def stalled_at(self, host, pattern, playbook, *arguments, **variables):

@@ -1,5 +1,6 @@
 """Adding a cluster to a kubeconfig on the controller, and finding it there again."""
 
+import functools
 import json
 import os
 
@@ -7,11 +8,11 @@ import pytest
 import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
-from ansible_collections.baremetal.kube.plugins.module_utils.runner import outcome
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.module_utils.x509 import Certificate
 from ansible_collections.baremetal.kube.plugins.plugin_utils import admin_kubeconfig, api_context
 from support import pki
+from support.modules import outcome
 from support.tables import assert_only, rows
 
 AUTHORITY, OTHER = pki.Authority(), pki.Authority()
@@ -55,7 +56,7 @@ def path(tmp_path):
 
 def stored(path, text=OFFERED, check_mode=False):
     changes = Changes(check_mode)
-    result = outcome(admin_kubeconfig.store, {"path": str(path), "text": text}, changes, with_diff=True)
+    result = outcome(functools.partial(admin_kubeconfig.store, str(path)), text, changes)
     assert "client-key" not in str(result)
     return {**result, "warnings": changes.warnings}
 

@@ -49,7 +49,7 @@ def plain(
 
 
 def written(node):
-    text = yaml_text.dump_all([probes.plan(**node, flow="audit").summary("audit")["variables"]])
+    text = yaml_text.dump_all([probes.plan(**node, flow="audit").summary("audit").variables])
     return {name.removeprefix("kube_"): value for name, value in yaml.safe_load(text).items()}
 
 
@@ -91,11 +91,11 @@ def test_the_written_variables_adopt_a_node_as_it_runs_and_go_on_to_serve(node):
     variables = written(node)
     first = probes.plan(**node, **variables)
     assert first.problems == []
-    assert adoption.runs_as_wanted(first.node, first.stream)
+    assert adoption.runs_as_wanted(first.node, first.documents)
 
-    record = first.enrolled(adopted=adoption.settings_digest(first.node, first.stream))
+    record = first.enrolled(adopted=adoption.settings_digest(first.node, first.documents))
     second = probes.plan(**{**node, "enrolment": {**node["enrolment"], "record": record}}, **variables)
-    assert (second.problems, second.summary()["as_adopted"], second.summary()["reconfigure"]) == ([], True, [])
+    assert (second.problems, second.summary().as_adopted, second.summary().reconfigure) == ([], True, [])
 
 
 @rows("name", {name: name for name in ("swap by setting", "swap by flag")})
@@ -127,7 +127,7 @@ CHANGES = {
 
 @rows("change", CHANGES)
 def test_a_real_change_brings_in_our_files(change):
-    assert not probes.plan(**plain(), **{**written(plain()), **change}).summary()["as_adopted"]
+    assert not probes.plan(**plain(), **{**written(plain()), **change}).summary().as_adopted
 
 
 def elsewhere():

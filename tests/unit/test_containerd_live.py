@@ -6,17 +6,14 @@ import tomllib
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.containerd import config_files, facts
-from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import File
 from ansible_collections.baremetal.kube.plugins.module_utils.system.service import Service
-from ansible_collections.baremetal.kube.plugins.module_utils.transport import unpack, unpack_files
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents import toml_text
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.patch import merge
 from ansible_collections.baremetal.kube.plugins.plugin_utils.documents.values import lookup, nested
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.containerd import questions
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.containerd import DROP_INS, meaning
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.containerd_layout import CRI, IMAGES, Layout
-from ansible_collections.baremetal.kube.plugins.plugin_utils.steps import containerd as step
 from support import containerd_facts, nodes, probes
 from support.tables import rows
 
@@ -45,15 +42,12 @@ class Host:
         """Return whether a file changed."""
         planned = self.plan(**variables)
         assert planned.problems == []
-        self.node, self.stream, self.settings = planned.node, planned.stream, planned.node.spec.settings
-        self.host, self.findings, before = "n1", Findings(), dict(self.files)
-        options = step.options(self)[0]
-        plan, hosts_files = unpack(options["plan"]), unpack_files(options["registry_files"])
+        config, before = planned.desired().containerd(), dict(self.files)
         self.files.setdefault(paths.CONTAINERD_ORIGINAL, self.files[CONFIG] or "")
         self.files |= dict.fromkeys(self.facts.get("hosts_files", ()))
-        self.files |= {file.path: file.content for file in unpack_files(options["files"]) + hosts_files}
-        self.facts |= {"record": plan["record"], "hosts_files": [file.path for file in hosts_files]}
-        self.replaced = plan["replaced_edits"]
+        self.files |= {file.path: file.content for file in config.files + config.registry_files}
+        self.facts |= {"record": vars(config.record), "hosts_files": [file.path for file in config.registry_files]}
+        self.replaced = config.replaced_edits
         return self.files != before
 
     def settle(self, **variables):

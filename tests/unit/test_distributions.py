@@ -4,13 +4,14 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.cni import network
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.findings import Findings
 from ansible_collections.baremetal.kube.plugins.module_utils.host import distribution, firewall, holds, kernel, packages
+from ansible_collections.baremetal.kube.plugins.module_utils.resources import pod_network as network
 from ansible_collections.baremetal.kube.plugins.module_utils.system import files
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import node as planning
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.run import Run
 from support import probes
 from support.tables import assert_only, rows
 
@@ -61,7 +62,9 @@ WARNINGS = {
 @rows(("text", "variables", "warning"), WARNINGS)
 def test_an_unknown_distribution_is_warned_of_and_never_refused(text, variables, warning):
     planned, findings = probes.plan({"distribution": distribution.describe(text)}, **variables), Findings()
-    planning.check(planned.node, planned.stream, planning.Run(probes.ROLES, ["n1", "cp1"], 3, "bootstrap"), findings)
+    planning.check(
+        planned.node, planned.documents, Run(probes.ROLES, ["n1", "cp1"], ["n1", "cp1"], "bootstrap"), findings
+    )
     assert findings.problems == []
     assert_only(findings.warnings, warning)
 
@@ -192,7 +195,9 @@ def test_firewalld_gets_what_it_lacks_now_and_for_good_with_no_reload(monkeypatc
     changes = Changes(True)
     monkeypatch.setattr(firewall, "frontend", lambda: "firewalld")
     monkeypatch.setattr(firewall, "run", lambda argv: answers[argv[-1]])
-    firewall.converge(["10250/tcp", "6443/tcp"], ["10.244.0.0/16"], True, "eno1", ["10.0.0.5"], ["cni0"], changes)
+    firewall.converge(
+        firewall.Openings(["10250/tcp", "6443/tcp"], ["10.244.0.0/16"], True, "eno1", ["10.0.0.5"], ["cni0"]), changes
+    )
     additions = [
         *(f"--zone={zone} --add-port=6443/tcp" for zone in zones),
         "--zone=trusted --add-source=10.244.0.0/16",

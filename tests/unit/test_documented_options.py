@@ -42,10 +42,27 @@ def comparable(options):
 def test_a_module_documents_its_argument_spec(name):
     module = importlib.import_module(f"{PLUGINS}.modules.{name}")
     assert yaml.safe_load(module.DOCUMENTATION)["module"] == name
-    if hasattr(module, "main"):
+    if hasattr(module, "ARGUMENT_SPEC"):
         assert comparable(documented(module)) == comparable(module.ARGUMENT_SPEC)
     else:
-        assert (ROOT / f"plugins/action/{name}.py").exists()
+        assert hasattr(module, "main") or (ROOT / f"plugins/action/{name}.py").exists()
+
+
+def test_all_modules_but_the_public_ones_are_marked_as_internal():
+    pages = [
+        yaml.safe_load(importlib.import_module(f"{PLUGINS}.modules.{path.stem}").DOCUMENTATION)
+        for path in ROOT.glob("plugins/modules/*.py")
+    ]
+    public = {page["module"] for page in pages if not page["short_description"].startswith("Internal: ")}
+    assert public == {
+        "awx_kit",
+        "cilium_kvstore_node",
+        "cilium_node",
+        "cni_conflist",
+        "kubelet_envfile",
+        "podcidr_wait",
+    }
+    assert len(pages) <= 16
 
 
 def test_the_roles_document_every_variable_with_its_default():

@@ -33,7 +33,9 @@ def first(monkeypatch, tmp_path):
 
     def plan(**given):
         variables = json.loads(json.dumps(given).replace("HOST", str(tmp_path)))
-        return probes.first(facts=facts.gather(control_plane.questions(nodes.settings(**variables))), **variables)
+        return probes.first(
+            facts={"static_pods": facts.gather(control_plane.questions(nodes.settings(**variables)))}, **variables
+        )
 
     return plan
 
@@ -81,11 +83,11 @@ def test_the_first_control_plane_needs_the_files_of_an_external_etcd(first):
 def test_a_json_patch_may_name_the_directory(first):
     operation = {"op": "add", "path": "/patches", "value": {"directory": "HOST/patches"}}
     planned = first(kubeadm_json_patches={"kind": "InitConfiguration", "patch": json.dumps([operation])})
-    assert (planned.problems, planned.stream.patch_directory.endswith("/patches")) == ([], True)
+    assert (planned.problems, planned.documents.patch_directory.endswith("/patches")) == ([], True)
 
 
 @pytest.mark.parametrize(("is_control_plane", "expected"), [(True, {"directory": "/p"}), (False, None)])
 def test_the_directory_of_the_init_holds_for_control_planes_that_join(is_control_plane, expected):
     patch = {"kind": "InitConfiguration", "patches": {"directory": "/p"}}
-    stream = probes.plan(control_plane=is_control_plane, kubeadm_patches=patch).stream
-    assert stream.for_kubeadm(Credentials(), JOIN)[0].get("patches") == expected
+    rendered = probes.plan(control_plane=is_control_plane, kubeadm_patches=patch).documents
+    assert rendered.for_kubeadm(Credentials(), JOIN)[0].get("patches") == expected

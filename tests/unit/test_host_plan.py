@@ -2,9 +2,10 @@
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
-from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import links
+from ansible_collections.baremetal.kube.plugins.module_utils.resources import vip
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import fleet
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render import host as needs
-from ansible_collections.baremetal.kube.plugins.plugin_utils.render import kubelet, vip
+from ansible_collections.baremetal.kube.plugins.plugin_utils.render import kubelet
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.kubeadm import INIT, of_kind
 from support import host_facts, probes
 from support.probes import MIB, address, first, member, plan
@@ -56,8 +57,8 @@ NOT_CHOSEN = {
 def test_the_kubelet_and_the_api_server_get_the_same_address(addresses, variables, expected):
     planned = first(facts={"addresses": addresses}, **variables)
     assert planned.problems == []
-    assert planned.summary()["envfile"]["node_ips"] == expected
-    assert of_kind(planned.stream.documents, INIT)["localAPIEndpoint"]["advertiseAddress"] == expected[0]
+    assert planned.summary().envfile["node_ips"] == expected
+    assert of_kind(planned.documents.all, INIT)["localAPIEndpoint"]["advertiseAddress"] == expected[0]
 
 
 @rows(("addresses", "variables", "problem"), NOT_CHOSEN)
@@ -93,7 +94,7 @@ RESOLVERS = {
 @rows(("files", "resolved", "variables", "expected"), RESOLVERS)
 def test_pods_get_a_resolver_they_can_reach(files, resolved, variables, expected):
     planned = plan({"nameservers": files, "resolved": resolved}, **variables)
-    assert (planned.problems, kubelet.config(planned.stream)["resolvConf"]) == ([], expected)
+    assert (planned.problems, kubelet.config(planned.documents)["resolvConf"]) == ([], expected)
 
 
 def routed(to, interface="eno1"):
@@ -302,10 +303,11 @@ def test_a_new_node_needs_a_link_to_the_others(facts, peer, variables, problem):
 def test_a_first_node_may_have_no_neighbours_until_another_comes():
     lone, new = first(facts=ALONE), plan({"hostname": "n2", "addresses": [address("10.0.0.6/24")]})
     assert lone.problems == []
-    nodes = {each.node.spec.name: {**each.summary(), "links": links.attached(each.node)} for each in (lone, new)}
-    ((host, problems),) = links.across(nodes).items()
-    assert host == "n1"
-    assert_only(problems, "no link to n2 (10.0.0.6)")
+    nodes = {each.node.spec.name: each.summary() for each in (lone, new)}
+    found = fleet.problems(nodes, probes.new_cluster(), {}, enrols=True)
+    (problem,) = [text for text in found if "no link" in text]
+    assert problem.startswith("n1: ")
+    assert "no link to n2 (10.0.0.6)" in problem
 
 
 LIVE_SUBNETS = {
@@ -334,7 +336,7 @@ def test_an_ipv4_cluster_leaves_ipv6_alone():
 
 def test_only_a_control_plane_with_its_own_etcd_opens_its_ports():
     external = first(etcd_external={"endpoints": ["https://etcd.test:2379"]}, api_port=443)
-    worker, stacked, outside = (set(needs.firewall(p.node.spec)["ports"]) for p in (plan(), first(), external))
+    worker, stacked, outside = (set(needs.firewall(p.node.spec).ports) for p in (plan(), first(), external))
     assert (stacked - worker, outside - worker) == ({"6443/tcp", "2379-2380/tcp"}, {"443/tcp"})
 
 
@@ -355,7 +357,7 @@ def test_a_proxy_leaves_the_cluster_direct():
     ids=["the highest router id", "the lowest", "a given one", "IPv6"],
 )
 def test_keepalived_watches_its_own_api_server(variables, lines):
-    config = "".join(file.content for file in vip.files(first(**variables).node.spec))
+    config = "".join(file.content for file in vip.render(first(**variables).node.spec))
     assert [line for line in lines if line not in config] == []
 
 

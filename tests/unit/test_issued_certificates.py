@@ -9,8 +9,10 @@ import json
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import kubeconfig
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster import serving
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster.serving import Allowed
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
-from ansible_collections.baremetal.kube.plugins.module_utils.identity import credentials, serving
+from ansible_collections.baremetal.kube.plugins.module_utils.identity import credentials
 from ansible_collections.baremetal.kube.plugins.module_utils.x509 import Certificate, SigningRequest
 from ansible_collections.baremetal.kube.plugins.plugin_utils import certificates, signing
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import identity
@@ -76,7 +78,7 @@ def private(key):
 
 
 def spec(**variables):
-    return nodes.stream(kubelet_identity="issued", **variables).spec
+    return nodes.rendered(kubelet_identity="issued", **variables).spec
 
 
 def signed(use, key=CA_KEY, end=3650, pem=None, **variables):
@@ -364,12 +366,12 @@ PROFILES = {
 @pytest.mark.parametrize("kind", ["kubeadm", "issued"])
 @rows(("variables", "expected"), PROFILES)
 def test_profiles(kind, variables, expected):
-    found = kubelet.config(nodes.stream(kubelet_identity=kind, **variables))
+    found = kubelet.config(nodes.rendered(kubelet_identity=kind, **variables))
     assert {key: found.get(key) for key in expected} == expected
 
 
 def test_an_issued_kubelet_is_closed_and_serves_its_own_certificate():
-    assert json.loads(issued.config_file(nodes.stream(kubelet_identity="issued")).content) == {
+    assert json.loads(issued.config_file(nodes.rendered(kubelet_identity="issued")).content) == {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
         **CLOSED,
@@ -385,24 +387,24 @@ def test_an_issued_kubelet_follows_its_cluster_and_its_tmpfs():
     networking = {"podSubnet": "fd00:1::/56", "serviceSubnet": "fd00:2::/112", "dnsDomain": "prod.test"}
     within = probes.cluster(configuration={"networking": networking})
     planned = probes.plan(within=within, kubelet_identity="issued", kubelet_credentials_tmpfs=True)
-    found = json.loads(issued.config_file(planned.stream).content)
+    found = json.loads(issued.config_file(planned.documents).content)
     assert (found["clusterDNS"], found["clusterDomain"]) == (["fd00:2::a"], "prod.test")
     assert found["tlsPrivateKeyFile"].startswith("/run/")
 
 
 def test_an_issued_kubelet_starts_only_with_credentials_and_only_a_path():
-    stream = nodes.stream(kubelet_identity="issued")
-    unit = next(file.content for file in kubelet.files(stream) if "kubelet.service.d" in file.path)
+    rendered = nodes.rendered(kubelet_identity="issued")
+    unit = next(file.content for file in kubelet.files(rendered) if "kubelet.service.d" in file.path)
     words = unit.rpartition("ExecStart=")[2].replace("\\\n", "").split()
     assert f"ConditionPathExists={paths.KUBELET_KUBECONFIG}" in unit
     assert [word.partition("=")[0] for word in words[:-1]] == [
         *("/usr/bin/env", "-i", "PATH", paths.KUBELET),
         *("--kubeconfig", "--root-dir", "--config", "--config-dir"),
     ]
-    assert kubelet.config(stream)["containerRuntimeEndpoint"] == f"unix://{paths.CONTAINERD_SOCKET}"
+    assert kubelet.config(rendered)["containerRuntimeEndpoint"] == f"unix://{paths.CONTAINERD_SOCKET}"
 
 
 def test_only_a_kubeadm_kubelet_asks_the_cluster_for_its_serving_certificate():
     asking = {"kubelet_identity": "issued", "kubelet_serving_csr": True}
-    assert probes.plan(**asking).summary()["serving"] is None
-    assert probes.plan(**asking, control_plane=True).summary()["serving"] == {"names": NAMES, "awaits": True}
+    assert probes.plan(**asking).summary().node_object.serving is None
+    assert probes.plan(**asking, control_plane=True).summary().node_object.serving == Allowed(NAMES, is_awaited=True)

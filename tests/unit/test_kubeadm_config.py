@@ -308,7 +308,7 @@ def test_an_error_shows_no_secret():
 
 
 def test_the_stored_copy_is_private_and_holds_no_token():
-    stored = nodes.stream(control_plane=True, join_token=TOKEN).stored((CA_HASH,))
+    stored = nodes.rendered(control_plane=True, join_token=TOKEN).stored((CA_HASH,))
     assert stored.mode == 0o600
     assert TOKEN not in stored.content
     assert TOKEN not in repr(Credentials(TOKEN))
@@ -328,12 +328,12 @@ PLACES = [
 @given(st.sampled_from(PLACES), json_values, st.sampled_from(["1.30.3", "1.34.3"]))
 def test_a_patch_of_any_shape_is_applied_or_refused(place, value, version):
     try:
-        stream = nodes.stream(
+        rendered = nodes.rendered(
             version=version,
             kubeadm_json_patches=[adding(place[1], value, kind=place[0])],
             node_kubeadm_patches=[api_server(certSANs=["a"], extraArgs={"a": 1})],
         )
-        found = [stream.parts, stream.labels, stream.taints, stream.for_kubeadm(Credentials(), JOIN)]
+        found = [rendered.parts, rendered.labels, rendered.taints, rendered.for_kubeadm(Credentials(), JOIN)]
     except KubeError:
         return
     json.dumps(found)

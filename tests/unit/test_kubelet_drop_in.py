@@ -25,7 +25,7 @@ def registration(**fields):
 
 
 def drop_in(**variables):
-    return yaml.safe_load(kubelet.files(nodes.stream(**variables))[0].content)
+    return yaml.safe_load(kubelet.files(nodes.rendered(**variables))[0].content)
 
 
 WRITTEN = {
@@ -116,21 +116,21 @@ def test_refused(variables, message):
 
 def test_patches_reach_the_kubelet_through_our_files_and_not_through_kubeadm():
     taint = {"key": "a", "effect": "NoSchedule"}
-    stream = nodes.stream(
+    rendered = nodes.rendered(
         **registration(kubeletExtraArgs={"v": 4, "node-labels": "rack=b"}, taints=[taint]),
         node_kubeadm_patches={"kind": KUBELET, "maxPods": 9},
         node_labels={"zone": "a"},
     )
-    assert kubelet.extra_args(stream) == {"v": "4"}
-    assert kubelet.kubelet_labels(stream) == {"zone": "a", "rack": "b"}
-    assert yaml.safe_load(kubelet.registration_files(stream)[0].content)["registerWithTaints"] == [taint]
-    assert set(stream.for_kubeadm(Credentials(), JOIN)[0]["nodeRegistration"]) == {"name", "criSocket"}
-    assert "maxPods" not in str(stream.for_kubeadm(Credentials(), INIT))
+    assert kubelet.extra_args(rendered) == {"v": "4"}
+    assert kubelet.kubelet_labels(rendered) == {"zone": "a", "rack": "b"}
+    assert yaml.safe_load(kubelet.registration_files(rendered)[0].content)["registerWithTaints"] == [taint]
+    assert set(rendered.for_kubeadm(Credentials(), JOIN)[0]["nodeRegistration"]) == {"name", "criSocket"}
+    assert "maxPods" not in str(rendered.for_kubeadm(Credentials(), INIT))
 
 
 def test_an_owned_flag_may_repeat_the_value_that_it_has():
     flags = {"healthz-port": 10248, "node-ip": "10.0.0.5", "kubeconfig": "/etc/kubernetes/kubelet.conf", "v": 2}
-    assert kubelet.extra_args(nodes.stream(kubelet_extra_args=flags)) == {"v": "2"}
+    assert kubelet.extra_args(nodes.rendered(kubelet_extra_args=flags)) == {"v": "2"}
 
 
 HEADERS = {"staticPodURLHeader": {"X-A": ["a hunter2", "b:c"]}}
@@ -148,10 +148,10 @@ SECRETS = {
 @rows(("variables", "fields"), SECRETS)
 def test_a_secret_is_only_in_a_private_drop_in(variables, fields):
     planned = probes.plan(**variables)
-    file = kubelet.files(planned.stream)[0]
+    file = kubelet.files(planned.documents)[0]
     assert (planned.problems, file.mode) == ([], 0o600)
     assert fields.items() <= yaml.safe_load(file.content).items()
-    diffs = [redact(file.content), redact(planned.stream.stored(()).content)]
+    diffs = [redact(file.content), redact(planned.documents.stored(()).content)]
     assert "hunter2" not in str([planned.summary(), diffs])
 
 

@@ -30,10 +30,10 @@ def patch(**fields):
 
 def live(earlier=None, files=None, is_running=True, **variables):
     """Plan a worker that a run with the `earlier` variables made."""
-    stream = nodes.stream(**earlier or {})
-    arguments = [f"--{name}={text}" for name, text in kubelet.extra_args(stream).items()]
+    rendered = nodes.rendered(**earlier or {})
+    arguments = [f"--{name}={text}" for name, text in kubelet.extra_args(rendered).items()]
     written = {
-        kubelet.DROP_IN: kubelet.files(stream)[0].content,
+        kubelet.DROP_IN: kubelet.files(rendered)[0].content,
         paths.KUBELET_ENV_FILE: f'{paths.KUBELET_ENV_VARIABLE}="{" ".join(arguments)}"',
     }
     running = [f"--config-dir={paths.KUBELET_DROP_IN_DIR}", *arguments] if is_running else []
@@ -113,7 +113,7 @@ def test_a_new_node_may_choose_the_places_that_kubeadm_does_not_need():
 def test_checkpoints_are_looked_for_in_the_kubelets_root(tmp_path):
     (checkpoint := tmp_path / "cpu_manager_state").write_text('{"policyName": "none"}')
     planned = live(flags(root_dir=str(tmp_path)), **flags(root_dir=str(tmp_path)))
-    root = kubelet_places.root_directory(planned.node, planned.stream)
+    root = kubelet_places.root_directory(planned.node, planned.documents)
     assert checkpoints.outdated({"cpu": "static"}, True, root) == [str(checkpoint)]
 
 
@@ -192,14 +192,14 @@ ALONE = {
 def test_a_worker_alone_is_compared_with_the_live_cluster(variables, hosts, problem):
     within = probes.cluster(proxy_configuration=json.dumps({"mode": "nftables"}))
     planned = probes.plan(enrolment=probes.member(), within=within, **variables)
-    assert_only(shared.problems(planned.node, planned.stream, Run(probes.ROLES, hosts, 3)), problem)
+    assert_only(shared.problems(planned.node, planned.documents, Run(probes.ROLES, hosts, 3)), problem)
 
 
 def test_an_endpoint_in_the_shape_of_a_token_is_planned_and_shown():
     endpoint = "master.kubernetesprod01:6443"
     within = probes.cluster(configuration={"controlPlaneEndpoint": endpoint})
     planned = probes.plan(within=within, api_endpoint=endpoint)
-    assert (planned.problems, planned.summary()["endpoint"]) == ([], endpoint)
-    for text in (planned.stream.stored(()).content, f"Cannot reach https://{endpoint}/version", f"at {endpoint}."):
+    assert (planned.problems, planned.summary().endpoint) == ([], endpoint)
+    for text in (planned.documents.stored(()).content, f"Cannot reach https://{endpoint}/version", f"at {endpoint}."):
         assert endpoint in redact(text)
     assert nodes.TOKEN not in redact(f"{nodes.TOKEN}: rejected by {endpoint}")

@@ -1,6 +1,6 @@
 """Whether the machine that answered is the host that the inventory means."""
 
-from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import machine, pod_network
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import fleet, machine
 from support import probes
 from support.probes import blank, member, node, record
 from support.tables import assert_only, rows
@@ -65,7 +65,7 @@ def test_a_live_node(options, problem):
 def test_a_new_node_is_refused_while_a_live_peer_outside_the_run_would_not_route_to_it():
     old = {"pod_cidrs": ["10.244.1.0/24"], "follows_routes": False}
     peers = {"old": node(**old), "dead": node(**old, ready=False), "new": node(pod_cidrs=["10.244.2.0/24"])}
-    found = pod_network.fleet_problems({"n1": probes.plan().summary()}, probes.cluster(nodes=peers))
+    found = fleet.unrouted({"n1": probes.plan().summary()}, probes.cluster(nodes=peers))
     assert_only(list(found), "old would not learn the route")
 
 

@@ -72,8 +72,8 @@ def test_the_kubespray_pages_patches_apply():
     flags, files = map(yaml.safe_load, re.findall(r"(?s)```yaml\n(.*?)```", KUBESPRAY.read_text()))
     planned = probes.first(**without_prefix(flags))
     assert planned.problems == []
-    assert {"name": "node-cidr-mask-size", "value": "25"} in planned.stream.cluster["controllerManager"]["extraArgs"]
-    server = nodes.stream(control_plane=True, **without_prefix(files)).cluster["apiServer"]
+    assert {"name": "node-cidr-mask-size", "value": "25"} in planned.documents.cluster["controllerManager"]["extraArgs"]
+    server = nodes.rendered(control_plane=True, **without_prefix(files)).cluster["apiServer"]
     (argument,), (volume,) = server["extraArgs"], server["extraVolumes"]
     assert argument["value"].startswith(volume["mountPath"] + "/")
 

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
@@ -132,7 +133,7 @@ def test_what_a_live_control_plane_cannot_change(options, problem):
 @rows(("options", "parts"), APPLIED)
 def test_only_the_changed_parts_of_a_control_plane_are_renewed(options, parts):
     planned = control_plane(**options)
-    assert (planned.problems, planned.summary()["reconfigure"]) == ([], parts)
+    assert (planned.problems, planned.summary().reconfigure) == ([], parts)
 
 
 def flagged(*flags):
@@ -175,12 +176,12 @@ FLEET_UPGRADES = {
 @rows(("running", "asked", "problem"), FLEET_UPGRADES)
 def test_the_upgrade_of_a_cluster(running, asked, problem):
     live = {name: probes.node(version=found, control_plane=name[0] == "c") for name, found in running.items()}
-    planned = {name: {"name": name, "version": to, "control_plane": name[0] == "c"} for name, to in asked.items()}
-    assert_only(upgrading.fleet_problems(planned, cluster(nodes=live)), problem)
+    planned = {name: SimpleNamespace(name=name, version=to, control_plane=name[0] == "c") for name, to in asked.items()}
+    assert_only(fleet.upgrade_problems(planned, cluster(nodes=live)), problem)
 
 
 def test_an_upgrade_needs_a_control_plane():
-    assert_only(upgrading.fleet_problems({}, CLOSED), "No control plane answers.")
+    assert_only(fleet.upgrade_problems({}, CLOSED), "No control plane answers.")
 
 
 RENEWALS = {
@@ -232,8 +233,8 @@ def test_only_the_upgrade_goes_on_from_an_unfinished_one(state):
     assert_only(upgraded(**state, flow="upgrade").problems, remedy)
     assert_only(upgraded(**state, flow="upgrade", version="1.33.4").problems, "cannot go back")
     planned = upgraded(**state, flow="upgrade", version="1.34.3")
-    assert (planned.problems, planned.summary("upgrade")["upgrade"]) == ([], True)
-    assert [kind for kind, _ in audit_findings(planned.node, planned.stream)] == ["skew"]
+    assert (planned.problems, planned.summary("upgrade").upgrade) == ([], True)
+    assert [each.kind for each in audit_findings(planned.node, planned.documents)] == ["skew"]
 
 
 def test_the_manifests_tell_of_an_unfinished_upgrade_while_the_api_server_is_down():
@@ -245,21 +246,21 @@ def test_the_manifests_tell_of_an_unfinished_upgrade_while_the_api_server_is_dow
 def test_an_adopted_kubelet_of_another_patch_release_stops_only_a_change_to_the_control_plane(kubelet, newest):
     state = {"images": NEW, "kubelet": kubelet, "recorded": kubelet, "adopted": True}
     change = patch(apiServer={"extraArgs": {"v": "2"}})
-    assert (upgraded(**state).problems, upgraded(**state).summary()["upgrade"]) == ([], False)
+    assert (upgraded(**state).problems, upgraded(**state).summary().upgrade) == ([], False)
     assert_only(upgraded(**state, **change).problems, f"Set kube_version to {newest}")
     planned = upgraded(**state, **change, flow="upgrade", version=newest)
-    assert (planned.problems, planned.summary("upgrade")["upgrade"]) == ([], True)
+    assert (planned.problems, planned.summary("upgrade").upgrade) == ([], True)
 
 
 def test_a_finished_upgrade_is_not_due():
     planned = upgraded(NEW, kubelet="1.34.3", recorded="1.34.3")
-    assert (planned.problems, planned.summary()["upgrade"]) == ([], False)
+    assert (planned.problems, planned.summary().upgrade) == ([], False)
 
 
 @pytest.mark.parametrize(("workers", "forks"), [(1, 5), (500, 5), (500, 1), (51, 50)])
 def test_the_token_of_each_turn_outlasts_its_slowest_joins(workers, forks):
     steps = {**{f"w{n}": "join" for n in range(workers)}, "cp2": "join-control-plane", "cp3": "join-control-plane"}
-    planned = {host: {"step": step} for host, step in {**steps, "cp1": "init", "old": None}.items()}
+    planned = {host: SimpleNamespace(step=step) for host, step in {**steps, "cp1": "init", "old": None}.items()}
     turns = joins.turns(planned, dict.fromkeys(steps, 100), forks)
     assert [(turn.hosts, turn.control_plane) for turn in turns[:2]] == [(["cp2"], True), (["cp3"], True)]
     assert sorted(host for turn in turns for host in turn.hosts) == sorted(steps)
@@ -303,19 +304,6 @@ GROUPS = {
 def test_the_groups_of_a_new_cluster(groups, variables, problem):
     planned = {"n1": probes.first(**variables).summary()}
     assert_only(fleet.problems(planned, probes.new_cluster(), groups, enrols=True), problem)
-
-
-def test_a_token_is_made_only_for_a_host_that_lacks_one():
-    brings_one = {"a": plan(enrolment=blank(token_works=True)).summary(), "b": plan(enrolment=member()).summary()}
-    assert fleet.agenda(brings_one, has_turns=True) == {
-        "uses_bundle": False,
-        "joins": True,
-        "needs_token": False,
-        "reconfigure": [],
-        "new_control_planes": [],
-    }
-    agenda = fleet.agenda({**brings_one, "c": plan(control_plane=True).summary()}, has_turns=True)
-    assert (agenda["needs_token"], agenda["new_control_planes"]) == (True, ["c"])
 
 
 def test_a_problem_of_many_hosts_is_told_once():

@@ -124,7 +124,7 @@ def test_only_a_checkpoint_of_another_policy_is_cleared(kubelet_directory, store
     checkpoint.write_text(json.dumps({"policyName": stored}))
     (kubelet_directory / "memory_manager_state").write_text('{"policyName": "None"}')
     (kubelet_directory / "config.yaml").write_text(config)
-    policies = kubelet.manager_policies(kubelet.config(nodes.stream(kubelet_config={"cpuManagerPolicy": setting})))
+    policies = kubelet.manager_policies(kubelet.config(nodes.rendered(kubelet_config={"cpuManagerPolicy": setting})))
     assert checkpoints.outdated(policies, assume_drained=True) == [str(checkpoint)] * cleared
 
 

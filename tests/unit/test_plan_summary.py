@@ -19,10 +19,10 @@ SOURCES = {
 
 @rows(("options", "sources"), SOURCES)
 def test_each_resolved_value_names_its_source(options, sources):
-    assert plan(**options).summary()["sources"] == sources
+    assert plan(**options).summary().sources == sources
 
 
 def test_a_kubeconfig_without_a_node_is_not_taken_for_a_finished_join():
     registered, deleted = (plan(enrolment=found).summary() for found in (member(), member(node=None)))
-    assert (registered["step"], registered["lost_its_node"]) == (None, False)
-    assert (deleted["step"], deleted["lost_its_node"]) == ("verify", True)
+    assert (registered.step, registered.lost_its_node) == (None, False)
+    assert (deleted.step, deleted.lost_its_node) == ("verify", True)

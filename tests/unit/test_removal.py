@@ -90,7 +90,7 @@ REFUSED = {
 @rows(("target", "expected"), REMOVED)
 def test_removed(target, expected):
     (step,), problems = planned(target)
-    assert (problems, {key: (step | step["terms"])[key] for key in expected}) == ([], expected)
+    assert (problems, {key: getattr(step, key) for key in expected}) == ([], expected)
 
 
 @rows(("target", "staying", "problem"), REFUSED)
@@ -100,12 +100,12 @@ def test_refused(target, staying, problem):
 
 def test_workers_go_first_and_a_dead_control_plane_before_a_live_one():
     steps, _ = planned(alive("cp2", "init"), dead("cp3"), alive("w1"))
-    assert [step["host"] for step in steps] == ["w1", "cp3", "cp2"]
+    assert [step.host for step in steps] == ["w1", "cp3", "cp2"]
 
 
 def test_a_cluster_that_ends_is_not_asked():
     steps, problems = planned(alive("cp2", "init"), alive("w1"), others=(), staying=Cluster())
-    assert (problems, {(step["in_cluster"], step["leaves_etcd"]) for step in steps}) == ([], {(False, False)})
+    assert (problems, {(step.in_cluster, step.leaves_etcd) for step in steps}) == ([], {(False, False)})
 
 
 def test_a_cluster_does_not_end_while_it_has_live_nodes_outside_the_inventory():
@@ -120,7 +120,7 @@ def test_a_stranger_does_not_end_with_a_cluster():
 
 def test_all_workers_of_an_inventory_still_leave_the_cluster_that_a_kubeconfig_reaches():
     (step,), problems = planned(alive("w1"), others=(), staying=BY_KUBECONFIG)
-    assert (problems, step["in_cluster"]) == ([], True)
+    assert (problems, step.in_cluster) == ([], True)
 
 
 ETCD = cri.Sandbox("1a", "kube-system/etcd-cp2", "uid", ready=True, static=True, of_daemon_set=False)

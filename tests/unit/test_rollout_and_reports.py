@@ -1,14 +1,18 @@
 """The order of a rollout, why a node changes or drains, and how the plan and the audit word it."""
 
 import json
+from dataclasses import replace
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils import paths
+from ansible_collections.baremetal.kube.plugins.module_utils.model.change import Change, Key
 from ansible_collections.baremetal.kube.plugins.plugin_utils import owner
-from ansible_collections.baremetal.kube.plugins.plugin_utils.journal import Entry
-from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import drift, rollout
-from ansible_collections.baremetal.kube.plugins.plugin_utils.report import audit, plan, table
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import rollout
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.drift import Drift
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.summary import Planned
+from ansible_collections.baremetal.kube.plugins.plugin_utils.report import audit, plan, table, words
+from ansible_collections.baremetal.kube.plugins.plugin_utils.report.journal import Entry, Turn
 from support import probes
 from support.probes import member
 from support.tables import rows
@@ -34,47 +38,36 @@ ORDERS = {
 @rows(("changing", "upgrade", "expected"), ORDERS)
 def test_the_order_of_a_rollout(changing, upgrade, expected):
     nodes = {
-        host: {"control_plane": host[0] == "c", "upgrade": upgrade, "is_broken": "!" in host}
+        host: SimpleNamespace(control_plane=host[0] == "c", upgrade=upgrade, is_broken="!" in host)
         for host in [*changing.split(), "w9"]
     }
     assert list(map(" ".join, rollout.batches(nodes, changing.split(), 2))) == expected
 
 
-def step(*actions, path=None, before="", after="", **fields):
-    edits = {path: (before, after)} if before != after else {}
-    found = {"actions": list(actions), "paths": [path] * bool(path), "edits": edits, "restarts": [], "msg": None}
-    return {**found, **fields}
+def edit(resource="kubelet", *keys):
+    return Change("file", resource=resource, paths=["/file"], keys=list(keys))
 
 
-DROP_IN = f"{paths.KUBELET_DROP_IN_DIR}/50-baremetal.conf"
-RESTART = "restart kubelet: its files changed"
-FLAGS = paths.KUBELET_ENV_VARIABLE + '="{}"\n'
+def action(description, resource="kubelet", **fields):
+    return Change("action", description, resource, **fields)
+
+
+RESTART = action("restart", restarts=["kubelet"], is_consequence=True)
 CAUSES = {
-    "none": ([step()], []),
-    "a setting": ([step(RESTART, path=DROP_IN, before="a: {b: 1, c: 2}", after="a: {b: 1, c: 3}")], ["a.c"]),
-    "one that becomes false": ([step(path=DROP_IN, before="kind: K", after="kind: K\nb: false")], ["b"]),
-    "a comment": ([step(RESTART, path=DROP_IN, before="# mine\na: 1", after="a: 1")], [DROP_IN]),
-    "a mode": ([step(path=DROP_IN)], [DROP_IN]),
-    "a file that no longer parses": ([step(path=DROP_IN, before="a: [", after="a: 1")], [DROP_IN]),
-    "a flag, and not the restart that follows": (
-        [
-            step(path=paths.KUBELET_ENV_FILE, before=FLAGS.format("--a=1 --v=2"), after=FLAGS.format("--a=1 --v=4")),
-            step("restart kubelet: its settings changed since it was last verified"),
-        ],
-        ["--v"],
+    "none": ([], []),
+    "a setting, and not the restart that follows": (
+        [edit("kubelet", Key("a", "1", "2")), RESTART],
+        ["kubelet a: 1 -> 2"],
     ),
-    "a containerd key": (
-        [step(path=paths.CONTAINERD_CONFIG, after='[plugins."io.containerd.cri.v1.images"]\nsnapshotter = "x"')],
-        ["cri.v1.images.snapshotter"],
-    ),
-    "a restart with no other cause": ([step(RESTART)], [RESTART]),
+    "one that was unset, and becomes empty": ([edit("kubelet", Key("a", None, ""))], ['kubelet a: unset -> ""']),
+    "a file with no key that differs": ([edit(), RESTART], ["/file"]),
+    "a restart with no other cause": ([RESTART], ["restart"]),
 }
 
 
-@rows(("steps", "expected"), CAUSES)
-def test_the_causes_of_a_change(steps, expected):
-    edits = {path: texts for each in steps for path, texts in each["edits"].items()}
-    assert drift.causes(dict(enumerate(steps)), edits) == expected
+@rows(("changes", "expected"), CAUSES)
+def test_the_causes_of_a_change(changes, expected):
+    assert words.causes(changes) == expected
 
 
 def runtime(version):
@@ -82,73 +75,92 @@ def runtime(version):
 
 
 DRAINS = {
-    "a setting": (member(systemd_cgroup=True), {}, [DROP_IN], None),
-    "a patch of the kubelet": (member(version="1.34.1"), {"version": "1.34.3"}, [], None),
+    "a setting": (member(systemd_cgroup=True), {}, None),
+    "a patch of the kubelet": (member(version="1.34.1"), {"version": "1.34.3"}, None),
     "a minor of the kubelet": (
         member(version="1.33.5"),
         {"version": "1.34.3"},
-        [],
         "the kubelet goes from 1.33.5 to 1.34.3",
     ),
-    "a minor of containerd": (runtime("2.0.5"), {}, [], None),
+    "a minor of containerd": (runtime("2.0.5"), {}, None),
     "a major of containerd": (
         runtime("1.7.27"),
         {"containerd_version": "2.1.4"},
-        [],
         "containerd goes from 1.7.27 to 2.1.4",
     ),
-    "a manager policy": (member(), {}, ["/a/cpu_manager_state"], "the policy in cpu_manager_state changes"),
-    "the cgroup driver": (member(systemd_cgroup=False), {}, [], "the cgroup driver changes"),
-    "a runtime that does not answer": (member(systemd_cgroup=None), {}, [], None),
+    "the cgroup driver": (member(systemd_cgroup=False), {}, "the cgroup driver changes"),
+    "a runtime that does not answer": (member(systemd_cgroup=None), {}, None),
 }
 
 
-@rows(("enrolment", "variables", "changed", "reason"), DRAINS)
-def test_a_node_is_drained_only_for_what_its_pods_do_not_survive(enrolment, variables, changed, reason):
-    node, stream, _ = probes.plan(enrolment=enrolment, **variables)
-    assert drift.drain_reason(node, {"kubelet": step(paths=changed)}, stream) == reason
+@rows(("enrolment", "variables", "reason"), DRAINS)
+def test_a_node_is_drained_only_for_what_its_pods_do_not_survive(enrolment, variables, reason):
+    desired = probes.plan(enrolment=enrolment, **variables).desired()
+    assert (desired.binaries().drain or desired.containerd().drain) == reason
 
 
-def did(step, **fields):
-    return Entry("n1", step, f"the {step}", **{"in_turn": True, **fields})
+def did(*changes, in_turn=True, **fields):
+    return Entry("a task", in_turn, list(changes), **fields)
 
 
-ARMED, DISARMED = did("node_guard", state="armed", changed=True), did("node_guard", state="disarmed", changed=True)
-TURN = {"has_turn": True, "causes": ["x"]}
-WHOLE = [ARMED, did("a", restarts=["containerd"]), did("b", restarts=["kubelet"]), DISARMED]
-RECONFIGURED = did("control_plane_settings", in_turn=False, restarts=["etcd"])
+ARMED, CONFIRMED = did(action("arm", "")), Turn("confirmed")
+TURN = {"changes": [action("x")], "guarded": ["kubelet"]}
+WHOLE = [ARMED, did(action("a", restarts=["containerd"])), did(RESTART)]
+ETCD = action("apply the settings of etcd", "control plane")
+RECONFIGURED = did(action("renew etcd", "control plane", restarts=["etcd"]), in_turn=False)
 PLANS = {
-    "converged": ({}, {}, [], "no change", []),
-    "a later step": ({}, {}, [did("a", in_turn=False, paths=["/file"])], "files only", ["/file"]),
-    "restarts": ({}, TURN, WHOLE, "restart containerd, kubelet", ["x"]),
-    "a drain outranks them": ({}, {**TURN, "drain": "why"}, WHOLE, "drain", ["why", "x"]),
-    "a deleted Node": ({"lost_its_node": True}, TURN, WHOLE, "rejoin", ["x"]),
-    "a new worker": ({"is_member": False, "step": "join"}, {}, [], "join", ["it is not a node yet"]),
-    "a new cluster": ({"is_member": False, "step": "init"}, {}, [], "initialise", ["it is not a node yet"]),
-    "an adoption": ({"is_foreign": True}, {}, [], "files only", ["it is adopted"]),
-    "a static pod": ({"reconfigure": ["etcd"]}, {}, [RECONFIGURED], "restart control plane", ["the settings of etcd"]),
-    "a certificate": ({"reconfigure": ["certificate"]}, {}, [], "files only", ["the settings of certificate"]),
-    "a planned turn that did not run": ({}, TURN, [], "not reached", ["x"]),
+    "converged": ({}, {}, [], None, "no change", []),
+    "a later step": ({}, {}, [did(edit(), in_turn=False)], None, "files only", ["/file"]),
+    "restarts": ({}, TURN, WHOLE, CONFIRMED, "restart containerd, kubelet", ["x"]),
+    "a drain outranks them": ({}, {**TURN, "drain": "why"}, WHOLE, CONFIRMED, "drain", ["why", "x"]),
+    "a deleted Node": ({"lost_its_node": True}, TURN, WHOLE, CONFIRMED, "rejoin", ["x"]),
+    "a new worker": ({"is_member": False, "step": "join"}, {}, [], None, "join", ["it is not a node yet"]),
+    "a new cluster": ({"is_member": False, "step": "init"}, {}, [], None, "initialise", ["it is not a node yet"]),
+    "an adoption": ({"is_foreign": True}, {}, [], None, "files only", ["it is adopted"]),
+    "a static pod": ({}, {"changes": [ETCD]}, [RECONFIGURED], None, "restart control plane", [ETCD.description]),
+    "a label": ({}, {"labels": [Key("label a", None, "b")]}, [], CONFIRMED, "files only", ["Node label a: unset -> b"]),
+    "a planned turn that did not run": ({}, TURN, [], None, "not reached", ["x"]),
 }
-BROKE = [ARMED, did("gate", failed=True)]
+BROKE = [ARMED, did(error="No.")]
 STOPPED_RUNS = {
-    "a node with nothing to do": ({}, {}, [], "no change", ""),
-    "a finished turn": ({}, TURN, WHOLE, "restart containerd, kubelet", "x"),
-    "settings that were to follow it": ({"reconfigure": ["etcd"]}, TURN, WHOLE, "stopped", "the settings of etcd"),
-    "a new host": ({"is_member": False, "step": "join"}, {"needs_trial": True}, [], "not reached", "not a node yet"),
-    "a turn past the budget": ({}, TURN, [did("node_guard", state="armed", failed=True)], "not reached", "x"),
-    "bad input": ({}, {}, [did("node_plan", problems=["bad"])], "refused", "see the error"),
-    "an undo": ({}, TURN, [*BROKE, did("node_guard", state="restored", changed=True)], "failed", "is back on"),
-    "an undo that failed": ({}, TURN, [*BROKE, did("node_guard", state="restored", failed=True)], "failed", "itself"),
+    "a node with nothing to do": ({}, {}, [], None, "no change", ""),
+    "a finished turn": ({}, TURN, WHOLE, CONFIRMED, "restart containerd, kubelet", "x"),
+    "settings that were to follow it": (
+        {},
+        {**TURN, "changes": [action("x"), ETCD]},
+        WHOLE,
+        CONFIRMED,
+        "stopped",
+        "of etcd",
+    ),
+    "a new host": (
+        {"is_member": False, "step": "join"},
+        {"needs_trial": True},
+        [],
+        None,
+        "not reached",
+        "not a node yet",
+    ),
+    "a turn past the budget": ({}, TURN, [], None, "not reached", "x"),
+    "a change that the node refuses": (
+        {},
+        {**TURN, "errors": {"kubelet": "No."}},
+        [],
+        None,
+        "refused",
+        "see the error",
+    ),
+    "an undo": ({}, TURN, BROKE, Turn("restored"), "failed", "is back on"),
+    "an undo that failed": ({}, TURN, BROKE, Turn("restoring"), "failed", "itself"),
     "nothing good to go back to": (
         {},
         TURN,
-        [*BROKE, did("node_guard", state="restored", changed=True, left=["containerd"])],
+        BROKE,
+        Turn("restored", ["containerd"]),
         "failed",
         "containerd did not work before either",
     ),
 }
-NO_DRIFT = {"causes": [], "errors": [], "drain": None, "has_turn": False, "needs_trial": False}
 
 
 @pytest.fixture(scope="module")
@@ -156,26 +168,39 @@ def converged():
     return probes.plan(enrolment=member()).summary()
 
 
-@rows(("node", "found", "done", "change", "because"), PLANS)
-def test_a_row_names_the_most_disruptive_change(converged, node, found, done, change, because):
-    row = plan.row({**converged, **node}, {**NO_DRIFT, **found}, [did("node_probe"), *done], is_finished=True)
-    assert (row["change"], row["because"]) == (change, because)
+def row_of(node, found, done, turn, is_finished):
+    drift = Drift(**{"needs_trial": False} | found)
+    return plan.row(plan.History(Planned(node, [], []), drift, [did(), *done], turn, is_finished))
 
 
-@rows(("node", "found", "done", "change", "because"), STOPPED_RUNS)
-def test_a_row_of_a_run_that_stopped_says_where_the_node_stands(converged, node, found, done, change, because):
-    row = plan.row({**converged, **node}, {**NO_DRIFT, **found}, [did("node_probe"), *done], is_finished=False)
-    assert row["change"] == change
-    assert because in " ".join(row["because"])
+@rows(("node", "found", "done", "turn", "change", "because"), PLANS)
+def test_a_row_names_the_most_disruptive_change(converged, node, found, done, turn, change, because):
+    row = row_of(replace(converged, **node), found, done, turn, is_finished=True)
+    assert (row.change, row.because) == (change, because)
+
+
+@rows(("node", "found", "done", "turn", "change", "because"), STOPPED_RUNS)
+def test_a_row_of_a_run_that_stopped_says_where_the_node_stands(converged, node, found, done, turn, change, because):
+    row = row_of(replace(converged, **node), found, done, turn, is_finished=False)
+    assert row.change == change
+    assert because in " ".join(row.because)
 
 
 def test_the_table_has_a_line_for_each_cause():
-    assert table.table(plan.HEADER, [("worker-1", "drain", ["a", "b"]), ("w2", "no change", [])]) == [
-        "NODE      CHANGE     BECAUSE",
+    assert table.table(plan.HEADER, [(["worker-1"], ["drain"], ["a", "b"]), (["w2", "x"], ["no change"], [])]) == [
+        "NODES     CHANGE     BECAUSE",
         "worker-1  drain      a",
         "                     b",
-        "w2        no change",
+        "w2, x     no change",
     ]
+
+
+@pytest.mark.parametrize(("stride", "last"), [(1, "node-000.dc to node-499.dc"), (2, "and 488 more")])
+def test_500_nodes_fit_in_a_few_lines(stride, last):
+    hosts = [f"node-{number * stride:03}.dc" for number in range(500)]
+    lines = table.table(plan.HEADER, [(hosts, ["drain"], ["a"])])
+    assert len(lines) <= 6
+    assert lines[-1].startswith(last)
 
 
 def test_a_stored_report_names_its_format(tmp_path):
@@ -204,23 +229,44 @@ AUDITS = {
     "one that ends soon": (ending(20), {}, None, [("certificate", "/a.crt expires on")]),
     "one that has ended": (ending(-2), {}, None, [("certificate", "/a.crt expired on")]),
     "no Node": (member(node=None), {}, "v1.34.3", [("node", "has no Node")]),
-    "an undone change": (member(guard={"restored": "noon"}), {}, None, [("undo", "undid a change at noon")]),
-    "an edited file": (member(), {"kubelet": step(RESTART, path=DROP_IN)}, None, [("file", DROP_IN)]),
-    "a lacking restart": (member(), {"kubelet": step("restart", restarts=["kubelet"])}, None, [("process", "restart")]),
-    "a swapped binary": (member(), {"binaries": step("install runc")}, None, [("binary", "install runc")]),
-    "stale routes": (member(), {"network": step("set rules")}, None, [("routes", "set rules")]),
+    "an undone change": (
+        member(guard={"owner": "a", "restored": "noon"}),
+        {},
+        None,
+        [("undo", "undid a change at noon")],
+    ),
+    "an edited file": (member(), {"changes": [edit(), RESTART]}, None, [("file", "/file differs")]),
+    "an edited setting": (
+        member(),
+        {"changes": [edit("kubelet", Key("a", "1", "2"))]},
+        None,
+        [("file", "kubelet a: 1 -> 2, in /file")],
+    ),
+    "a lacking restart": (
+        member(),
+        {"changes": [action("restart", restarts=["kubelet"])]},
+        None,
+        [("process", "restart")],
+    ),
+    "a swapped binary": (
+        member(),
+        {"changes": [action("install runc", "binaries")]},
+        None,
+        [("binary", "install runc")],
+    ),
+    "stale routes": (member(), {"changes": [action("set rules", "masquerade")]}, None, [("routes", "set rules")]),
     "a peer without a route": (member(route_gaps=["No route to x"]), {}, None, [("routes", "No route to x")]),
     "a dead API server": (member(api_is_down=True), {}, None, [("process", "API server")]),
-    "a wrong conflist": (member(), {"conflist": step(path="/c")}, None, [("conflist", "/c disagrees")]),
-    "a step that fails": (member(), {"host": step(msg="broken")}, None, [("error", "broken")]),
+    "a wrong conflist": (member(), {"changes": [edit("conflist")]}, None, [("conflist", "/file differs")]),
+    "a step that fails": (member(), {"errors": {"host": "broken"}}, None, [("error", "broken")]),
 }
 
 
-@rows(("enrolment", "steps", "server", "expected"), AUDITS)
-def test_the_audits_findings(converged, enrolment, steps, server, expected):
-    found = list(audit.findings(converged, enrolment, {"steps": steps, "errors": []}, server))
-    assert [kind for kind, _ in found] == [kind for kind, _ in expected]
-    assert all(phrase in text for (_, text), (_, phrase) in zip(found, expected, strict=True)), found
+@rows(("enrolment", "drift", "server", "expected"), AUDITS)
+def test_the_audits_findings(converged, enrolment, drift, server, expected):
+    found = [*audit.of_drift(Drift(**drift)), *audit.of_node(converged, enrolment, server)]
+    assert [finding.kind for finding in found] == [kind for kind, _ in expected]
+    assert all(phrase in finding.detail for finding, (_, phrase) in zip(found, expected, strict=True)), found
 
 
 def test_only_a_run_on_this_controller_is_known_to_be_dead():

@@ -1,7 +1,7 @@
 """Kubelet settings that would end the pods that a node has."""
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.rollout import room
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster import room
 from support.tables import assert_only, rows
 
 GIB = 1 << 30

@@ -10,8 +10,6 @@ from typing import IO, TypedDict
 from ..errors import KubeError
 from .download import sha256_of
 
-CHUNKS = {"type": "dict"}
-
 
 class ChunkedFile(TypedDict):
     """`path` is its place in the bundle, and `chunks` are paths on this host."""

@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from ..errors import KubeError
+from ..model.change import Key
 from ..system.changes import Changes
 from ..system.commands import attempt
 from ..system.files import make_directory, replacing
-from ..system.state import State, exclusive
-from ..transport import unpack
+from ..system.state import State
 from .chunks import ChunkedFile, receive
 from .download import Downloader, sha256_of
 
@@ -54,30 +54,21 @@ class Artifact:
         return Downloader(timeout, proxy, self.authorization)
 
 
-def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    artifacts = [Artifact(**item) for item in unpack(params["artifacts"])]
-    with exclusive(changes.check_mode) as state:
-        if params.get("chunks") is not None:
-            return install_chunks(artifacts, state, changes, params["chunks"])
-        install(artifacts, state, changes, params["timeout"], unpack(params["proxy"]))
-    return {}
-
-
 def install(
     artifacts: Sequence[Artifact], state: State, changes: Changes, timeout: float, proxy: Mapping[str, str]
 ) -> None:
     _install(artifacts, state, changes, lambda artifact, target: download(artifact, target, timeout, proxy))
 
 
-def install_chunks(
-    artifacts: Sequence[Artifact], state: State, changes: Changes, chunks: Mapping[str, ChunkedFile]
-) -> dict[str, Any]:
-    """Install from a bundle's files. If a needed one is not here yet, change nothing and return it as `lacking`."""
-    lacking = [item.name for item in artifacts if item.name not in chunks and not _present(item, state, Changes(True))]
+def install_copied(
+    artifacts: Sequence[Artifact], state: State, changes: Changes, copied: Mapping[str, ChunkedFile]
+) -> list[str]:
+    """Install from a bundle's files. If needed ones are not here yet, change nothing and return their names."""
+    lacking = [item.name for item in artifacts if item.name not in copied and not _present(item, state, Changes(True))]
     if lacking and not changes.check_mode:
-        return {"lacking": lacking}
-    _install(artifacts, state, changes, lambda artifact, target: receive(chunks[artifact.name], target))
-    return {}
+        return lacking
+    _install(artifacts, state, changes, lambda artifact, target: receive(copied[artifact.name], target))
+    return []
 
 
 def _install(
@@ -94,12 +85,13 @@ def _install(
                 sums = list(pool.map(fetch, needed, targets))
             downloads = {a.name: pair for a, pair in zip(needed, zip(targets, sums))}
         for artifact in needed:
+            before = (state.get(artifact.entry) or {}).get("version")
+            keys = [Key(artifact.name, before, artifact.version)] if before not in (None, artifact.version) else []
             if artifact.name in downloads:
                 source, sha256 = downloads[artifact.name]
                 _place(artifact, source)
                 _record(artifact, state, sha256)
-            changes.actions.append(f"install {artifact.name} {artifact.version}")
-            changes.paths.extend(artifact.paths)
+            changes.do(f"install {artifact.name} {artifact.version}", None, *artifact.paths, keys=keys)
 
 
 def download(artifact: Artifact, target: IO[bytes], timeout: float, proxy: Mapping[str, str]) -> str:

@@ -34,7 +34,7 @@ def attempts(probe: Callable[[], T], what: str, count: int, interval: float) -> 
 
 def note(changes: Changes, name: str, before: object, after: object) -> None:
     """Enter a write in the ledger, once. Call it afterwards: a write that was refused changed nothing."""
-    if not any(action.partition(" ")[2] == name for action in changes.actions):
+    if not any(diff.name == name for diff in changes.diffs):
         changes.do(f"{'create' if before is None else 'update'} {name}", lambda: None)
         changes.show(name, _text(before), _text(after))
 

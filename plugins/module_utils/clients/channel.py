@@ -15,11 +15,12 @@ T = TypeVar("T")
 
 
 class Failed(KubeError):
-    """A request failed. `code` is a gRPC server's status, and `cause` the connection's failure, if there is one."""
+    """A request failed. `code` and `reason` are a gRPC server's status, and `cause` is the connection's failure."""
 
-    def __init__(self, message: str, code: int | None = None, cause: Exception | None = None) -> None:
+    def __init__(self, message: str, code: int | None = None, cause: Exception | None = None, reason: str = "") -> None:
         super().__init__(message)
         self.code = code
+        self.reason = reason
         self.cause = cause
         self.nothing_listens = isinstance(cause, ConnectionRefusedError)
 

@@ -6,7 +6,7 @@ import contextlib
 import json
 import math
 import os
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -30,12 +30,13 @@ _WATCH_GRACE = 2
 
 
 class ApiError(KubeError):
-    """The server refused. `status` is the HTTP code, `reason` a word such as NotFound."""
+    """The server refused. `status` is the HTTP code, and `reason` and `causes` are words such as NotFound."""
 
-    def __init__(self, message: str, status: int, reason: str) -> None:
+    def __init__(self, message: str, status: int, reason: str, causes: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.status = status
         self.reason = reason
+        self.causes = causes
 
 
 class Unreachable(KubeError):
@@ -179,7 +180,11 @@ class Client:
         # A failed health check lists every passed check too.
         lines = [line.strip() for line in self._redact(text).splitlines() if not line.startswith("[+]")]
         message = f"{self.server} answered {request} with {status} {reason}: {' '.join(lines)[:1000]}"
-        return ApiError(message.rstrip(": "), status, reason)
+        try:
+            causes = [str(cause["reason"]) for cause in details["details"]["causes"]]
+        except (KeyError, TypeError):
+            causes = []
+        return ApiError(message.rstrip(": "), status, reason, causes)
 
     def _redact(self, text: str) -> str:
         return redact(text, [self._config.token, self._config.password])

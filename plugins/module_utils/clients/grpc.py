@@ -119,4 +119,4 @@ def _require_success(headers: Mapping[str, str], method: str) -> None:
         raise Failed(f"the reply to {method} has no status")
     if int(status):
         reason = unquote(headers.get("grpc-message", "")) or f"status {status}"
-        raise Failed(f"{method.rpartition('/')[2]} was refused: {reason}", int(status))
+        raise Failed(f"{method.rpartition('/')[2]} was refused: {reason}", int(status), reason=reason)

@@ -9,7 +9,7 @@ import re
 import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Union
 from urllib.parse import urlsplit
 
 from .. import pem
@@ -65,6 +65,10 @@ class InContext:
 
     def __fspath__(self) -> str:
         return self.path
+
+
+# The path of a kubeconfig, or that with a context.
+Credential = Union[str, InContext]
 
 
 def load(path: str | os.PathLike[str]) -> Kubeconfig:

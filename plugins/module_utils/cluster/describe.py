@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..clients.client import ApiError, Client, Json, Query
 from ..clients.kubeconfig import Kubeconfig
 from ..errors import KubeError
+from ..model.observed import LiveCluster, NodeFacts
 from ..poller import Deadline, NotYet, poll
 from ..x509 import certificates
 from . import node_readers, trust
@@ -21,10 +22,12 @@ ROUTES_ANNOTATION, FOLLOWED = "kube.baremetal/routes", "followed"
 CORDON_ANNOTATION = "kube.baremetal/cordoned"
 _PROXY_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kube-proxy"
 _TIMEOUT = 5
+# An API server that starts forbids everything until it has read its RBAC rules.
+_READS_ITS_RULES = 5
 _PAGE = 500
 
 
-def cluster(client: Client, ca_pem: str) -> dict[str, Any]:
+def cluster(client: Client, ca_pem: str) -> LiveCluster:
     configuration = client.get(KUBEADM_CONFIG, timeout=_TIMEOUT).get("data", {}).get("ClusterConfiguration", "")
     return {
         "server": client.server,
@@ -34,7 +37,7 @@ def cluster(client: Client, ca_pem: str) -> dict[str, Any]:
     }
 
 
-def administered(config: Kubeconfig) -> dict[str, Any]:
+def administered(config: Kubeconfig) -> LiveCluster:
     """Describe the cluster and its nodes, which takes more than a kubelet's rights."""
     client = Client(config)
     proxy = (client.find(_PROXY_CONFIG, _TIMEOUT) or {}).get("data", {}).get("config.conf", "")
@@ -46,7 +49,7 @@ def administered(config: Kubeconfig) -> dict[str, Any]:
     }
 
 
-def summary(node: Json) -> dict[str, Any]:
+def summary(node: Json) -> NodeFacts:
     information = node.get("status", {}).get("nodeInfo", {})
     return {
         "machine_id": information.get("machineID", ""),
@@ -82,13 +85,16 @@ def follows_routes(node: Json) -> bool:
 
 def with_retries(ask: Callable[[], T], timeout: float) -> T:
     """Ask until the API answers, as a control plane may be restarting."""
+    refusal: list[Deadline] = []
 
     def answered() -> T:
         try:
             return ask()
         except KubeError as error:
             if isinstance(error, ApiError) and error.status in (401, 403):
-                raise
+                refusal.append(Deadline(min(timeout, _READS_ITS_RULES) if error.status == 403 else 0))
+                if not refusal[0].remaining:
+                    raise
             raise NotYet(str(error)) from None
 
     return poll(answered, "the API server", Deadline(timeout), interval=0.5)

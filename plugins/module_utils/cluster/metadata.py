@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from .. import names
 from ..clients.client import Json
 from ..errors import KubeError
+from ..model.change import Key
 
 ANNOTATION = "kube.baremetal/managed"
 FORMAT = 1
@@ -19,12 +20,20 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Plan:
-    """A merge patch, empty if the Node is right; its effect as text; and what the credential may not do."""
+    """A merge patch, empty if the Node is right; what it changes; and what the credential may not do."""
 
     patch: Json
-    before: str
-    after: str
+    # The value of each label and taint that a run manages, such as "label rack" or "taint gpu:NoSchedule".
+    present: dict[str, str]
+    wanted: dict[str, str]
     undone: list[str]
+
+    @property
+    def keys(self) -> list[Key]:
+        found = (
+            Key(name, self.present.get(name), self.wanted.get(name)) for name in sorted(self.present | self.wanted)
+        )
+        return [key for key in found if key.before != key.after]
 
 
 def _identity(taint: Mapping[str, str]) -> str:
@@ -42,10 +51,9 @@ def _managed(node: Json) -> tuple[list[str], list[str]]:
     raise KubeError(f"The annotation {ANNOTATION} is damaged or from a newer release: {text}")
 
 
-def _lines(labels: Mapping[str, str | None], taints: Sequence[Json]) -> list[str]:
-    return [f"label {key}={value}" for key, value in sorted(labels.items()) if value is not None] + sorted(
-        f"taint {names.Taint(taint['key'], taint.get('value', ''), taint['effect'])}" for taint in taints
-    )
+def _values(labels: Mapping[str, str | None], taints: Sequence[Json]) -> dict[str, str]:
+    found = {f"label {key}": value for key, value in labels.items() if value is not None}
+    return found | {f"taint {_identity(taint)}": taint.get("value", "") for taint in taints}
 
 
 def plan(node: Json, labels: Mapping[str, str], taints: Sequence[Json], as_kubelet: bool) -> Plan:
@@ -56,7 +64,7 @@ def plan(node: Json, labels: Mapping[str, str], taints: Sequence[Json], as_kubel
     label_patch = {key: labels.get(key) for key in {*old_keys, *labels} if live_labels.get(key) != labels.get(key)}
     ours = {*old_identities, *map(_identity, taints)}
     own_taints = [taint for taint in live_taints if _identity(taint) in ours]
-    taints_differ = _lines({}, own_taints) != _lines({}, taints)
+    taints_differ = _values({}, own_taints) != _values({}, taints)
     keys, identities, undone = set(labels), set(map(_identity, taints)), []
     if as_kubelet:
         for key in sorted(key for key in label_patch if not names.kubelet_may_set(key)):
@@ -77,9 +85,9 @@ def plan(node: Json, labels: Mapping[str, str], taints: Sequence[Json], as_kubel
         patch["spec"] = {"taints": [taint for taint in live_taints if taint not in own_taints] + list(taints)}
 
     shown = {key: live_labels.get(key) for key in {*old_keys, *labels}}
-    before = _lines(shown, own_taints)
-    after = _lines({**shown, **label_patch}, taints if taints_differ else own_taints)
-    return Plan(patch, _text(before), _text(after), undone)
+    before = _values(shown, own_taints)
+    after = _values({**shown, **label_patch}, taints if taints_differ else own_taints)
+    return Plan(patch, before, after, undone)
 
 
 def excerpt(node: Json) -> Json:
@@ -96,16 +104,12 @@ def reversal(node: Json, earlier: Json) -> Plan:
     live, ours = excerpt(node), {*identities, *old_identities}
     own = [taint for taint in live["spec"]["taints"] if _identity(taint) in ours]
     old = [taint for taint in earlier["spec"]["taints"] if _identity(taint) in ours]
-    before, after = _lines({key: live["metadata"]["labels"].get(key) for key in labels}, own), _lines(labels, old)
+    before, after = _values({key: live["metadata"]["labels"].get(key) for key in labels}, own), _values(labels, old)
     if before == after and (keys, identities) == (old_keys, old_identities):
-        return Plan({}, "", "", [])
+        return Plan({}, {}, {}, [])
     annotations = {ANNOTATION: earlier["metadata"]["annotations"].get(ANNOTATION)}
     metadata = {"labels": labels, "annotations": annotations, "resourceVersion": node["metadata"]["resourceVersion"]}
     patch: Json = {"metadata": metadata}
-    if _lines({}, own) != _lines({}, old):
+    if _values({}, own) != _values({}, old):
         patch["spec"] = {"taints": [taint for taint in live["spec"]["taints"] if taint not in own] + old}
-    return Plan(patch, _text(before), _text(after), [])
-
-
-def _text(lines: Sequence[str]) -> str:
-    return "".join(f"{line}\n" for line in lines)
+    return Plan(patch, before, after, [])

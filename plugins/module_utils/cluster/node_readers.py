@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..clients.client import ApiError, Client, Json
+from ..clients.kubeconfig import Credential
 from ..system.changes import Changes
 
 NAME = "baremetal-kube:routes"
@@ -39,9 +38,13 @@ def lacking(client: Client) -> list[str]:
     return [kind for kind in _OBJECTS if not client.find(f"/apis/{_RBAC}/v1/{kind}/{NAME}", timeout=5)]
 
 
-def grant(params: dict[str, Any], changes: Changes) -> None:
+GRANT = f"create the ClusterRole {NAME} and its binding"
+
+
+def grant(kubeconfig: Credential, changes: Changes) -> None:
+    client = Client.from_kubeconfig(kubeconfig)
+
     def create() -> None:
-        client = Client.from_kubeconfig(params["kubeconfig"])
         for kind, body in _OBJECTS.items():
             try:
                 client.create(f"/apis/{_RBAC}/v1/{kind}", {"metadata": {"name": NAME}, **body})
@@ -50,5 +53,5 @@ def grant(params: dict[str, Any], changes: Changes) -> None:
                 if error.status != 409:
                     raise
 
-    if (changes.check_mode and not params["exists"]) or lacking(Client.from_kubeconfig(params["kubeconfig"])):
-        changes.do(f"create the ClusterRole {NAME} and its binding", create)
+    if lacking(client):
+        changes.do(GRANT, create)

@@ -3,85 +3,119 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ..clients.client import ApiError, Client, Json
+from ..clients.kubeconfig import Credential
 from ..errors import KubeError
-from ..identity import serving
+from ..model.change import Change
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
-from ..transport import unpack
-from . import describe, kubelets, metadata, runtime_classes
+from . import describe, kubelets, metadata, runtime_classes, serving
 
 
-def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    wanted: list[Json] = unpack(params["nodes"])
-    if params["audit"]:
-        return _audit(Client.from_kubeconfig(params["kubeconfig"]), wanted, params)
+@dataclass(frozen=True)
+class WantedNode:
+    name: str
+    labels: dict[str, str]
+    # Those that it registers with.
+    kubelet_labels: dict[str, str]
+    taints: list[Json]
+    runtime_handlers: list[str]
+    # The kubelet's settings that it can be asked for.
+    config: Json
+    serving: serving.Allowed | None
+
+
+@dataclass(frozen=True)
+class Sync:
     # In check mode, the cluster or this node's credential may not exist yet.
-    client = None if changes.check_mode and not params["exists"] else Client.from_kubeconfig(params["kubeconfig"])
-    if client and params["back_to"]:
-        _take_back(client, wanted[0]["name"], params["back_to"], changes)
-        return {"problems": {}, "undone": []}
-    return _converge(client, wanted, params, changes)
+    kubeconfig: Credential | None
+    nodes: list[WantedNode]
+    as_kubelet: bool
+    # How long to wait for the API server, and for the kubelets.
+    api_timeout: int
+    timeout: int
 
 
-def _take_back(client: Client, name: str, earlier: Json, changes: Changes) -> None:
-    if live := describe.node(client, name):
-        plan_for = functools.partial(metadata.reversal, earlier=earlier)
-        _patch(client, name, live, plan_for, "restore the labels and taints", changes)
+@dataclass(frozen=True)
+class Synced:
+    # By the name of a Node.
+    problems: dict[str, str] = field(default_factory=dict)
+    # What a kubelet's credential may not do.
+    undone: list[str] = field(default_factory=list)
+    # Of a comparison, what a run would change.
+    pending: list[Change] = field(default_factory=list)
 
 
-def _converge(client: Client | None, wanted: list[Json], params: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    as_kubelet = params["as_kubelet"]
-    live = describe.with_retries(lambda: _live(client, wanted, as_kubelet), params["patience"])
+@dataclass(frozen=True)
+class Reversal:
+    kubeconfig: Credential
+    node_name: str
+    earlier: Json
+
+
+def converge(asked: Sync, changes: Changes) -> Synced:
+    client = Client.from_kubeconfig(asked.kubeconfig) if asked.kubeconfig else None
+    wanted, as_kubelet = asked.nodes, asked.as_kubelet
+    live = describe.with_retries(lambda: _live(client, wanted, as_kubelet), asked.api_timeout)
     problems: dict[str, str] = {}
     undone: list[str] = []
     for node in wanted:
-        name = node["name"]
+        plan_for = functools.partial(metadata.plan, labels=node.labels, taints=node.taints, as_kubelet=as_kubelet)
         try:
-            if name not in live and not changes.check_mode:
-                raise KubeError(f"The cluster has no Node {name}.")
-            undone += _converge_node(client, live.get(name) or _as_registered(node), node, as_kubelet, changes)
+            if node.name not in live and not changes.check_mode:
+                raise KubeError(f"The cluster has no Node {node.name}.")
+            present = live.get(node.name) or _as_registered(node)
+            undone += _patch(client, node.name, present, plan_for, "set the labels and taints", changes).undone
         except KubeError as error:
-            problems[name] = changes.redact(str(error))
-    handlers = sorted({handler for node in wanted for handler in node["runtime_handlers"]})
-    unapproved: list[str] = []
+            problems[node.name] = changes.redact(str(error))
+    handlers = sorted({handler for node in wanted for handler in node.runtime_handlers})
+    allowed = {node.name: node.serving for node in wanted if node.serving}
     if as_kubelet:
         undone += [f"creating the RuntimeClass {handler}" for handler in handlers]
-        undone += ["approving its serving certificate" for node in wanted if node["serving"]]
+        undone += ["approving its serving certificate" for _ in allowed]
     else:
         runtime_classes.converge(client, handlers, changes)
-        unapproved = serving.converge(client, wanted, params["timeout"], changes)
+        serving.converge(client, allowed, asked.timeout, changes)
         if client and not changes.check_mode:
-            problems = {**kubelets.verify(client, wanted, params["timeout"], changes), **problems}
-    return {"problems": problems, "undone": undone, "unapproved": unapproved}
+            problems = {**kubelets.verify(client, _configs(asked), asked.timeout, changes), **problems}
+    return Synced(problems, undone)
 
 
-def _audit(client: Client, wanted: list[Json], params: dict[str, Any]) -> dict[str, Any]:
+def compare(asked: Sync, changes: Changes) -> Synced:
     """Change nothing, and yet ask the kubelets, which check mode does not."""
     dry = Changes(check_mode=True)
-    problems = _converge(client, wanted, params, dry)["problems"]
-    return {"pending": dry.actions, "problems": {**kubelets.verify(client, wanted, 0, dry), **problems}}
+    problems = converge(asked, dry).problems
+    changes.warnings += dry.warnings
+    if asked.kubeconfig:
+        problems = {**kubelets.verify(Client.from_kubeconfig(asked.kubeconfig), _configs(asked), 0, dry), **problems}
+    return Synced(problems, pending=dry.records)
 
 
-def _live(client: Client | None, wanted: Sequence[Json], as_kubelet: bool) -> dict[str, Json]:
+def take_back(asked: Reversal, changes: Changes) -> None:
+    client = Client.from_kubeconfig(asked.kubeconfig)
+    if live := describe.node(client, asked.node_name):
+        plan_for = functools.partial(metadata.reversal, earlier=asked.earlier)
+        _patch(client, asked.node_name, live, plan_for, "restore the labels and taints", changes)
+
+
+def _configs(asked: Sync) -> dict[str, Json]:
+    return {node.name: node.config for node in asked.nodes}
+
+
+def _live(client: Client | None, wanted: Sequence[WantedNode], as_kubelet: bool) -> dict[str, Json]:
     if not client:
         return {}
     by_name = as_kubelet or len(wanted) == 1
-    found = [describe.node(client, node["name"]) for node in wanted] if by_name else describe.nodes(client)
+    found = [describe.node(client, node.name) for node in wanted] if by_name else describe.nodes(client)
     return {node["metadata"]["name"]: node for node in found if node}
 
 
-def _as_registered(node: Json) -> Json:
+def _as_registered(node: WantedNode) -> Json:
     """Predict a Node that has yet to join."""
-    return {"metadata": {"labels": node["kubelet_labels"]}, "spec": {"taints": node["taints"]}}
-
-
-def _converge_node(client: Client | None, live: Json, node: Json, as_kubelet: bool, changes: Changes) -> list[str]:
-    plan_for = functools.partial(metadata.plan, labels=node["labels"], taints=node["taints"], as_kubelet=as_kubelet)
-    return _patch(client, node["name"], live, plan_for, "set the labels and taints", changes).undone
+    return {"metadata": {"labels": node.kubelet_labels}, "spec": {"taints": node.taints}}
 
 
 def _patch(
@@ -101,7 +135,11 @@ def _patch(
             raise NotYet(str(error)) from None
 
     if plan.patch:
-        if plan.before != plan.after:
-            changes.show(f"Node {name}", plan.before, plan.after)
-        changes.do(f"{verb} of {name}", lambda: poll(write, path, Deadline(20), 0.05))
+        if plan.keys:
+            changes.show(f"Node {name}", _text(plan.present), _text(plan.wanted))
+        changes.do(f"{verb} of {name}", lambda: poll(write, path, Deadline(20), 0.05), keys=plan.keys, node=name)
     return plan
+
+
+def _text(values: Mapping[str, str]) -> str:
+    return "".join(f"{name}={value}\n" for name, value in sorted(values.items()))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from typing import Any
 
 from ..clients.client import Client
+from ..clients.kubeconfig import Credential
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 from ..unknown import UNKNOWN
@@ -15,18 +16,28 @@ from . import describe, trust
 _SECRETS = "/api/v1/namespaces/kube-system/secrets"
 
 
-def issue(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    changes.do(f"have a join token that lasts {params['ttl']} s", lambda: _put(params))
+@dataclass(frozen=True)
+class Token:
+    kubeconfig: Credential
+    token: str
+    ttl: int
+    timeout: int
+
+
+def issue(asked: Token, changes: Changes) -> list[str]:
+    """Return the hashes of the cluster's CA."""
+    changes.secrets.append(asked.token)
+    changes.do(f"have a join token that lasts {asked.ttl} s", lambda: _put(asked))
     if changes.check_mode:
-        return {"ca_hashes": [UNKNOWN]}
-    authority = trust.published_ca(Client.from_kubeconfig(params["kubeconfig"]))
-    return {"ca_hashes": [certificate.pin for certificate in certificates(authority)]}
+        return [UNKNOWN]
+    authority = trust.published_ca(Client.from_kubeconfig(asked.kubeconfig))
+    return [certificate.pin for certificate in certificates(authority)]
 
 
-def _put(params: dict[str, Any]) -> None:
-    client = Client.from_kubeconfig(params["kubeconfig"])
-    token_id, secret = params["token"].split(".")
-    expires = datetime.now(timezone.utc) + timedelta(seconds=params["ttl"])
+def _put(asked: Token) -> None:
+    client = Client.from_kubeconfig(asked.kubeconfig)
+    token_id, secret = asked.token.split(".")
+    expires = datetime.now(timezone.utc) + timedelta(seconds=asked.ttl)
     token = {
         "metadata": {"name": f"bootstrap-token-{token_id}"},
         "type": "bootstrap.kubernetes.io/token",
@@ -49,10 +60,10 @@ def _put(params: dict[str, Any]) -> None:
             client.create(_SECRETS, token)
 
     # A control plane that has just joined can leave the endpoint silent for a moment.
-    describe.with_retries(stored, params["timeout"])
+    describe.with_retries(stored, asked.timeout)
 
     def signed() -> None:
-        if not trust.has_signature(client, params["token"]):
+        if not trust.has_signature(client, asked.token):
             raise NotYet("cluster-info has no signature for it; is kube-controller-manager running?")
 
-    poll(signed, "the cluster to accept the new join token", Deadline(params["timeout"]))
+    poll(signed, "the cluster to accept the new join token", Deadline(asked.timeout))

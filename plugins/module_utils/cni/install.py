@@ -17,6 +17,24 @@ from ..unknown import UNKNOWN
 from . import conflist, plugins
 from .subnets import pod_subnets
 
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
+    "path": {"type": "path", "default": "/etc/cni/net.d/10-baremetal.conflist"},
+    "pod_cidrs": {"type": "list", "elements": "str"},
+    "name": {"type": "str", "default": "baremetal"},
+    "bridge": {"type": "str", "default": "cni0"},
+    "mtu": {"type": "int"},
+    "interface": {"type": "str"},
+    "ip_masq": {"type": "bool", "default": False},
+    "cni_version": {"type": "str", "default": "1.0.0"},
+    "bin_dir": {"type": "path"},
+    "multicall_binary": {"type": "path"},
+    "force_links": {"type": "bool", "default": False},
+    "on_shadow": {"type": "str", "choices": ["warn", "fail", "move"], "default": "warn"},
+    "mode": {"type": "raw", "default": "0644"},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+}
+DEFAULTS = {name: option.get("default") for name, option in ARGUMENT_SPEC.items()}
+
 _ETHERNET_MTU = 1500
 _MAX_MTU = 65535
 MIN_MTU = {4: 68, 6: 1280}
@@ -65,8 +83,7 @@ def _set_aside(rivals: list[str], changes: Changes) -> dict[str, str]:
     moved = {rival: conflist.unloaded_name(rival) for rival in rivals}
     # The winner goes last, so that none of the others is loaded in between.
     for rival in reversed(rivals):
-        changes.paths.append(rival)
-        changes.do(f"move {rival} to {moved[rival]}", partial(os.rename, rival, moved[rival]), moved[rival])
+        changes.do(f"move {rival} to {moved[rival]}", partial(os.rename, rival, moved[rival]), rival, moved[rival])
     return moved
 
 

@@ -17,6 +17,14 @@ from ..system import environment
 from ..system.changes import Changes
 from ..unknown import UNKNOWN
 
+ARGUMENT_SPEC = {
+    "kubeconfig": {"type": "path", "default": "/etc/kubernetes/kubelet.conf"},
+    "node_name": {"type": "str"},
+    "env_file": {"type": "path"},
+    "timeout": {"type": "float", "default": 180},
+    "interval": {"type": "float", "default": 2},
+}
+
 
 def assigned(node: Json | None) -> list[str]:
     spec = (node or {}).get("spec") or {}

@@ -57,7 +57,7 @@ def on_file() -> Routes | None:
 
 
 def installed() -> Routes:
-    return {route["to"]: route["via"] for route in network.routes("proto", paths.ROUTE_PROTOCOL)}
+    return {route["to"]: route["via"] or "" for route in network.routes("proto", paths.ROUTE_PROTOCOL)}
 
 
 def apply(wanted: Routes) -> list[str]:

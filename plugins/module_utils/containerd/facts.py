@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from .. import paths
+from ..model.observed import ContainerdFacts, ContainerdQuestions
 from ..system.files import read_text
 from ..system.state import State
 from . import config_files, disks, in_use, record
@@ -17,8 +17,7 @@ UNIT_FILE = f"{paths.UNIT_DIR}/containerd.service"
 CHOOSY_SNAPSHOTTERS = ("overlayfs", "btrfs", "zfs")
 
 
-def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
-    """`asked` has the `imports` and `roots` that the patches name, and the `hosts_files` of kube_registries."""
+def gather(asked: ContainerdQuestions) -> ContainerdFacts:
     state = State()
     remembered = record.load(state)
     listed = [path for path in state.get(record.REGISTRY_ENTRY) or [] if path.endswith("/hosts.toml")]
@@ -33,7 +32,7 @@ def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "containerd_files": files,
         "containerd": {
-            "record": remembered and vars(remembered),
+            "record": vars(remembered) if remembered else None,
             "verified": state.get("service/containerd"),
             "hosts_files": listed,
             "imports": imports,

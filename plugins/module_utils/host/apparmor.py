@@ -21,5 +21,5 @@ def lacks_parser() -> bool:
 def tell_containerd(changes: Changes) -> None:
     """Running containers outlive the restart."""
     if systemd.show("containerd").active:
-        changes.restarts.append("containerd")
-        changes.do("restart containerd: it can now use AppArmor", lambda: systemd.systemctl("restart", "containerd"))
+        description = "restart containerd: it can now use AppArmor"
+        changes.do(description, lambda: systemd.systemctl("restart", "containerd"), restarts=["containerd"])

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from ..model.observed import Distribution
 from ..system import environment
 from ..system.files import read_text
 
@@ -19,11 +18,11 @@ _RELEASES = {
 _FAMILY_OF = {"debian": "debian", "ubuntu": "debian", "centos": "el", "fedora": "el", "rhel": "el"}
 
 
-def observe() -> dict[str, Any]:
+def observe() -> Distribution:
     return describe(next(filter(None, map(read_text, _OS_RELEASE)), ""))
 
 
-def describe(os_release: str) -> dict[str, Any]:
+def describe(os_release: str) -> Distribution:
     """Return the distribution's name, its family if it tells of one, and whether it is a supported release."""
     fields = environment.variables(os_release)
     name, version = fields.get("ID", ""), fields.get("VERSION_ID", "")

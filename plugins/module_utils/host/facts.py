@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import socket
 import time
-from collections.abc import Mapping
-from typing import Any
 
 from .. import paths
 from ..cni import conflist
 from ..errors import KubeError
+from ..model.observed import FileSystem, HostQuestions, Route, SystemFacts
 from ..system import network, resolver
 from ..system.commands import which
 from ..system.files import read_text
@@ -24,7 +23,7 @@ RESOLVER_FILES = (
 )
 
 
-def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
+def gather(asked: HostQuestions) -> SystemFacts:
     ports, resolv_conf = asked["ports"], asked["resolv_conf"]
     started = time.time()
     if not which("ip"):
@@ -61,13 +60,13 @@ def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _kernel_ra_interfaces(routes: list[dict[str, Any]]) -> list[str]:
+def _kernel_ra_interfaces(routes: list[Route]) -> list[str]:
     """Return the interfaces whose routes the kernel itself learns from router advertisements."""
     learned = sorted({route["interface"] for route in routes if route["protocol"] == "ra" and route["interface"]})
     return [name for name in learned if read_text(f"/proc/sys/net/ipv6/conf/{name}/accept_ra") != "0\n"]
 
 
-def _disk(path: str) -> dict[str, Any]:
+def _disk(path: str) -> FileSystem:
     """Describe the file system on which a directory is, or will be."""
     while not os.path.exists(path):
         path = os.path.dirname(path)

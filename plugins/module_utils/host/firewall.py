@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
 
 from ..system import systemd
@@ -21,26 +22,29 @@ def frontend() -> str | None:
     return None
 
 
-def converge(
-    ports: Sequence[str],
-    trusted: Sequence[str],
-    vrrp: bool,
-    interface: str,
-    addresses: Sequence[str],
-    pod_interfaces: Sequence[str],
-    changes: Changes,
-) -> None:
-    """Open `ports` (such as "30000-32767/tcp"), and let traffic of the `trusted` subnets in and through, both ways."""
+@dataclass(frozen=True)
+class Openings:
+    """`ports` are such as "30000-32767/tcp". Traffic of the `trusted` subnets goes in and through, both ways."""
+
+    ports: list[str]
+    trusted: list[str]
+    vrrp: bool
+    interface: str
+    addresses: list[str]
+    pod_interfaces: list[str]
+
+
+def converge(openings: Openings, changes: Changes) -> None:
     kind = frontend()
     if kind == "firewalld":
-        zones = _entry_zones(interface, addresses)
-        wanted = [(zone, "port", ports) for zone in zones] + [("trusted", "source", trusted)]
-        wanted += [(zone, "protocol", ["vrrp"]) for zone in zones if vrrp]
+        zones = _entry_zones(openings.interface, openings.addresses)
+        wanted = [(zone, "port", openings.ports) for zone in zones] + [("trusted", "source", openings.trusted)]
+        wanted += [(zone, "protocol", ["vrrp"]) for zone in zones if openings.vrrp]
         # Both sets are changed in place, because a reload would drop other software's runtime rules.
         for scope in (["--permanent"], []):
-            _firewalld(scope, wanted, zones[0], pod_interfaces, changes)
+            _firewalld(scope, wanted, zones[0], openings.pod_interfaces, changes)
     elif kind == "ufw":
-        _ufw(ports, trusted, vrrp, changes)
+        _ufw(openings.ports, openings.trusted, openings.vrrp, changes)
 
 
 def _entry_zones(interface: str, addresses: Sequence[str]) -> list[str]:

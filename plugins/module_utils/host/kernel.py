@@ -8,6 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from ..errors import KubeError
+from ..model.change import Key
 from ..system.changes import Changes, File
 from ..system.commands import attempt, run
 from ..system.files import HEADER, read_text
@@ -68,7 +69,8 @@ def converge(modules: Sequence[str], sysctls: Mapping[str, str], changes: Change
     for key, value in sysctls.items():
         # Setting one can reset another, as ip_forward does.
         if key in unset or not _holds(key, value):
-            changes.do(f"set {key} = {value}", functools.partial(_set, key, value))
+            before = " ".join((read_text(f"{_PROC_SYS}/{sysctl_path(key)}") or "").split()) or None
+            changes.do(f"set {key} = {value}", functools.partial(_set, key, value), keys=[Key(key, before, value)])
     changes.put(File(SYSCTL_FILE, HEADER + "".join(f"{key} = {value}\n" for key, value in sysctls.items())))
 
 

@@ -6,11 +6,11 @@ import contextlib
 import glob
 import os
 import re
-from typing import Any
 
 from .. import paths
 from ..clients import cri
 from ..errors import KubeError
+from ..model.observed import ApiServer, Member, Running
 from ..system import environment, systemd
 from ..system.commands import attempt
 from ..system.files import read_text
@@ -22,7 +22,7 @@ KUBEADM_FILES = tuple(
 _OPERATOR_ENV_FILES = ("/etc/default/kubelet", "/etc/sysconfig/kubelet")
 
 
-def observe() -> dict[str, Any]:
+def observe() -> Member:
     systemd_cgroup, kubelet = None, systemd.show("kubelet")
     with contextlib.suppress(KubeError):
         systemd_cgroup = cri.uses_systemd_cgroup(cri.live_config())
@@ -71,14 +71,14 @@ def _version(program: str) -> str | None:
     return match and match[0]
 
 
-def api_server() -> dict[str, Any] | None:
+def api_server() -> ApiServer | None:
     """Return where this host's API server listens, if it has one."""
     manifest = read_text(f"{paths.MANIFEST_DIR}/kube-apiserver.yaml") or ""
     address, port = re.search(r"--advertise-address=([\w.:]+)", manifest), re.search(r"--secure-port=(\d+)", manifest)
     return {"address": address[1], "port": int(port[1])} if address and port else None
 
 
-def describe() -> dict[str, Any]:
+def describe() -> Running:
     """Enough to write the variables of a node that something else set up."""
     kubelet, containerd = systemd.show("kubelet"), systemd.show("containerd")
     return {

@@ -8,11 +8,12 @@ import functools
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from .. import paths
 from ..clients import kubeconfig, tls
 from ..errors import KubeError
+from ..model.observed import Record
 from ..system.changes import Changes, File
 from ..system.commands import run
 from ..system.files import read_text, write_link, write_text
@@ -25,10 +26,10 @@ CLIENT, SERVING = "client", "serving"
 KUBECONFIG, SERVING_CERTIFICATE, SERVING_KEY = "kubeconfig", "serving.crt", "serving.key"
 
 
-def observe() -> dict[str, Any]:
+def observe() -> dict[str, str]:
     """Return the certificates in use, leaving out one whose key does not fit it."""
     directory = os.path.dirname(os.path.realpath(paths.KUBELET_KUBECONFIG))
-    found: dict[str, Any] = {"directory": directory}
+    found = {"directory": directory}
     with contextlib.suppress(KubeError):
         config = kubeconfig.load(paths.KUBELET_KUBECONFIG)
         config.tls_context()
@@ -36,7 +37,7 @@ def observe() -> dict[str, Any]:
     with contextlib.suppress(OSError):
         certificate = f"{directory}/{SERVING_CERTIFICATE}"
         tls.show_files(tls.context(insecure=True), certificate, f"{directory}/{SERVING_KEY}")
-        found[SERVING] = read_text(certificate)
+        found[SERVING] = read_text(certificate) or ""
     return found
 
 
@@ -44,14 +45,21 @@ def _new_key_path(directory: str, use: str) -> str:
     return f"{directory}/.new-{use}.key"
 
 
-def request(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Subject:
+    directory: str
+    node_name: str
+    serving_names: list[str]
+
+
+def request(asked: Subject, changes: Changes) -> dict[str, str]:
     """Make new keys beside the ones in use, and return a signing request for each."""
     requests = dict.fromkeys((CLIENT, SERVING), UNKNOWN)
 
     def make(use: str, names: Sequence[str]) -> None:
-        path = _new_key_path(params["directory"], use)
+        path = _new_key_path(asked.directory, use)
         write_text(path, run(["openssl", "genpkey", "-algorithm", "ed25519"]), 0o600, 0o700)
-        subject = f"/O=system:nodes/CN=system:node:{params['node_name']}"
+        subject = f"/O=system:nodes/CN=system:node:{asked.node_name}"
         extension = ["-addext", f"subjectAltName={','.join(names)}"] if names else []
         # Its own configuration, since the host's may add extensions.
         settings = "[req]\ndistinguished_name=subject\n[subject]\n"
@@ -59,14 +67,24 @@ def request(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
         requests[use] = run(command, stdin=settings)
 
     with exclusive(changes.check_mode):
-        for use, names in ((CLIENT, []), (SERVING, params["serving_names"])):
+        for use, names in ((CLIENT, []), (SERVING, asked.serving_names)):
             changes.do(f"make a new {use} key", functools.partial(make, use, names))
-    return {"requests": requests}
+    return requests
 
 
-def install(params: dict[str, Any], changes: Changes) -> None:
+@dataclass(frozen=True)
+class Issued:
+    directory: str
+    server: str
+    # By use, and the CA.
+    certificates: dict[str, str]
+    record: Record
+    reason: str
+
+
+def install(asked: Issued, changes: Changes) -> None:
     """Put the signed certificates and their keys in use. The kubelet takes them at its next start."""
-    directory, certificates = params["directory"], params["certificates"]
+    directory, certificates = asked.directory, asked.certificates
 
     def write(name: str, text: str) -> None:
         write_text(f"{directory}/{name}", text, 0o600, 0o700)
@@ -76,10 +94,10 @@ def install(params: dict[str, Any], changes: Changes) -> None:
 
     def replace_all() -> None:
         state.set("service/kubelet", None)
-        state.set(ENROLMENT, params["record"])
+        state.set(ENROLMENT, asked.record)
         write(SERVING_KEY, new_key(SERVING))
         write(SERVING_CERTIFICATE, certificates[SERVING])
-        write(KUBECONFIG, _kubeconfig(params["server"], certificates, new_key(CLIENT)))
+        write(KUBECONFIG, _kubeconfig(asked.server, certificates, new_key(CLIENT)))
         write_link(paths.KUBELET_KUBECONFIG, f"{directory}/{KUBECONFIG}")
         unused = [_new_key_path(directory, use) for use in (CLIENT, SERVING)]
         other = TMPFS_DIR if directory == DISK_DIR else DISK_DIR
@@ -91,8 +109,8 @@ def install(params: dict[str, Any], changes: Changes) -> None:
 
     with exclusive(changes.check_mode) as state:
         changes.put(File(paths.CLUSTER_CA, certificates["ca"]))
-        changes.paths.extend(f"{directory}/{name}" for name in (KUBECONFIG, SERVING_CERTIFICATE, SERVING_KEY))
-        changes.do(f"install new certificates: {params['reason']}", replace_all)
+        written = [f"{directory}/{name}" for name in (KUBECONFIG, SERVING_CERTIFICATE, SERVING_KEY)]
+        changes.do(f"install new certificates: {asked.reason}", replace_all, *written)
 
 
 def _kubeconfig(server: str, certificates: Mapping[str, str], key: str) -> str:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from .. import paths
 from ..clients.client import Client
 from ..cluster import describe
+from ..model.observed import Record
 from ..system.files import read_text
 from ..system.state import ENROLMENT, State
 from . import patch_files
@@ -30,7 +30,7 @@ def on_host() -> str | None:
     return next((text for text in documents if re.search(r'(?m)^kind: "ClusterConfiguration"$', text)), None)
 
 
-def outdated(record: Mapping[str, Any], manifests: Mapping[str, str], patches: Mapping[str, str]) -> list[str]:
+def outdated(record: Record, manifests: Mapping[str, str], patches: Mapping[str, str]) -> list[str]:
     """Return the parts whose manifest or patch files, given as digests, are not those that were verified."""
     verified, patched = record.get("manifests", {}), record.get("patches", {})
     edited = [part for part in verified if verified[part] != manifests.get(part)]

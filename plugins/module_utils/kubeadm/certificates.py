@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
 
 from ..system.changes import Changes
 from ..system.state import ENROLMENT, State
 from . import applied, command
 
 
-def upload(params: dict[str, Any], changes: Changes) -> None:
+@dataclass(frozen=True)
+class Upload:
+    certificate_key: str
+    timeout: int
+
+
+def upload(asked: Upload, changes: Changes) -> None:
     """kubeadm encrypts them with the key, and the cluster deletes them two hours after the latest upload."""
 
+    changes.secrets.append(asked.certificate_key)
+
     def run() -> None:
-        record, cluster = State().get(ENROLMENT), applied.in_cluster(params["timeout"])
+        record, cluster = State().get(ENROLMENT), applied.in_cluster(asked.timeout)
         place = record["address"], record["port"], record["name"]
-        init = command.init_configuration(cluster, *place, certificateKey=params["certificate_key"])
+        init = command.init_configuration(cluster, *place, certificateKey=asked.certificate_key)
         arguments = ["init", "phase", "upload-certs", "--upload-certs", "--skip-certificate-key-print"]
         command.kubeadm(arguments, [init, cluster])
 

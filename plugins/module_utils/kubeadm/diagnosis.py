@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from ..kubelet import health
+from ..model.observed import Record
 from ..poller import NotYet
 from ..system import systemd
 from ..system.commands import last_error
@@ -13,7 +13,7 @@ from . import manifests, static_pods
 from .command import KubeadmFailed
 
 
-def explain(error: KubeadmFailed, record: Mapping[str, Any], since: float) -> str:
+def explain(error: KubeadmFailed, record: Record, since: float) -> str:
     """For an init or a join that began at `since`. Until it has started the kubelet, kubeadm knows best."""
     if systemd.show("kubelet").started < since:
         return str(error)

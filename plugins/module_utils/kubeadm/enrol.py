@@ -7,7 +7,7 @@ import glob
 import os
 import time
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from .. import paths
 from ..clients.client import Client, Unreachable
@@ -15,11 +15,11 @@ from ..cluster import describe, trust
 from ..cluster.node_watch import NodeWatch
 from ..errors import KubeError
 from ..kubelet import health, health_relay
+from ..model.observed import Record
 from ..poller import Deadline, NotYet, poll
 from ..system import service, systemd
-from ..system.changes import Changes
+from ..system.changes import Changes, File
 from ..system.state import ENROLMENT, State, digest, exclusive
-from ..transport import unpack, unpack_files
 from . import applied, command, diagnosis, manifests, patch_files, static_pods
 from .command import Document
 from .enrolment import DONE, INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE, STARTED, recorded
@@ -47,34 +47,50 @@ _INIT_FILES = (
 )
 
 
-def converge(params: dict[str, Any], changes: Changes) -> None:
-    name, action = params["record"]["name"], params["record"]["action"]
+@dataclass(frozen=True)
+class Enrolling:
+    record: Record
+    documents: Sequence[Document]
+    # All of the node's documents, with credentials that open nothing.
+    to_validate: Sequence[Document]
+    # Whether the wanted kubeadm is there already, and so can be asked in check mode.
+    has_kubeadm: bool
+    stored: File
+    secrets: list[str]
+    kubelet_flags: list[str]
+    patch_directory: str | None
+    healthz_address: str
+    # The digests of the manifests and patches that the plan found to be right.
+    verified: dict[str, dict[str, str]]
+    timeout: int
+    command_timeout: int
+
+
+def converge(asked: Enrolling, changes: Changes) -> None:
+    name, action = asked.record["name"], asked.record["action"]
     with exclusive(changes.check_mode) as state:
         earlier = recorded(state)
         if action != ISSUED and (not earlier or earlier["phase"] != DONE):
-            documents = unpack(params["documents"])
-            changes.secrets += unpack(params["secrets"])
-            if not changes.check_mode or params["validate"]:
-                command.validate(unpack(params["stream"]))
-            for file in unpack_files(params["files"]):
-                changes.put(file)
-            changes.restarts.append("kubelet")
+            changes.secrets += asked.secrets
+            if not changes.check_mode or asked.has_kubeadm:
+                command.validate(asked.to_validate)
+            changes.put(asked.stored)
             verb = "resume" if earlier else "run"
-            changes.do(f"{verb} kubeadm {action} as {name}", lambda: _enrol(params, documents, state))
+            changes.do(f"{verb} kubeadm {action} as {name}", lambda: _enrol(asked, state), restarts=["kubelet"])
             return
-        if earlier and params["verified"]["manifests"].keys() - earlier.get("manifests", {}).keys():
-            changes.do("record the control plane's manifests", lambda: applied.note(state, **params["verified"]))
+        if earlier and asked.verified["manifests"].keys() - earlier.get("manifests", {}).keys():
+            changes.do("record the control plane's manifests", lambda: applied.note(state, **asked.verified))
         if not changes.check_mode:
-            _await_membership(name, params["timeout"])
+            _await_membership(name, asked.timeout)
 
 
-def _enrol(params: dict[str, Any], documents: Sequence[Document], state: State) -> None:
-    record, earlier = params["record"], recorded(state)
+def _enrol(asked: Enrolling, state: State) -> None:
+    record, earlier, documents = asked.record, recorded(state), asked.documents
     name, action = record["name"], record["action"]
-    inputs, patches = digest(record), patch_files.digests_in(params["patch_directory"])
+    inputs, patches = digest(record), patch_files.digests_in(asked.patch_directory)
     if not (earlier and action == JOIN and _is_ready(name)):
         if action != INIT:
-            _await_endpoint(documents, params["timeout"])
+            _await_endpoint(documents, asked.timeout)
         state.set(ENROLMENT, {**record, "phase": STARTED, "inputs": inputs})
         arguments = ["init", "--skip-token-print"] if action == INIT else ["join"]
         if earlier:
@@ -86,12 +102,12 @@ def _enrol(params: dict[str, Any], documents: Sequence[Document], state: State) 
                 arguments.append("--skip-phases=check-etcd")
         began = time.time()
         try:
-            with health_relay.to(params["healthz_address"]):
-                command.kubeadm(arguments, documents, params["command_timeout"])
+            with health_relay.to(asked.healthz_address):
+                command.kubeadm(arguments, documents, asked.command_timeout)
         except command.KubeadmFailed as error:
             raise KubeError(f"{diagnosis.explain(error, record, began)}\nThe next run resumes from here.") from None
-    service.verify("kubelet", lambda unit: health.check(unit, params["kubelet_flags"]), params["timeout"])
-    _await_membership(name, params["timeout"])
+    service.verify("kubelet", lambda unit: health.check(unit, asked.kubelet_flags), asked.timeout)
+    _await_membership(name, asked.timeout)
     state.set(ENROLMENT, {**record, "phase": DONE, "patches": patches, "manifests": manifests.digests()})
 
 

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from typing import Any
 
 from .. import paths
 from ..clients import kubeconfig
@@ -14,9 +12,10 @@ from ..cni import conflist, route_status
 from ..errors import KubeError
 from ..host import running
 from ..identity import credentials
+from ..model.observed import AnyHost, Contact, Enrolment, JoinToken, Member, Record
 from ..poller import Deadline, NotYet, poll
 from ..redact import redact
-from ..rollout import restore
+from ..system import restore
 from ..system.files import read_text
 from ..system.machine import default_node_name, machine_id
 from ..system.state import ENROLMENT, State
@@ -38,20 +37,19 @@ _SIGNING_TIME = 20
 _ETCD_DATA = "/var/lib/etcd/member"
 
 
-def recorded(state: State) -> dict[str, Any] | None:
+def recorded(state: State) -> Record | None:
     """Return the record of this host's enrolment. After a `kubeadm reset` by hand, it no longer counts."""
-    record: dict[str, Any] | None = state.get(ENROLMENT)
+    record: Record | None = state.get(ENROLMENT)
     was_reset = (
         record and record["phase"] == DONE and record["action"] != ISSUED and not any(map(os.path.exists, _TRACES))
     )
     return None if was_reset else record
 
 
-def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> dict[str, Any]:
-    """`join` has the token and the CA hashes to try, if the user gave them."""
+def observe(name: str, endpoint: str | None, join: JoinToken | None) -> Enrolment:
     state = State()
     record, guard = recorded(state), restore.manifest()
-    found: dict[str, Any] = {
+    found: AnyHost = {
         "record": record,
         "machine_id": machine_id(),
         "hostname": default_node_name(),
@@ -59,7 +57,7 @@ def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> 
         "last_host": (state.get(ENROLMENT) or {}).get("host"),
         "lost_its_state": state.is_empty and os.path.exists(paths.KUBELET_UNIT_DROP_IN),
         "installed": {name: (state.get(f"artifact/{name}") or {}).get("version") for name in ("kubeadm", "containerd")},
-        "guard": guard and {"owner": guard["owner"], "restored": guard.get("restored")},
+        "guard": {"owner": guard["owner"], "restored": guard.get("restored")} if guard else None,
         "traces": [path for path in _TRACES if os.path.exists(path)],
         "etcd_data": os.path.exists(_ETCD_DATA),
         "ca_hashes": [certificate.pin for certificate in certificates(read_text(paths.CLUSTER_CA) or "")],
@@ -67,28 +65,39 @@ def observe(name: str, endpoint: str | None, join: Mapping[str, Any] | None) -> 
     }
     is_done = bool(record and record["phase"] == DONE)
     is_foreign = not record and os.path.exists(paths.KUBELET_KUBECONFIG)
+    contact: Contact = {}
+    member: Member = {}
     if is_done or is_foreign:
-        if os.path.exists(paths.ADMIN_KUBECONFIG):
-            try:
-                found["administered"] = describe.administered(kubeconfig.load(paths.ADMIN_KUBECONFIG))
-            except KubeError as error:
-                found["admin_error"] = redact(str(error))
-        found.update(_as_member(), serving_names=_serving_names())
-        found.update(running.observe(), certificates=running.certificate_ends())
-        found.update(_pod_network(), api_is_down=_is_api_down())
-        if not state.get("artifact/kubelet"):
-            found["running"] = running.describe()
-        if record and record["action"] == ISSUED:
-            found["credentials"] = credentials.observe()
+        contact, member = _as_member(), _of_member(record, state)
     elif endpoint and join:
-        found.update(_as_newcomer(name, endpoint, join))
+        contact = _as_newcomer(name, endpoint, join)
     elif endpoint and not record:
-        found["endpoint_answers"] = _answers(endpoint)
+        contact = {"endpoint_answers": _answers(endpoint)}
+    return {**found, **contact, **member}
+
+
+def _of_member(record: Record | None, state: State) -> Member:
+    found: Member = {
+        **running.observe(),
+        **_pod_network(),
+        "serving_names": _serving_names(),
+        "certificates": running.certificate_ends(),
+        "api_is_down": _is_api_down(),
+    }
+    if os.path.exists(paths.ADMIN_KUBECONFIG):
+        try:
+            found["administered"] = describe.administered(kubeconfig.load(paths.ADMIN_KUBECONFIG))
+        except KubeError as error:
+            found["admin_error"] = redact(str(error))
+    if not state.get("artifact/kubelet"):
+        found["running"] = running.describe()
+    if record and record["action"] == ISSUED:
+        found["credentials"] = credentials.observe()
     return found
 
 
-def _as_member() -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def _as_member() -> Contact:
+    found: Contact = {}
     try:
         config = kubeconfig.load(paths.KUBELET_KUBECONFIG)
         certificate = Certificate(config.client_certificate_pem)
@@ -100,7 +109,7 @@ def _as_member() -> dict[str, Any]:
         return {**found, "error": redact(str(error))}
 
 
-def _pod_network() -> dict[str, Any]:
+def _pod_network() -> Member:
     status = route_status.load() or route_status.Status()
     stalled = [f"{route_status.SERVICE} does not follow the cluster: {status.error}"] if status.error else []
     return {
@@ -113,7 +122,7 @@ def _pod_network() -> dict[str, Any]:
 def _is_api_down() -> bool:
     """The endpoint may be served by another control plane, so this host's own API server is asked."""
     server = running.api_server()
-    return bool(server and not static_pods.is_healthy("kube-apiserver", server))
+    return bool(server and not static_pods.is_healthy("kube-apiserver", {**server, "name": ""}))
 
 
 def _serving_names() -> list[str]:
@@ -122,18 +131,18 @@ def _serving_names() -> list[str]:
     return found[0].alternative_names if found and not found[0].expired else []
 
 
-def _as_newcomer(name: str, endpoint: str, join: Mapping[str, Any]) -> dict[str, Any]:
+def _as_newcomer(name: str, endpoint: str, join: JoinToken) -> Contact:
     rejected = (
-        f"kube_join_token: {endpoint} rejects the token with id {join['token'][:6]}; it is wrong or has "
+        f"kube_join_token: {endpoint} rejects the token with id {join.token[:6]}; it is wrong or has "
         "expired. Create one with `kubeadm token create`, or give kube_api_kubeconfig."
     )
 
     def signed() -> None:
-        if not trust.has_signature(trust.anonymous(endpoint), join["token"]):
+        if not trust.has_signature(trust.anonymous(endpoint), join.token):
             raise NotYet("cluster-info is not signed with it; it may have been deleted just now")
 
     try:
-        found = _look(trust.with_token(endpoint, join["token"], join["ca_hashes"]), name)
+        found = _look(trust.with_token(endpoint, join.token, join.ca_hashes), name)
         poll(signed, "the cluster to sign for kube_join_token", Deadline(_SIGNING_TIME), interval=0.5)
         return {**found, "token_works": True}
     except ApiError as error:
@@ -144,13 +153,13 @@ def _as_newcomer(name: str, endpoint: str, join: Mapping[str, Any]) -> dict[str,
         return {"error": str(error), "endpoint_answers": True}
 
 
-def _look(config: kubeconfig.Kubeconfig, name: str) -> dict[str, Any]:
+def _look(config: kubeconfig.Kubeconfig, name: str) -> Contact:
     client = Client(config)
     node = describe.node(client, name)
     return {
         "cluster": describe.cluster(client, config.ca_pem),
         "name": name,
-        "node": node and describe.summary(node),
+        "node": describe.summary(node) if node else None,
         "node_metadata": node and metadata.excerpt(node),
         "may_list_nodes": node_readers.may_list(client),
     }

@@ -7,10 +7,10 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from .. import paths
 from ..errors import KubeError
+from ..model.observed import ControlPlaneQuestions, StaticPods
 from ..system import systemd
 from ..system.files import read_text
 from ..system.state import ENROLMENT, State
@@ -22,13 +22,12 @@ from .enrolment import DONE
 _NAME_LENGTH = 15
 
 
-def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
-    """`paths` has every absolute path in the inventory's kubeadm patches, as it cannot yet be said which count."""
+def gather(asked: ControlPlaneQuestions) -> StaticPods:
     patches = {directory: patch_files.read(directory) for directory in asked["patch_directories"]}
     texts = [text for files in patches.values() for text in (files or {}).values()]
     named = [*asked["paths"], *(path for text in texts for path in re.findall(r"""(?<![\w/])/[^\s"',:}\]]*""", text))]
     live = manifests.live()
-    found: dict[str, Any] = {"patches": patches, "existing": _existing(named), "manifests": live}
+    found: StaticPods = {"patches": patches, "existing": _existing(named), "manifests": live}
     found["keys"] = glob.glob(f"{paths.PKI_DIR}/**/*ca.key", recursive=True)
     if live:
         found["processes"], found["copies"] = _processes(), _copies()
@@ -36,7 +35,7 @@ def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
             found["rendered"] = _rendered(live, [directory for directory, files in patches.items() if files])
         except KubeError as error:
             found["render_error"] = str(error)
-    return {"static_pods": found}
+    return found
 
 
 def _existing(named: Iterable[str]) -> dict[str, str]:

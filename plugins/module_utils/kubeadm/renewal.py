@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Any
 
 from ..clients import cri
 from ..errors import KubeError
+from ..model.observed import Record
 from ..poller import Deadline, NotYet, poll
 from ..system.files import read_text
 from ..x509 import Certificate
@@ -22,7 +22,7 @@ def unmoved(before: Mapping[str, datetime]) -> dict[str, datetime]:
     return {path: end for path, end in ends(before).items() if end <= before[path]}
 
 
-def renew(before: Mapping[str, datetime], record: Mapping[str, Any], timeout: float) -> None:
+def renew(before: Mapping[str, datetime], record: Record, timeout: float) -> None:
     """`before` has the ends that must move. kubeadm passes over what it cannot renew, and still succeeds."""
     said = command.kubeadm(["certs", "renew", "all"], [])
     # The controller manager and the scheduler read their kubeconfigs only at start.
@@ -33,7 +33,7 @@ def renew(before: Mapping[str, datetime], record: Mapping[str, Any], timeout: fl
         raise KubeError(f"After `kubeadm certs renew all`, {listed}. kubeadm says:\n{said.strip()}")
 
 
-def _restart(part: str, record: Mapping[str, Any], timeout: float) -> None:
+def _restart(part: str, record: Record, timeout: float) -> None:
     pods = static_pods.running(part, record["name"])
     before = cri.restarts(pods)
     cri.stop_containers(pods)

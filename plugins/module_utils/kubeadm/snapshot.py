@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import itertools
 import os
-from typing import Any
 
 from .. import paths
 from ..errors import KubeError
@@ -16,12 +15,11 @@ from . import etcd
 DIRECTORY = f"{paths.STATE_DIR}/etcd-snapshots"
 
 
-def take(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+def take(name: str, changes: Changes) -> None:
     """An earlier snapshot is never replaced: it may be the only one from before a failed upgrade."""
-    names = (f"{DIRECTORY}/{params['name']}-{number}.db" for number in itertools.count(1))
-    path = next(name for name in names if not os.path.exists(name))
+    names = (f"{DIRECTORY}/{name}-{number}.db" for number in itertools.count(1))
+    path = next(path for path in names if not os.path.exists(path))
     changes.do(f"save a snapshot of etcd as {path}", lambda: _save(path), path)
-    return {"path": path}
 
 
 def _save(path: str) -> None:

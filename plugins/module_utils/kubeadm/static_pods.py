@@ -6,13 +6,13 @@ import contextlib
 import glob
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from ..clients import cri
 from ..clients.http import require_healthy
 from ..errors import KubeError
 from ..kubelet import health
+from ..model.observed import Place
 from ..poller import Deadline, NotYet, WaitTimeout, poll
 from ..system import systemd
 from ..system.commands import last_error
@@ -45,7 +45,7 @@ def remove(parts: Iterable[str], node: str) -> None:
             cri.remove_sandbox(box)
 
 
-def health_url(part: str, record: Mapping[str, Any]) -> str:
+def health_url(part: str, place: Place) -> str:
     """A patch may have moved the endpoint, so the manifest says where it is."""
     manifest = read_text(manifests.path(part)) or ""
     if part == "etcd":
@@ -53,27 +53,27 @@ def health_url(part: str, record: Mapping[str, Any]) -> str:
     bound = manifests.flag(manifest, "bind-address")
     address = None if bound in ("0.0.0.0", "::") else bound
     if part == "kube-apiserver":
-        return f"https://{host_port(address or record['address'], record['port'])}/readyz"
+        return f"https://{host_port(address or place['address'], place['port'])}/readyz"
     port = manifests.flag(manifest, "secure-port") or ""
     return f"https://{host_port(address or '127.0.0.1', int(port) if port.isdigit() else _PORTS[part])}/healthz"
 
 
-def is_healthy(part: str, record: Mapping[str, Any]) -> bool:
+def is_healthy(part: str, place: Place) -> bool:
     try:
-        require_healthy(health_url(part, record))
+        require_healthy(health_url(part, place))
     except NotYet:
         return False
     return True
 
 
-def await_healthy(part: str, record: Mapping[str, Any], timeout: float, not_pods: set[str]) -> None:
+def await_healthy(part: str, place: Place, timeout: float, not_pods: set[str]) -> None:
     """Wait for the pod that replaces `not_pods` to be healthy. One that keeps ending cuts the wait short."""
     # The kubelet goes on counting for a manifest that it has run before, so only counts seen here tell.
     restarts: set[int] = set()
     notice = Deadline(_NOTICE)
 
     def healthy() -> None:
-        pods = running(part, record["name"])
+        pods = running(part, place["name"])
         is_old = bool(pods & not_pods)
         if not pods or (is_old and notice.remaining):
             raise NotYet("the kubelet has not started the new pod")
@@ -83,16 +83,16 @@ def await_healthy(part: str, record: Mapping[str, Any], timeout: float, not_pods
         else:
             restarts.add(cri.restarts(pods))
         try:
-            require_healthy(health_url(part, record))
+            require_healthy(health_url(part, place))
         except NotYet:
             if not_pods and len(restarts - {0}) >= 2:
-                raise KubeError(f"{part} exits soon after each start: {why_down(part, record['name'])}") from None
+                raise KubeError(f"{part} exits soon after each start: {why_down(part, place['name'])}") from None
             raise
 
     try:
         poll(healthy, f"{part} to be healthy", Deadline(timeout), interval=0.5)
     except WaitTimeout as error:
-        raise KubeError(f"{part} is not healthy: {why_down(part, record['name'])}\n{error}") from None
+        raise KubeError(f"{part} is not healthy: {why_down(part, place['name'])}\n{error}") from None
 
 
 def why_down(part: str, node: str) -> str:

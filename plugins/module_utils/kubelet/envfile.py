@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..errors import KubeError
@@ -15,6 +15,27 @@ from ..system import environment, resolver
 from ..system.changes import Changes, File
 from ..system.files import read_text
 from . import flags as kubelet_flags
+
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
+    "path": {"type": "path", "required": True},
+    "variable": {"type": "str", "default": "KUBELET_EXTRA_ARGS"},
+    "kubernetes_version": {"type": "raw"},
+    "node_name": {"type": "str"},
+    "node_ips": {"type": "list", "elements": "str"},
+    "address": {"type": "str"},
+    "labels": {"type": "dict"},
+    "taints": {"type": "list", "elements": "raw"},
+    "register_with_taints": {"type": "bool", "default": True},
+    "runtime": {"type": "str", "choices": ["containerd", "crio"]},
+    "cri_socket": {"type": "str"},
+    "resolv_conf": {"type": "str", "default": "auto"},
+    "cloud_provider": {"type": "str"},
+    "extra_args": {"type": "dict"},
+    "secret_args": {"type": "str", "no_log": True},
+    "mode": {"type": "raw"},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+}
+DEFAULTS = {name: option.get("default") for name, option in ARGUMENT_SPEC.items()}
 
 # Linux starts no program that has a longer string in its environment.
 _MAX_VARIABLE_BYTES = 128 * 1024 - 1
@@ -152,3 +173,9 @@ def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
     has_other_text = present is not None and content is not None and not _is_only(present, variable)
     changes.put(File(path, content, mode, directory_mode=0o700, shared=has_other_text))
     return {"flags": shown}
+
+
+def shown_flags(options: Mapping[str, Any]) -> list[str]:
+    """Return the flags that the module would, for options that name no resolver file."""
+    flags = kubelet_flags.from_options({**options, "resolv_conf": None}, Findings(), warn=lambda text: None)
+    return list(map(kubelet_flags.masked, flags))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Mapping
-from typing import Any
 
 from .. import paths
 from ..system import environment
@@ -28,7 +27,7 @@ _STATE = {
 }
 
 
-def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
+def gather() -> dict[str, str]:
     drop_ins = [
         os.path.join(directory, name)
         for directory, _, names in os.walk(paths.KUBELET_DROP_IN_DIR)
@@ -36,7 +35,7 @@ def gather(asked: Mapping[str, Any]) -> dict[str, Any]:
         if name.endswith(".conf")
     ]
     texts = {path: read_text(path) for path in (paths.KUBELET_CONFIG, *drop_ins, *ENV_FILES)}
-    return {"kubelet_files": {path: text for path, text in texts.items() if text is not None}}
+    return {path: text for path, text in texts.items() if text is not None}
 
 
 def flags_in(files: Mapping[str, str]) -> dict[str, tuple[str, str]]:
@@ -54,7 +53,7 @@ def flags_in(files: Mapping[str, str]) -> dict[str, tuple[str, str]]:
 
 def state_elsewhere() -> list[str]:
     """Return the kubelet's own files and directories outside its usual one. What lies beside them may be anyone's."""
-    flags = flags_in(gather({})["kubelet_files"])
+    flags = flags_in(gather())
     found = [
         path
         for flag, names in _STATE.items()

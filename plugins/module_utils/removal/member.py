@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import socket
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 from urllib.parse import urlsplit
 
 from ..clients import grpc
@@ -13,6 +13,7 @@ from ..clients.channel import Failed
 from ..clients.client import Client
 from ..clients.etcd import Client as EtcdClient
 from ..clients.etcd import Member, is_final
+from ..clients.kubeconfig import Credential
 from ..cluster import describe
 from ..errors import KubeError
 from ..kubeadm import etcd, quorum
@@ -20,14 +21,22 @@ from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 
 
-def leave_etcd(params: dict[str, Any], changes: Changes) -> None:
+@dataclass(frozen=True)
+class Leaving:
+    node_name: str
+    addresses: list[str]
+    check_only: bool = False
+    timeout: int = 60
+
+
+def leave_etcd(asked: Leaving, changes: Changes) -> None:
     """Runs on a control plane that stays."""
     if not etcd.is_stacked():
         return
-    name, local = params["node_name"], etcd.local()
+    name, local = asked.node_name, etcd.local()
     members = local.members()
-    leaving = _members_of(name, params["addresses"], members)
-    if not leaving and not params["check_only"]:
+    leaving = _members_of(name, asked.addresses, members)
+    if not leaving and not asked.check_only:
         for member in members:
             if not member.name:
                 changes.warn(f"etcd keeps {member}, which never started: that is no known address of {name}.")
@@ -35,8 +44,8 @@ def leave_etcd(params: dict[str, Any], changes: Changes) -> None:
         found = quorum.survey(members)
         if not found.allows_removal(member):
             raise KubeError(f"etcd would be left without a quorum if {name} went, because {found.shortfall()}")
-        if not params["check_only"]:
-            changes.do(f"remove {name} from etcd", partial(_remove, local, member, params["timeout"]))
+        if not asked.check_only:
+            changes.do(f"remove {name} from etcd", partial(_remove, local, member, asked.timeout))
         members = [other for other in members if other != member]
 
 
@@ -84,7 +93,14 @@ def _remove(local: EtcdClient, member: Member, timeout: float) -> None:
     poll(attempt, f"etcd to remove {member}", Deadline(timeout), 1)
 
 
-def delete_node(params: dict[str, Any], changes: Changes) -> None:
-    client, name = Client.from_kubeconfig(params["kubeconfig"]), params["node_name"]
-    if describe.with_retries(lambda: describe.node(client, name), params["timeout"]):
+@dataclass(frozen=True)
+class Deletion:
+    kubeconfig: Credential
+    node_name: str
+    timeout: int
+
+
+def delete_node(asked: Deletion, changes: Changes) -> None:
+    client, name = Client.from_kubeconfig(asked.kubeconfig), asked.node_name
+    if describe.with_retries(lambda: describe.node(client, name), asked.timeout):
         changes.do(f"delete the Node {name}", lambda: client.delete(f"/api/v1/nodes/{name}"))

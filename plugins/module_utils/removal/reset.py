@@ -1,4 +1,4 @@
-"""Takes Kubernetes off a host. Its programs, containerd and the operating system's settings stay.
+"""Takes Kubernetes off a host. Its binaries, containerd and the operating system's settings stay.
 
 `kubeadm reset` is not used, since it deletes what it could not unmount.
 """
@@ -8,20 +8,18 @@ from __future__ import annotations
 import functools
 import glob
 import os
-from typing import Any
 
 from .. import paths
 from ..clients import cri
-from ..cni import route_status
-from ..cni.handover import remove_bridge_network
-from ..cni.network import BRIDGE, NETWORK_NAME
 from ..errors import KubeError
 from ..identity.credentials import TMPFS_DIR
-from ..kubeadm import etcd, vip
+from ..kubeadm import etcd
 from ..kubelet.facts import state_elsewhere
-from ..rollout import guard, restore
-from ..system import systemd
-from ..system.changes import Changes, File
+from ..resources.order import ORDER
+from ..resources.pod_network import BRIDGE, NETWORK_NAME
+from ..rollout import guard
+from ..system import restore, systemd
+from ..system.changes import Changes
 from ..system.commands import run
 from ..system.machine import machine_id
 from ..system.state import ENROLMENT, exclusive
@@ -29,31 +27,31 @@ from . import configuration, mounts, rules
 
 _DIRECTORIES = (paths.KUBELET_DIR, f"{paths.CNI_LEASE_DIR}/{NETWORK_NAME}", TMPFS_DIR)
 _LINKS = (BRIDGE, "kube-ipvs0")
-_UNITS = ("kubelet", vip.SERVICE)
-_FILES = (paths.KUBELET_UNIT_DROP_IN, f"{paths.UNIT_DIR}/kubelet.service", *vip.FILES)
+_LEAVING = [resource for resource in reversed(ORDER) if not resource.outlives_reset]
 
 
-def converge(params: dict[str, Any], changes: Changes) -> None:
-    if machine_id() != params["machine_id"]:
-        raise KubeError(f"This is machine {machine_id()}, and a moment ago {params['machine_id']} answered here.")
+def converge(expected: str, changes: Changes) -> None:
+    """`expected` is the id of the machine that is meant."""
+    if machine_id() != expected:
+        raise KubeError(f"This is machine {machine_id()}, and a moment ago {expected} answered here.")
     with exclusive(changes.check_mode) as state:
         # On a host that never ran a stacked etcd, that directory is someone else's.
         has_etcd = "etcd" in (state.get(ENROLMENT) or {}).get("parts", ()) or etcd.is_stacked()
         # These go first, as the flags that name them lie in the kubelet's usual directory.
         elsewhere = state_elsewhere()
-        candidates = (*[paths.ETCD_DIR] * has_etcd, *elsewhere, *_DIRECTORIES)
+        candidates = [*elsewhere, *_DIRECTORIES]
+        if has_etcd:
+            candidates.insert(0, paths.ETCD_DIR)
         directories = [path for path in candidates if os.path.isdir(path) and set(os.listdir(path)) - {"lost+found"}]
         if restore.manifest():
             changes.do("disarm the undo timer", guard.remove)
-        for unit in map(systemd.show, _UNITS):
-            if unit.enabled or unit.pid:
-                changes.do(f"stop {unit.name}", functools.partial(systemd.systemctl, "disable", "--now", unit.name))
+        for resource in _LEAVING:
+            resource.stop(changes)
         pods = cri.sandboxes() if systemd.show("containerd").active else []
         if pods or directories:
             changes.do("remove the pods, and unmount their volumes", lambda: _remove_pods(pods, directories))
         mounts.require_none([paths.KUBERNETES_DIR])
 
-        remove_bridge_network(changes)
         rules.remove(changes, with_cni=set(glob.glob(f"{paths.CNI_CONF_DIR}/*")) <= {paths.CNI_CONFLIST})
         for link in (link for link in _LINKS if os.path.exists(f"/sys/class/net/{link}")):
             changes.do(f"remove the interface {link}", functools.partial(run, ["ip", "link", "delete", link]))
@@ -62,11 +60,11 @@ def converge(params: dict[str, Any], changes: Changes) -> None:
         for directory in directories:
             changes.do(f"empty {directory}", functools.partial(mounts.empty, directory), directory)
         configuration.remove(changes)
-        for path in _FILES:
-            changes.put(File(path, None))
+        for resource in _LEAVING:
+            resource.remove(changes)
         if changes.changed and not changes.check_mode:
             systemd.systemctl("daemon-reload")
-            for entry in (ENROLMENT, *(f"service/{unit}" for unit in (*_UNITS, route_status.SERVICE))):
+            for entry in (ENROLMENT, *(f"service/{resource.service}" for resource in _LEAVING if resource.service)):
                 state.set(entry, None)
 
 

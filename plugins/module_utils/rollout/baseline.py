@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from .. import paths
 from ..clients import cri
-from ..clients.client import Client
+from ..clients.client import Client, Json
 from ..cluster import describe
 from ..errors import KubeError
 from ..kubelet.health import require_alive
 from ..poller import Deadline, poll
+from ..system import restore
 from ..trial import checks
-from . import restore
 
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
 # For a service that has only just started.
@@ -22,8 +21,7 @@ _GRACE = 5
 _RETRIES = 2
 
 
-def take(node_name: str, trial: checks.Setting) -> dict[str, Any]:
-    """`broken` names the services whose present files are nothing to go back to."""
+def take(node_name: str, trial: checks.Setting) -> restore.Baseline:
     has_runtime = _answers(cri.live_config)
     results = _tried(trial) if has_runtime else {}
     broken = []
@@ -62,12 +60,12 @@ def _answers(ask: Callable[[], object]) -> bool:
     return True
 
 
-def _pressures(node: Mapping[str, Any]) -> list[str]:
+def _pressures(node: Json) -> list[str]:
     conditions = node.get("status", {}).get("conditions", [])
     return [item["type"] for item in conditions if item["type"] in _PRESSURES and item["status"] == "True"]
 
 
-def require_room(client: Client, node: Mapping[str, Any], before: Mapping[str, Any]) -> None:
+def require_room(client: Client, node: Json, before: restore.Baseline) -> None:
     """Only the kubelet gives a failed pod a reason: it has rejected or evicted it."""
     known = set(before["pods"])
     ended = [

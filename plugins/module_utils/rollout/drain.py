@@ -3,36 +3,61 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
 
 from ..clients.client import ApiError, Client, Json, Unreachable
+from ..clients.kubeconfig import Credential
 from ..cluster import cordon, describe
-from ..errors import KubeError, problem_list
+from ..errors import KubeError
+from ..findings import Refused
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 from . import evictions
 
+AWAITED = "its pods to leave; a disruption budget can hold them (kube_drain_timeout)"
 
-def converge(params: dict[str, Any], changes: Changes) -> None:
-    """Each of `nodes` has a `name` and the fields of evictions.Terms. Only a check takes more than one."""
-    client, timeout = Client.from_kubeconfig(params["kubeconfig"]), params["timeout"]
-    terms = {node["name"]: evictions.Terms(**node) for node in params["nodes"]}
-    if params["state"] == "checked":
-        found = [problem for each in terms.values() for problem in each.losses(_leaving(client, each, timeout))]
-        if found:
-            raise KubeError(problem_list("This run", found))
-        return
 
-    ((name, own),) = terms.items()
-    node = describe.with_retries(lambda: describe.node(client, name), timeout)
-    if node and params["state"] == "restored":
+@dataclass(frozen=True)
+class Drains:
+    kubeconfig: Credential
+    nodes: list[evictions.Terms]
+    # That of this run's cordon.
+    mark: str
+    timeout: int
+
+
+@dataclass(frozen=True)
+class Release:
+    kubeconfig: Credential
+    node_name: str
+    # The cordons that are not the operator's.
+    marks: list[str]
+    was_drained: bool
+    timeout: int
+
+
+def check(asked: Drains, changes: Changes) -> None:
+    client = Client.from_kubeconfig(asked.kubeconfig)
+    if found := [problem for each in asked.nodes for problem in each.losses(_leaving(client, each, asked.timeout))]:
+        raise Refused("This run", found)
+
+
+def drain(asked: Drains, changes: Changes) -> None:
+    client = Client.from_kubeconfig(asked.kubeconfig)
+    for terms in asked.nodes:
+        if describe.with_retries(partial(describe.node, client, terms.name), asked.timeout):
+            _require_no_loss(terms, _leaving(client, terms, asked.timeout))
+            changes.do(f"drain {terms.name}", partial(_drain, client, terms, asked.mark, asked.timeout))
+
+
+def release(asked: Release, changes: Changes) -> None:
+    client, name = Client.from_kubeconfig(asked.kubeconfig), asked.node_name
+    if node := describe.with_retries(lambda: describe.node(client, name), asked.timeout):
         # In check mode the drain was only predicted, and so was its cordon.
         is_taken = describe.cordon_mark(node) or not node["spec"].get("unschedulable")
-        if (changes.check_mode and params["drained"] and is_taken) or describe.cordon_mark(node) in params["marks"]:
-            changes.do(f"uncordon {name}", lambda: cordon.lift(client, name, params["marks"]))
-    elif node:
-        _require_no_loss(own, _leaving(client, own, timeout))
-        changes.do(f"drain {name}", lambda: _drain(client, own, params["marks"][0], timeout))
+        if (changes.check_mode and asked.was_drained and is_taken) or describe.cordon_mark(node) in asked.marks:
+            changes.do(f"uncordon {name}", lambda: cordon.lift(client, name, asked.marks))
 
 
 def _leaving(client: Client, terms: evictions.Terms, timeout: float) -> list[Json]:
@@ -86,7 +111,7 @@ def _evict(client: Client, pod: Json) -> str | None:
     except ApiError as error:
         if error.status == 429:
             return "a disruption budget holds it"
-        if error.status == 403 and "being terminated" in str(error):
+        if "NamespaceTerminating" in error.causes:
             return "its namespace is being deleted"
         if error.status >= 500:
             return str(error)

@@ -9,7 +9,7 @@ import contextlib
 import os
 import shutil
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from .. import paths
 from ..clients import cri
@@ -19,60 +19,95 @@ from ..host import kernel
 from ..kubeadm import quorum
 from ..kubelet.health import require_alive
 from ..poller import Deadline, NotYet, poll
-from ..system import commands, files, program, service, state, systemd
+from ..resources import steps
+from ..resources.order import ORDER
+from ..system import commands, files, program, restore, service, state, systemd
 from ..system.changes import Changes
 from ..trial.checks import Setting
-from . import baseline, restore, undo
+from . import baseline, gate, undo
 
 _UNITS = (f"{paths.UNIT_DIR}/{restore.TIMER}", f"{paths.UNIT_DIR}/{restore.SERVICE}")
 
 
-def converge(params: dict[str, Any], changes: Changes) -> dict[str, Any] | None:
-    if params["state"] == "armed":
-        changes.do("keep the last good files, and arm the undo timer", lambda: _arm(params))
-    elif params["state"] == "disarmed":
-        changes.do("disarm the undo timer", lambda: _disarm(params["owner"], params["host"]))
-    elif not changes.check_mode:
-        return _undo(params["owner"], params["timeout"], changes)
-    return None
+@dataclass(frozen=True)
+class Arming:
+    owner: str
+    # The run that holds the lock, if the controller knows that it has died.
+    dead_owner: str | None
+    node_name: str
+    trial: Setting
+    paths: list[str]
+    sysctls: list[str]
+    drains: bool
+    # Whether the turn may stop this host's etcd member.
+    disturbs_etcd: bool
+    # That of the node's inspection.
+    stamp: int
+    undo_after: int
+    timeout: int
 
 
-def _arm(params: dict[str, Any]) -> None:
-    def take() -> None:
+@dataclass(frozen=True)
+class Confirmation:
+    owner: str
+    # The name by which the inventory knows the node.
+    host: str
+    # Unless the node has passed it already.
+    gate: gate.Gate | None
+
+
+@dataclass(frozen=True)
+class Undoing:
+    owner: str
+    timeout: int
+
+
+def arm(asked: Arming, changes: Changes) -> bool:
+    """Return whether the node's inspection still holds, as it does unless another run has been here."""
+
+    def take() -> bool:
         with state.exclusive(check_mode=False):
-            found = restore.manifest() or {}
+            found, is_as_inspected = restore.manifest() or {}, steps.stamp() == asked.stamp
             if found.get("restored"):
                 remove()
                 found = {}
-            if found and found["owner"] not in (params["owner"], params["dead_owner"]):
+            if found and found["owner"] not in (asked.owner, asked.dead_owner):
                 raise NotYet(f"the run {found['owner']} is changing it, or has died and its undo timer is running")
-            if params["etcd_member"]:
-                quorum.require_spare(params["etcd_member"])
+            if asked.disturbs_etcd:
+                quorum.require_spare(asked.node_name)
             # After a dead run, what it kept and what it found working still count.
-            before = found.get("before") or baseline.take(params["node_name"], Setting(**params["trial"]))
+            before = found.get("before") or baseline.take(asked.node_name, asked.trial)
             kept, links = found.get("files", {}), found.get("links", {})
-            _keep(_worth_keeping(params["paths"], before["broken"]), kept, links)
-            _install_units(params["undo_after"])
-            mark = {"node": params["node_name"], "mark": cordon.mark_of(params["owner"])} if params["drains"] else None
+            _keep(_worth_keeping(asked.paths, before["broken"]), kept, links)
+            _install_units(asked.undo_after)
+            mark = {"node": asked.node_name, "mark": cordon.mark_of(asked.owner)} if asked.drains else None
             restore.save(
                 {
                     "format": restore.FORMAT,
-                    "owner": params["owner"],
+                    "owner": asked.owner,
                     "files": kept,
                     "links": links,
-                    "sysctls": {**kernel.values(params["sysctls"]), **found.get("sysctls", {})},
+                    "services": _readers(list(kept)),
+                    "sysctls": {**kernel.values(asked.sysctls), **found.get("sysctls", {})},
                     "before": before,
                     "cordon": mark or found.get("cordon"),
                 }
             )
+            return is_as_inspected
 
-    poll(take, "this node's lock (kube_lock_timeout)", Deadline(params["timeout"]), interval=1)
+    return poll(take, "this node's lock (kube_lock_timeout)", Deadline(asked.timeout), interval=1)
+
+
+def _readers(files: Sequence[str]) -> dict[str, list[str]]:
+    """Return each service, in the order in which they start, with those of the files that it reads."""
+    return {resource.service: list(filter(resource.reads, files)) for resource in ORDER if resource.service}
 
 
 def _worth_keeping(wanted: Sequence[str], broken: Sequence[str]) -> list[str]:
     """state.json tells which of containerd's settings a run wrote, so it goes back only with them."""
-    owners = {path: restore.CONTAINERD if path == restore.STATE_FILE else restore.service_of(path) for path in wanted}
-    return [path for path, owner in owners.items() if owner not in broken]
+    readers = _readers(wanted)
+    readers[restore.CONTAINERD].append(restore.STATE_FILE)
+    return [path for path in wanted if not any(path in readers[name] for name in broken)]
 
 
 def _keep(wanted: Sequence[str], kept: dict[str, str | None], links: dict[str, str | None]) -> None:
@@ -128,14 +163,16 @@ def remove() -> None:
     shutil.rmtree(restore.DIRECTORY, ignore_errors=True)
 
 
-def _own(owner: str) -> dict[str, Any] | None:
+def _own(owner: str) -> restore.Manifest | None:
     found = restore.manifest()
     return found if found and found["owner"] == owner else None
 
 
-def _disarm(owner: str, host: str) -> None:
+def confirm(asked: Confirmation, changes: Changes) -> None:
+    if asked.gate:
+        gate.wait(asked.gate, changes)
     with state.exclusive(check_mode=False) as entries:
-        found = _own(owner)
+        found = _own(asked.owner)
         if not found or found.get("restored"):
             raise KubeError(
                 "The undo timer fired before this run had finished, or the node booted. "
@@ -143,24 +180,24 @@ def _disarm(owner: str, host: str) -> None:
             )
         remove()
         if record := entries.get(state.ENROLMENT):
-            entries.set(state.ENROLMENT, {**record, "host": host})
+            entries.set(state.ENROLMENT, {**record, "host": asked.host})
 
 
-def _undo(owner: str, timeout: float, changes: Changes) -> dict[str, Any]:
-    """`left` names the services that keep their new files, as their old ones did not work."""
+def take_back(asked: Undoing, changes: Changes) -> list[str]:
+    """Return the services that keep their new files, as their old ones did not work."""
     with state.exclusive(check_mode=False):
-        found = _own(owner)
+        found = _own(asked.owner)
         if not found:
-            return {}
-        changes.actions.append("restore the last good files")
-        changes.restarts.extend(restore.restore(found))
+            return []
+        restarts = restore.restore(found)
+        changes.do("restore the last good files", None, restarts=restarts)
         remove()
     left = found["before"]["broken"]
-    if restore.CONTAINERD in changes.restarts:
-        service.verify(restore.CONTAINERD, lambda unit: _require_runtime(), timeout)
-    if changes.restarts and not left:
-        service.verify(restore.KUBELET, lambda unit: require_alive(), timeout)
-    return {"left": left}
+    if restore.CONTAINERD in restarts:
+        service.verify(restore.CONTAINERD, lambda unit: _require_runtime(), asked.timeout)
+    if restarts and not left:
+        service.verify(restore.KUBELET, lambda unit: require_alive(), asked.timeout)
+    return left
 
 
 def _require_runtime() -> None:

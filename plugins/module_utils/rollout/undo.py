@@ -10,10 +10,9 @@ from ..cluster import cordon, describe
 from ..errors import KubeError
 from ..kubelet.health import require_alive
 from ..poller import Deadline, NotYet, poll
-from ..system import program
+from ..system import program, restore
 from ..system.commands import attempt
 from ..system.state import exclusive
-from . import restore
 
 PROGRAM = f"{restore.DIRECTORY}/undo.pyz"
 
@@ -39,12 +38,13 @@ def _uncordon() -> None:
     with exclusive(check_mode=False):
         found = restore.manifest()
         # Otherwise a run has taken over.
-        if not found or not found.get("restored"):
+        taken = found.get("cordon") if found and found.get("restored") else None
+        if not taken:
             return
         try:
             require_alive()
             client = Client.from_kubeconfig(paths.KUBELET_KUBECONFIG)
-            name, mark = found["cordon"]["node"], found["cordon"]["mark"]
+            name, mark = taken["node"], taken["mark"]
             if not describe.is_ready(describe.node(client, name) or {}):
                 raise NotYet(f"{name} is not Ready")
             cordon.lift(client, name, [mark])

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..model.change import Change, Diff, Key
 from ..redact import redact
 from . import excerpt
 from .files import read_text, write_text
@@ -42,18 +43,35 @@ class Changes:
 
     def __init__(self, check_mode: bool) -> None:
         self.check_mode = check_mode
-        self.actions: list[str] = []
-        self.paths: list[str] = []
-        self.restarts: list[str] = []
+        self.records: list[Change] = []
+        self.diffs: list[Diff] = []
         self.warnings: list[str] = []
         self.secrets: list[str] = []
+        # The resource that is being converged.
+        self.resource = ""
+        # The paths that earlier tasks of the run have changed, or in check mode would have.
+        self.earlier: list[str] = []
         # By path, the text before and after. It is not redacted, and no report has it.
-        self.edits: dict[str, tuple[str, str]] = {}
-        self._diffs: list[dict[str, str]] = []
+        self.edits: dict[str, list[str]] = {}
 
     @property
     def changed(self) -> bool:
-        return bool(self.actions or self.paths)
+        return any(change.kind != "drain" for change in self.records)
+
+    @property
+    def actions(self) -> list[str]:
+        return [change.description for change in self.records if change.kind == "action"]
+
+    @property
+    def paths(self) -> list[str]:
+        return [path for change in self.records for path in change.paths]
+
+    @property
+    def restarts(self) -> list[str]:
+        return [name for change in self.records for name in change.restarts]
+
+    def has_changed(self, path: str | None) -> bool:
+        return path in self.earlier or path in self.paths
 
     def put(self, file: File) -> bool:
         """Bring a file to its wanted state; return whether it was not there yet."""
@@ -65,9 +83,9 @@ class Changes:
                 os.unlink(file.path)
             else:
                 write_text(file.path, file.content, file.mode, file.directory_mode)
-        self.paths.append(file.path)
+        self.records.append(Change("file", resource=self.resource, paths=[file.path]))
         if before != file.content:
-            self.edits[file.path] = (before or "", file.content or "")
+            self.edits[file.path] = [before or "", file.content or ""]
             self.show(file.path, *self._showable(before, file))
         if old_mode is not None:
             self.show(file.path, f"mode {old_mode:04o}\n", f"mode {file.mode:04o}\n")
@@ -81,23 +99,34 @@ class Changes:
         # A secret that spans lines is known by its first and last, so it is masked before they are left out.
         return excerpt.changed_lines(self.redact(before), self.redact(file.content))
 
-    def do(self, description: str, action: Callable[[], object], path: str | None = None) -> None:
-        """Make a change that is not a text file, such as "restart kubelet".
+    def do(
+        self,
+        description: str,
+        action: Callable[[], object] | None,
+        *paths: str,
+        keys: Sequence[Key] = (),
+        restarts: Sequence[str] = (),
+        node: str | None = None,
+        is_consequence: bool = False,
+    ) -> None:
+        """Make a change that is not a text file, such as "restart kubelet". With no action, the caller makes it.
 
         It is noted first, because an action that fails halfway has changed something too.
         """
-        self.actions.append(description)
-        if path:
-            self.paths.append(path)
-        if not self.check_mode:
+        text = self.redact(description)
+        self.records.append(Change("action", text, self.resource, [*paths], [*keys], [*restarts], node, is_consequence))
+        if action and not self.check_mode:
             action()
+
+    def need_drain(self, reason: str) -> None:
+        self.records.append(Change("drain", reason, self.resource))
 
     def show(self, name: str, before: str, after: str) -> None:
         """Add a comparison to the output of --diff."""
         before, after = self.redact(before), self.redact(after)
         if before == after:
             after += "(a secret value changes)\n"
-        self._diffs.append({"before_header": name, "after_header": name, "before": before, "after": after})
+        self.diffs.append(Diff(name, before, after))
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)
@@ -106,14 +135,15 @@ class Changes:
         return redact(text, self.secrets)
 
     def report(self, with_diff: bool) -> dict[str, Any]:
-        actions = [self.redact(action) for action in self.actions]
-        result: dict[str, Any] = {
-            "changed": self.changed,
-            "paths": self.paths,
-            "actions": actions,
-            "restarts": self.restarts,
-        }
+        """Return the changes as the fields of an Ansible result."""
+        actions = self.actions
+        result = {"changed": self.changed, "paths": self.paths, "actions": actions, "restarts": self.restarts}
         if with_diff and self.changed:
-            summary = [{"prepared": "\n".join(f"* {action}" for action in actions)}] if actions else []
-            result["diff"] = self._diffs + summary
+            shown = [
+                {"before_header": diff.name, "after_header": diff.name, "before": diff.before, "after": diff.after}
+                for diff in self.diffs
+            ]
+            if actions:
+                shown.append({"prepared": "\n".join(f"* {action}" for action in actions)})
+            result["diff"] = shown
         return result

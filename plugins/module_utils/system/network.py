@@ -9,6 +9,7 @@ import os
 from ipaddress import ip_address
 from typing import Any
 
+from ..model.observed import Address, Route
 from .commands import run
 from .files import read_text
 
@@ -24,7 +25,7 @@ def ip_json(*arguments: str) -> list[dict[str, Any]]:
     return [item for item in json.loads(run(["ip", "-json", *arguments]) or "[]") if item]
 
 
-def addresses() -> list[dict[str, Any]]:
+def addresses() -> list[Address]:
     """Return every address but the loopback and link-local ones. One that will not last is not `stable`."""
     return [
         {
@@ -44,7 +45,7 @@ def _is_confined(ip: str) -> bool:
     return ip_address(ip).is_loopback or ip_address(ip).is_link_local
 
 
-def routes(*selector: str) -> list[dict[str, Any]]:
+def routes(*selector: str) -> list[Route]:
     """Return the main table's routes of both families; a default route's `to` is "default"."""
     families = (4, 6) if os.path.exists("/proc/sys/net/ipv6") else (4,)
     return [

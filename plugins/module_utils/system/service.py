@@ -35,6 +35,8 @@ class Service:
     timeout: float
     binary: str | None = None
     inputs: object = None
+    # The file that `inputs` stands for, if a run writes it.
+    inputs_file: str | None = None
     settle: float = 0
     before_start: Callable[[], None] | None = None
     # For a file whose layout and comments do not matter, by path, what stands for its content in the digest.
@@ -49,23 +51,21 @@ class Service:
         return f"service/{self.name}"
 
 
-def converge(
-    service: Service, state: State, changes: Changes, replaced: Sequence[str] = (), reason: str | None = None
-) -> None:
-    """Write the service's files, restart it if need be, and verify it.
-
-    `replaced` names binaries that an earlier task replaced, or in check mode would have.
-    `reason` is the caller's own for a restart.
-    """
+def converge(service: Service, state: State, changes: Changes, reason: str | None = None) -> None:
+    """Write the service's files, restart it if need be, and verify it. `reason` is the caller's own for a restart."""
     unit = systemd.show(service.name)
     rewritten = _write(service, state, changes)
-    reason = "its files changed" if rewritten else reason or _restart_reason(service, unit, state, replaced)
+    is_consequence = rewritten or (not reason and any(map(changes.has_changed, (service.binary, service.inputs_file))))
+    reason = "its files changed" if rewritten else reason or _restart_reason(service, unit, state, changes)
     if not unit.enabled:
         changes.do(f"enable {service.name}", lambda: systemd.enable(service.name))
     if reason:
-        verb = "restart" if unit.active else "start"
-        changes.restarts.append(service.name)
-        changes.do(f"{verb} {service.name}: {reason}", lambda: _restart(service, state))
+        changes.do(
+            f"{'restart' if unit.active else 'start'} {service.name}: {reason}",
+            lambda: _restart(service, state),
+            restarts=[service.name],
+            is_consequence=is_consequence,
+        )
 
 
 def stage(service: Service, state: State, changes: Changes) -> None:
@@ -93,10 +93,10 @@ def _write(service: Service, state: State, changes: Changes) -> bool:
     return rewritten
 
 
-def _restart_reason(service: Service, unit: systemd.Unit, state: State, replaced: Sequence[str]) -> str | None:
+def _restart_reason(service: Service, unit: systemd.Unit, state: State, changes: Changes) -> str | None:
     if not unit.active:
         return "it is not running"
-    if service.binary and (service.binary in replaced or not _runs(unit.pid, service.binary)):
+    if service.binary and (changes.has_changed(service.binary) or not _runs(unit.pid, service.binary)):
         return "its binary changed"
     if state.get(service.entry) != service.digest:
         return "its settings changed since it was last verified"

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 
 from .. import paths
+from ..clients.channel import Failed
 from ..cni import route_status, routes
 from ..errors import KubeError
 from ..system import resolver
@@ -120,7 +121,7 @@ def _in_pod(
 
 
 def _cause(error: KubeError) -> str:
-    return str(error).partition(" was refused: ")[2] or str(error)
+    return error.reason if isinstance(error, Failed) and error.reason else str(error)
 
 
 def _container(trial: pod.Pod) -> str | None:

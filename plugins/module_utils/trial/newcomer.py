@@ -1,86 +1,49 @@
-"""A new node's proofs: that its peers route to it before it takes pods, and that a pod works on it."""
+"""Proves that a pod works on a node that is new, or that has had no turn."""
 
 from __future__ import annotations
 
-import contextlib
-import os
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
-from typing import Any
 
 from .. import paths
 from ..clients.client import Client
 from ..cluster import cordon, describe, ready
-from ..cni import network, route_status
-from ..errors import KubeError, some_of
+from ..errors import KubeError
 from ..host import running
 from ..kubeadm import static_pods
-from ..poller import Deadline, NotYet, WaitTimeout, poll
+from ..poller import Deadline, WaitTimeout
 from ..system import systemd
 from ..system.changes import Changes
-from ..system.commands import attempt, run
 from ..system.state import ENROLMENT, exclusive
-from . import packets, verdict
+from . import verdict
 from .checks import ADDRESS, CONTAINER, DNS, PEERS, Setting
 
-_AT_ONCE = 256
+
+@dataclass(frozen=True)
+class Acceptance:
+    node_name: str
+    on_bridge: bool
+    # Whether to wait for this host's API server first.
+    api_server: bool
+    trial: Setting
+    service_subnets: list[str]
+    timeout: int
 
 
-def connect(params: dict[str, Any], changes: Changes) -> None:
-    network.converge(params, changes)
-    if params["peers_timeout"] and not (changes.check_mode or os.path.exists(paths.CNI_CONFLIST)):
-        _await_peers(params["pod_cidrs"], params["peers_timeout"])
-
-
-def _await_peers(pod_cidrs: Sequence[str], timeout: float) -> None:
-    """A Node is not Ready without a conflist, so nothing is scheduled here while this waits."""
-    gateways = [str(ip_network(cidr)[1]) for cidr in pod_cidrs]
-    reached: set[str] = set()
-
-    def answered() -> None:
-        status = route_status.require_following()
-        waiting = [peer for peer in status.peers if peer.ready and peer.via and peer.cidr not in reached]
-        for start in range(0, len(waiting), _AT_ONCE):
-            some = waiting[start : start + _AT_ONCE]
-            done = packets.answered([[packets.to_node_of(peer.cidr, hops=1)] for peer in some], 1, sources=gateways)
-            reached.update(peer.cidr for peer, is_done in zip(some, done) if is_done)
-        if silent := sorted({peer.node for peer in waiting if peer.cidr not in reached}):
-            raise NotYet(
-                f"nothing comes back from {some_of(silent)}. Run the playbook baremetal.kube.routes "
-                f"there, and let ICMP pass between the nodes. {' '.join(status.gaps())}"
-            )
-
-    with _borrowed(gateways, timeout):
-        poll(answered, "the other nodes to reach this node's pods (kube_ready_timeout)", Deadline(timeout), 0.1)
-
-
-@contextlib.contextmanager
-def _borrowed(addresses: Sequence[str], seconds: float) -> Iterator[None]:
-    """The bridge gets these with its first pod. If the run is cut, the kernel takes them off again."""
-    lifetime = ["valid_lft", str(int(seconds) + 10), "preferred_lft", "0"]
-    try:
-        for address in addresses:
-            run(["ip", "address", "replace", address, "dev", "lo", *lifetime, *(["nodad"] if ":" in address else [])])
-        yield
-    finally:
-        for address in addresses:
-            attempt(["ip", "address", "delete", f"{address}/{ip_address(address).max_prefixlen}", "dev", "lo"])
-
-
-def accept(params: dict[str, Any], changes: Changes) -> None:
-    name, timeout = params["node_name"], params["timeout"]
-    if params["api_server"] and (server := running.api_server()):
+def accept(asked: Acceptance, changes: Changes) -> None:
+    name, timeout = asked.node_name, asked.timeout
+    if asked.api_server and (server := running.api_server()):
         static_pods.await_healthy("kube-apiserver", {**server, "name": name}, timeout, set())
-    if params["on_bridge"]:
+    if asked.on_bridge:
         try:
             ready.until_ready(paths.KUBELET_KUBECONFIG, name, Deadline(timeout))
         except WaitTimeout as error:
             raise KubeError(f"{error}\n{systemd.explain('kubelet')}") from None
-    given, client = Setting(**params["trial"]), Client.from_kubeconfig(paths.KUBELET_KUBECONFIG)
+    given, client = asked.trial, Client.from_kubeconfig(paths.KUBELET_KUBECONFIG)
     # Another CNI is often installed only after the nodes have joined, and so is a cache that serves DNS on each.
-    names = [CONTAINER, ADDRESS, f"{PEERS}/4", f"{PEERS}/6"] if params["on_bridge"] else [CONTAINER]
-    subnets = list(map(ip_network, params["service_subnets"]))
-    if params["on_bridge"] and any(ip_address(server) in subnet for server in given.dns_servers for subnet in subnets):
+    names = [CONTAINER, ADDRESS, f"{PEERS}/4", f"{PEERS}/6"] if asked.on_bridge else [CONTAINER]
+    subnets = list(map(ip_network, asked.service_subnets))
+    if asked.on_bridge and any(ip_address(server) in subnet for server in given.dns_servers for subnet in subnets):
         names.append(DNS)
 
     def is_idle() -> bool:

@@ -47,8 +47,9 @@ def build(path: str, order: Order, scratch: str, changes: Changes) -> None:
         with writer.writing(real_path) as output:
             contents.fetch(output, scratch)
             output.commit(contents.manifest(), old)
-    changes.actions += [*steps, "write the manifest"]
-    changes.paths.append(path)
+    for step in steps:
+        changes.do(step, None)
+    changes.do("write the manifest", None, path)
 
 
 class _Contents:

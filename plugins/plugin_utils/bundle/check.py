@@ -3,15 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from ...module_utils.errors import KubeError
-from ...module_utils.findings import Findings
-from ..plan.fleet import by_text
+from ...module_utils.findings import Findings, by_text
 from . import needs
 from .kubeadm_images import Configuration
-from .manifest import Manifest
+from .manifest import Image, Manifest, Program, parse
 from .needs import Needs
 from .reader import Reader
+
+
+@dataclass(frozen=True)
+class Verified:
+    """The text of each bundle's manifest by its path, and the configurations of the run's control planes."""
+
+    manifests: dict[str, str]
+    clusters: list[Configuration]
+
+    def binaries(self, wanted: Needs) -> list[Program]:
+        return needs.programs(parse(self.manifests[wanted.path]), wanted, Findings())
+
+    def images(self, wanted: Needs) -> list[Image]:
+        return needs.images(parse(self.manifests[wanted.path]), wanted, self.clusters, Findings())
+
+
+def verify(hosts: Mapping[str, Needs]) -> Verified:
+    distinct = {tuple(sorted(wanted.own.items())): wanted.own for wanted in hosts.values() if wanted.control_plane}
+    clusters = list(distinct.values())
+    return Verified({path: manifest.text() for path, manifest in verified(hosts, clusters).items()}, clusters)
 
 
 def verified(hosts: Mapping[str, Needs], clusters: Sequence[Configuration]) -> dict[str, Manifest]:

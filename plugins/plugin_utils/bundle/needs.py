@@ -20,7 +20,7 @@ from .manifest import Image, Manifest, Program
 
 @dataclass(frozen=True)
 class Needs:
-    """It travels between tasks as a dictionary, and holds no secret."""
+    """It holds no secret."""
 
     path: str
     architecture: str
@@ -36,8 +36,8 @@ class Needs:
     snapshotter: str | None
 
 
-def of(stream: KubeadmDocuments, containerd: Config, live: Document) -> Needs:
-    spec, settings, layout = stream.spec, stream.spec.settings, Layout(containerd["version"])
+def of(documents: KubeadmDocuments, containerd: Config, live: Document) -> Needs:
+    spec, settings, layout = documents.spec, documents.spec.settings, Layout(containerd["version"])
     try:
         extra_images = list(map(reference.normalised, settings.bundle_extra_images))
     except KubeError as error:
@@ -50,10 +50,10 @@ def of(stream: KubeadmDocuments, containerd: Config, live: Document) -> Needs:
             {"name": item.name, "version": item.version, "file": item.file_name, "sha256": item.sha256}
             for item in artifacts(settings, spec.version, spec.architecture)
         ],
-        own=kubeadm_images.configuration(stream.cluster),
+        own=kubeadm_images.configuration(documents.cluster),
         live=kubeadm_images.configuration(live) if live.get("kubernetesVersion") else None,
         addons=["coredns"] if settings.proxy_mode == "none" else ["coredns", "kube-proxy"],
-        sandbox_image=reference.normalised(lookup(containerd, *layout.sandbox_image) or stream.sandbox_image),
+        sandbox_image=reference.normalised(lookup(containerd, *layout.sandbox_image) or documents.sandbox_image),
         extra_images=extra_images,
         snapshotter=lookup(containerd, *layout.snapshotter),
     )

@@ -2,38 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...module_utils.binaries.install import Artifact
-from ...module_utils.findings import Findings
 from ...module_utils.host.packages import package_of
-from ...module_utils.names import family_of
-from ..plan import subnets
-from ..plan.cluster import CONTROL_PLANES, WORKERS
-from ..plan.containerd import uses_systemd_cgroup
-from ..render import containerd, host
+from ..render import host
 from ..render.artifacts import artifacts
-from ..render.kubeadm_documents import KubeadmDocuments
-from ..settings.variables import DEFAULT_VERSION, Settings
 from ..spec import NodeSpec
-from . import needs
 from .kubeadm_images import Configuration
 from .needs import Needs
-
-# These decide nothing about a bundle, and often come from facts or secrets that its builder does not have.
-UNUSED_VARIABLES = (
-    "kube_api_endpoint",
-    "kube_api_kubeconfig",
-    "kube_join_ca_hash",
-    "kube_join_token",
-    "kube_node_interface",
-    "kube_node_ips",
-    "kube_node_name",
-    "kube_node_provider_id",
-)
-_STAND_IN_ADDRESSES = {4: "198.51.100.1", 6: "2001:db8::1"}
 
 
 class Host(NamedTuple):
@@ -59,25 +38,6 @@ class Order:
     architectures: list[str] = field(default_factory=list)
     extra_images: list[str] = field(default_factory=list)
     packages: dict[str, list[str]] = field(default_factory=dict)
-
-
-def imagined(settings: Settings, groups: Collection[str], findings: Findings) -> Host:
-    """A blank host with these variables, and stand-ins for what a probe would tell."""
-    pods, services = subnets.decide(settings, {}, findings)
-    spec = NodeSpec(
-        settings=settings,
-        name="bundle",
-        control_plane=CONTROL_PLANES in groups,
-        worker=WORKERS in groups,
-        version=settings.version or DEFAULT_VERSION,
-        ips=[_STAND_IN_ADDRESSES[family_of(subnet)] for subnet in services],
-        pod_subnets=pods,
-        service_subnets=services,
-        endpoint=f"bundle.invalid:{settings.api_port}",
-    )
-    stream = KubeadmDocuments(spec, findings)
-    config = containerd.Recipe(settings, stream.sandbox_image, uses_systemd_cgroup(stream)).build({}, findings).document
-    return Host(spec, needs.of(stream, config, {}))
 
 
 def union(hosts: Sequence[Host]) -> Order:

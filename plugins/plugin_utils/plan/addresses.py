@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from ipaddress import ip_address, ip_interface, ip_network
-from typing import Any
 
 from ...module_utils.errors import KubeError
+from ...module_utils.model.observed import Address
 from ...module_utils.names import family_of
 from ..settings.variables import Settings
-
-Address = Mapping[str, Any]
 
 # Interfaces that containers, virtual machines and cluster networks bring with them.
 VIRTUAL_INTERFACES = re.compile(

@@ -72,14 +72,16 @@ def variables(node: Resolved) -> dict[str, Any]:
     running, live, config = node.enrolment["running"], node.known.configuration, _kubelet_config(node)
     # On IPv6 alone, we set addresses that kubeadm does not.
     ipv6_only = node.spec.families == [6]
-    fields = ("address", "resolvConf", "cgroupDriver", *["healthzBindAddress"] * ipv6_only)
+    fields = ["address", "resolvConf", "cgroupDriver"]
+    if ipv6_only:
+        fields.append("healthzBindAddress")
     found = {
         "kube_adopt": True,
         "kube_version": running["kubelet"],
         "kube_containerd_version": running["containerd"],
         "kube_runc_version": running["runc"],
         "kube_node_name": node.spec.name,
-        "kube_node_ips": (node.enrolment.get("node") or {}).get("ips"),
+        "kube_node_ips": _registered_ips(node),
         "kube_pod_subnets": lookup(live, "networking", "podSubnet"),
         "kube_service_subnets": lookup(live, "networking", "serviceSubnet"),
         "kube_image_repository": live.get("imageRepository"),
@@ -100,7 +102,7 @@ def variables(node: Resolved) -> dict[str, Any]:
             "kube_api_endpoint": live.get("controlPlaneEndpoint"),
             "kube_api_port": lookup(running, "api", "port"),
             "kube_proxy_mode": proxy.get("mode", "iptables") if proxy else "none",
-            "kube_kubeadm_patches": patches + [proxy] * bool(proxy),
+            "kube_kubeadm_patches": [*patches, proxy] if proxy else patches,
         }
         if lookup(live, "etcd", "external"):
             found["kube_etcd_external"] = {"endpoints": lookup(live, "etcd", "external", "endpoints")}
@@ -125,7 +127,7 @@ def _without_secrets(value: Any, key: str = "") -> Any:
     return MASK if names_a_secret(key) or is_secret(key, value) else redact(value)
 
 
-def problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
+def problems(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
     """What stands against adopting the node at all."""
     running = node.enrolment.get("running")
     if not running or not node.enrolment.get("node"):
@@ -139,15 +141,15 @@ def problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
             f"kube_adopt: this control plane serves on {api['address']} port {api['port']}. Make kube_node_ips and "
             "kube_api_port say so."
         )
-    elif MASK in repr([stream.cluster, node.spec.settings.kubelet_extra_args]):
+    elif MASK in repr([documents.cluster, node.spec.settings.kubelet_extra_args]):
         yield f"kube_adopt: the variables hold {MASK} where the audit masked a secret. Put the secret back."
     elif node.spec.control_plane:
-        live, wanted = (_sections(found) for found in (node.known.configuration, stream.cluster))
+        live, wanted = (_sections(found) for found in (node.known.configuration, documents.cluster))
         for found in (live, wanted):
             # The certificate is renewed with the first change to its names.
             found["apiServer"] = {k: v for k, v in (found["apiServer"] or {}).items() if k != "certSANs"}
         differing = [key for key in _SECTIONS if _unordered(live[key]) != _unordered(wanted[key])]
-        proxy, live_proxy = _pruned(of_kind(stream.documents, PROXY)), _live_proxy(node)
+        proxy, live_proxy = _pruned(of_kind(documents.all, PROXY)), _live_proxy(node)
         if bool(proxy) != bool(live_proxy) or list(effective.differences(proxy, {"mode": "iptables", **live_proxy})):
             differing.append("kube-proxy")
         if differing:
@@ -168,14 +170,14 @@ def _unordered(value: Any) -> Any:
     return sorted(map(digest, value)) if isinstance(value, list) else value
 
 
-def runs_as_wanted(node: Resolved, stream: KubeadmDocuments) -> bool:
+def runs_as_wanted(node: Resolved, documents: KubeadmDocuments) -> bool:
     spec, settings, running = node.spec, node.spec.settings, node.enrolment["running"]
     wanted_versions = (spec.version, settings.containerd_version, settings.runc_version)
     original = toml_text.load(node.containerd_files.get(paths.CONTAINERD_CONFIG, ""))
     patched = containerd_patches.apply_patches(
         original, settings.containerd_patches, settings.containerd_json_patches, Findings()
     )
-    config = kubelet.without_empty_structures(kubelet.config(stream))
+    config = kubelet.without_empty_structures(kubelet.config(documents))
     config.pop("containerRuntimeEndpoint")
     return (
         (running["kubelet"], running["containerd"], running["runc"]) == tuple(map(str, wanted_versions))
@@ -183,26 +185,33 @@ def runs_as_wanted(node: Resolved, stream: KubeadmDocuments) -> bool:
         and not (settings.registries or settings.containerd_runtimes or proxy_environment(spec))
         and node.enrolment["systemd_cgroup"] == (config["cgroupDriver"] == "systemd")
         and not list(effective.differences(config, _kubelet_config(node)))
-        and kubelet.extra_args(stream).items() <= _flags(node).items()
-        and node.enrolment["node"]["ips"] == spec.ips
+        and kubelet.extra_args(documents).items() <= _flags(node).items()
+        and _registered_ips(node) == spec.ips
         and not node.enrolment["edited_since_start"]
     )
 
 
-def settings_digest(node: Resolved, stream: KubeadmDocuments) -> str:
+def settings_digest(node: Resolved, documents: KubeadmDocuments) -> str:
     """Changes with any setting that needs our units and drop-in."""
     spec, settings = node.spec, node.spec.settings
     versions = [spec.version, settings.containerd_version, settings.runc_version, settings.cni_plugins_version]
     runtime = [settings.containerd_patches, settings.containerd_json_patches, settings.containerd_runtimes]
-    own = [kubelet.config(stream), kubelet.extra_args(stream), spec.ips, settings.cloud_provider]
+    own = [kubelet.config(documents), kubelet.extra_args(documents), spec.ips, settings.cloud_provider]
     return digest([versions, repr(runtime), sorted(settings.registries), proxy_environment(spec), own])
 
 
-def is_as_adopted(node: Resolved, stream: KubeadmDocuments) -> bool:
+def is_as_adopted(node: Resolved, documents: KubeadmDocuments) -> bool:
     """Whether the node still runs on its own units and files, and may go on so."""
     record: Mapping[str, Any] | None = node.enrolment["record"]
     if node.enrolment["lost_its_state"]:
         return False
     if is_foreign(node):
-        return bool(node.spec.settings.adopt and not list(problems(node, stream)) and runs_as_wanted(node, stream))
-    return bool(record and "running" in node.enrolment and record.get("adopted") == settings_digest(node, stream))
+        return bool(
+            node.spec.settings.adopt and not list(problems(node, documents)) and runs_as_wanted(node, documents)
+        )
+    return bool(record and "running" in node.enrolment and record.get("adopted") == settings_digest(node, documents))
+
+
+def _registered_ips(node: Resolved) -> list[str] | None:
+    live = node.enrolment.get("node")
+    return live["ips"] if live else None

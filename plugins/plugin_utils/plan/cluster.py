@@ -5,27 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
 
 from ...module_utils.errors import KubeError
 from ...module_utils.findings import Findings
 from ...module_utils.kubeadm.enrolment import DONE, INIT, STARTED
+from ...module_utils.model.observed import Enrolment, LiveCluster
 from ...module_utils.versions import Version, reported_version
-from .. import sealing
 from ..documents import yaml_text
 from ..render.kubeadm import CLUSTER, Document, of_kind
 from . import machine
 
 CONTROL_PLANES, WORKERS = "kube_control_plane", "kube_workers"
 _WITNESSES = 3
-_DOCUMENTS = ("configuration", "proxy_configuration")
-
-Enrolment = Mapping[str, Any]
 
 
 @dataclass
 class Cluster:
-    """What a run knows about the cluster. It travels between tasks as a dictionary."""
+    """What a run knows about the cluster."""
 
     exists: bool = False
     # The host that runs `kubeadm init`, if there is no cluster yet.
@@ -38,8 +34,7 @@ class Cluster:
     api_context: str = ""
     # Why no new node can join, unless it brings a token that works.
     obstacle: str | None = None
-    # From cluster.describe: server, version, configuration, ca_hashes, nodes, shares_nodes.
-    live: dict[str, Any] = field(default_factory=dict)
+    live: LiveCluster = field(default_factory=LiveCluster)
     # The digests of the settings that api_host runs with, if this collection set it up.
     parts: dict[str, str] | None = None
     # The default endpoint of a cluster that is about to be made.
@@ -53,15 +48,14 @@ class Cluster:
     def has_admin(self) -> bool:
         return self.uses_kubeconfig or self.api_host is not None
 
-    def as_result(self) -> dict[str, Any]:
-        """The form that a task may register. The cluster's documents may hold secrets, and are sealed."""
-        live = {key: sealing.seal(value) if key in _DOCUMENTS else value for key, value in self.live.items()}
-        return {**vars(self), "live": live}
 
-    @classmethod
-    def from_result(cls, result: Mapping[str, Any]) -> Cluster:
-        live = {key: sealing.unseal(value) if key in _DOCUMENTS else value for key, value in result["live"].items()}
-        return cls(**{**result, "live": live})
+@dataclass
+class Survey:
+    """The Nodes of the cluster are kept apart from this, as most tasks need none of them."""
+
+    cluster: Cluster
+    # Those that are no host's own.
+    problems: list[str]
 
 
 def is_member(enrolment: Enrolment) -> bool:
@@ -81,7 +75,7 @@ def survey(
     control_planes: Sequence[str],
     in_play: Sequence[str],
     enrolments: Mapping[str, Enrolment],
-    through_kubeconfig: Mapping[str, Any] | None,
+    through_kubeconfig: LiveCluster | None,
 ) -> Cluster:
     """A control plane that is not in `enrolments` could not be reached."""
     cluster = _found(control_planes, in_play, enrolments, through_kubeconfig)
@@ -113,14 +107,13 @@ def _found(
     control_planes: Sequence[str],
     in_play: Sequence[str],
     enrolments: Mapping[str, Enrolment],
-    through_kubeconfig: Mapping[str, Any] | None,
+    through_kubeconfig: LiveCluster | None,
 ) -> Cluster:
-    healthy = next((host for host in control_planes if "administered" in enrolments.get(host, {})), None)
-    if healthy or through_kubeconfig:
-        record = (enrolments[healthy]["record"] if healthy else None) or {}
-        live = through_kubeconfig or enrolments[str(healthy)]["administered"]
-        speaker = {"uses_kubeconfig": bool(through_kubeconfig), "api_context": live.get("context", "")}
-        return Cluster(True, None, healthy, **speaker, live=dict(live), parts=record.get("parts"))
+    healthy = next((host for host in control_planes if "administered" in enrolments.get(host, ())), None)
+    if live := through_kubeconfig or (enrolments[healthy]["administered"] if healthy else None):
+        record = enrolments[healthy]["record"] if healthy else None
+        parts = record.get("parts") if record else None
+        return Cluster(True, None, healthy, bool(through_kubeconfig), live.get("context", ""), live=live, parts=parts)
 
     silent = [host for host in control_planes if host not in enrolments]
     members = [host for host, found in enrolments.items() if is_member(found)]
@@ -131,9 +124,8 @@ def _found(
     if members or half_made or joining:
         causes = [f"{host} cannot be reached" for host in silent]
         causes += [f"{host} has not finished `kubeadm init`" for host in half_made]
-        causes += [
-            f"{host}: {error}" for host in control_planes if (error := enrolments.get(host, {}).get("admin_error"))
-        ]
+        answering = [host for host in control_planes if host in enrolments]
+        causes += [f"{host}: {error}" for host in answering if (error := enrolments[host].get("admin_error"))]
         known = (members or half_made or joining)[0]
         return _closed(f"{known} belongs to a cluster, but no control plane of it answers", causes)
     if silent:
@@ -158,12 +150,12 @@ def _closed(reason: str, causes: Sequence[str]) -> Cluster:
 
 
 def _is_half_initialised(enrolment: Enrolment | None) -> bool:
-    record = enrolment and enrolment["record"]
+    record = enrolment["record"] if enrolment else None
     return bool(record and record["phase"] == STARTED and record["action"] == INIT)
 
 
 @dataclass(frozen=True)
-class Known:
+class ClusterView:
     """What one host can tell about an existing cluster; all is empty if there is none."""
 
     configuration: Document
@@ -172,9 +164,9 @@ class Known:
     ca_hashes: tuple[str, ...]
 
 
-def known_to(cluster: Cluster, enrolment: Enrolment, findings: Findings) -> Known:
+def known_to(cluster: Cluster, enrolment: Enrolment, findings: Findings) -> ClusterView:
     """Ask the cluster's administrator, else the host's own credential, else what the host last applied."""
-    live = {} if cluster.init_host else cluster.live or enrolment.get("cluster") or {}
+    live: LiveCluster = {} if cluster.init_host else cluster.live or enrolment.get("cluster") or {}
     text = live.get("configuration") or (enrolment["stored_configuration"] if is_member(enrolment) else "")
     configuration: Document = {}
     with findings.about("The cluster's kubeadm-config"):
@@ -184,4 +176,4 @@ def known_to(cluster: Cluster, enrolment: Enrolment, findings: Findings) -> Know
     except (KeyError, KubeError):
         version = None
     server = live["server"].removeprefix("https://") if live else None
-    return Known(configuration, version, server, tuple(live.get("ca_hashes", ())))
+    return ClusterView(configuration, version, server, tuple(live.get("ca_hashes", ())))

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ...module_utils.containerd.disks import Disk
 from ...module_utils.containerd.record import Record
 from ...module_utils.findings import Findings
+from ...module_utils.model.observed import ContainerdQuestions
 from ..documents import toml_text
 from ..render import kubelet, registries
 from ..render.containerd import DROP_INS, Recipe
@@ -32,10 +32,10 @@ class Plan:
     effective: Effective
 
 
-def plan(node: Resolved, stream: KubeadmDocuments, files: Mapping[str, str], findings: Findings) -> Plan:
+def plan(node: Resolved, documents: KubeadmDocuments, files: Mapping[str, str], findings: Findings) -> Plan:
     """`files` has the text of containerd's files on the host, where they exist."""
     facts = node.host["containerd"]
-    recipe = Recipe(node.spec.settings, stream.sandbox_image, uses_systemd_cgroup(stream))
+    recipe = Recipe(node.spec.settings, documents.sandbox_image, uses_systemd_cgroup(documents))
     record = Record(**facts["record"]) if facts["record"] else None
     history = History(files, record, facts["verified"], facts["imports"], facts["hosts_files"])
     merged = history.config(recipe, findings)
@@ -43,16 +43,18 @@ def plan(node: Resolved, stream: KubeadmDocuments, files: Mapping[str, str], fin
     return Plan(recipe, history, merged, in_force)
 
 
-def containerd_config(node: Resolved, stream: KubeadmDocuments, files: Mapping[str, str], findings: Findings) -> Config:
+def containerd_config(
+    node: Resolved, documents: KubeadmDocuments, files: Mapping[str, str], findings: Findings
+) -> Config:
     """Return the settings that containerd will run with, those of imported files included."""
-    return plan(node, stream, files, findings).effective.document
+    return plan(node, documents, files, findings).effective.document
 
 
-def uses_systemd_cgroup(stream: KubeadmDocuments) -> bool:
-    return kubelet.config(stream).get("cgroupDriver") == "systemd"
+def uses_systemd_cgroup(documents: KubeadmDocuments) -> bool:
+    return kubelet.config(documents).get("cgroupDriver") == "systemd"
 
 
-def questions(settings: Settings) -> dict[str, Any]:
+def questions(settings: Settings) -> ContainerdQuestions:
     """What the probe needs to know before it looks at containerd."""
     patches = (settings.containerd_patches, settings.containerd_json_patches)
     return {
@@ -62,9 +64,9 @@ def questions(settings: Settings) -> dict[str, Any]:
     }
 
 
-def check(node: Resolved, stream: KubeadmDocuments, findings: Findings) -> None:
+def check(node: Resolved, documents: KubeadmDocuments, findings: Findings) -> None:
     with findings.about("containerd"):
-        planned = plan(node, stream, node.containerd_files, findings)
+        planned = plan(node, documents, node.containerd_files, findings)
         toml_text.dump(planned.merged.built.document)
         for problem in _problems(node, planned):
             findings.problem(problem)
@@ -89,10 +91,10 @@ def _problems(node: Resolved, planned: Plan) -> Iterator[str]:
         yield from containerd_storage.disk_problems(wanted, disks, is_moved and not facts["has_containers"], source)
 
 
-def drain_reason(node: Resolved, stream: KubeadmDocuments) -> str | None:
+def drain_reason(node: Resolved, documents: KubeadmDocuments) -> str | None:
     """Running pods survive most restarts of containerd. They do not survive these."""
     runtime = node.enrolment["installed"]["containerd"] or node.enrolment.get("running", {}).get("containerd")
     if runtime and runtime.split(".")[0] != str(node.spec.settings.containerd_version.major):
         return f"containerd goes from {runtime} to {node.spec.settings.containerd_version}"
     driver = node.enrolment.get("systemd_cgroup")
-    return "the cgroup driver changes" if driver is not None and driver != uses_systemd_cgroup(stream) else None
+    return "the cgroup driver changes" if driver is not None and driver != uses_systemd_cgroup(documents) else None

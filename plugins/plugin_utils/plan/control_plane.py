@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from typing import Any
 
 from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm.manifests import COMPONENTS, path
+from ...module_utils.model.change import Finding
+from ...module_utils.model.observed import ControlPlaneQuestions
 from ..documents import yaml_text
 from ..documents.values import lookup
 from ..render import kubeadm_patches
@@ -18,7 +19,7 @@ from .resolve import Resolved
 from .run import Run
 
 
-def questions(settings: Settings) -> dict[str, Any]:
+def questions(settings: Settings) -> ControlPlaneQuestions:
     """The patches cannot be applied before the host is known, so the probe looks at every path that they name."""
     given = [
         *settings.kubeadm_patches,
@@ -40,41 +41,41 @@ def questions(settings: Settings) -> dict[str, Any]:
     }
 
 
-def problems(node: Resolved, stream: KubeadmDocuments, run: Run) -> Iterator[str]:
+def problems(node: Resolved, documents: KubeadmDocuments, run: Run) -> Iterator[str]:
     spec = node.spec
     if not node.is_member:
-        yield from subnets.size_problems(spec, stream.cluster, run.inventory_size)
+        yield from subnets.size_problems(spec, documents.cluster, len(run.inventory))
     if spec.settings.proxy_mode == "nftables" and not spec.row.has_nftables_proxy:
         yield f"kube_proxy_mode: the kube-proxy of {spec.version} has no stable nftables mode. Use iptables."
-    changed = membership.changed_parts(node, stream) if node.is_member else COMPONENTS
-    yield from patch_directory.problems(node, stream)
-    yield from flag_files.problems(node, stream, changed)
+    changed = membership.changed_parts(node, documents) if node.is_member else COMPONENTS
+    yield from patch_directory.problems(node, documents)
+    yield from flag_files.problems(node, documents, changed)
     if node.is_member:
         is_upgraded = run.flow == "upgrade" and upgrading.is_due(node, run.flow)
         if changed and not (is_upgraded or upgrading.must_finish(node)) and (state := upgrading.unfinished(node)):
             yield f"The changed settings of {', '.join(changed)} would also change the version. {state}"
-        yield from manifests.problems(node, stream, COMPONENTS if is_upgraded else changed)
+        yield from manifests.problems(node, documents, COMPONENTS if is_upgraded else changed)
 
 
-def audit_findings(node: Resolved, stream: KubeadmDocuments) -> list[tuple[str, str]]:
-    """Return the kind and the detail of each way in which a live control plane is not as it should be."""
+def audit_findings(node: Resolved, documents: KubeadmDocuments) -> list[Finding]:
+    """Return each way in which a live control plane is not as it should be."""
     if not (node.is_member and node.spec.control_plane):
         return []
-    found = [("skew", state)] if (state := upgrading.unfinished(node)) else []
+    found = [Finding("skew", state)] if (state := upgrading.unfinished(node)) else []
     if not upgrading.must_finish(node):
-        found += [("file", text) for text in _of_files(node, stream)]
-    return found + [("process", text) for text in _of_processes(node)]
+        found += [Finding("file", text) for text in _of_files(node, documents)]
+    return found + [Finding("process", text) for text in _of_processes(node)]
 
 
-def _of_files(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
+def _of_files(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
     facts, edited = node.host["static_pods"], manifests.edited(node)
-    compared = manifests.unverified(node, stream.patch_directory)
+    compared = manifests.unverified(node, documents.patch_directory)
     for part in edited:
         yield f"{path(part)} is {'not as the last run left it' if part in facts['manifests'] else 'missing'}"
     for part, difference in compared.items():
         if difference.all:
             yield f"{path(part)} differs from what kubeadm would write in {manifests.titles(difference.all)}"
-    for part in manifests.outdated(node, stream) if node.enrolment["record"] else ():
+    for part in manifests.outdated(node, documents) if node.enrolment["record"] else ():
         if part not in (*edited, *compared):
             yield f"the patches for {part} are not the ones last applied"
     for copy, part in facts.get("copies", {}).items():

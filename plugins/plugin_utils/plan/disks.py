@@ -33,7 +33,7 @@ def directories(settings: Settings, control_plane: bool) -> list[str]:
     return [*found, paths.ETCD_DIR] if control_plane and not settings.etcd_external else found
 
 
-def problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
+def problems(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
     disks: Mapping[str, Disk] = node.host["disks"]
     by_device: dict[int, list[str]] = defaultdict(list)
     for path, disk in disks.items():
@@ -50,7 +50,7 @@ def problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
         lacks = list(_room(shared, disks[shared[0]], is_new))
         yield from lacks
         if paths.KUBELET_DIR in shared and not lacks and not node.is_member:
-            yield from _pressure(disks[paths.KUBELET_DIR], kubelet.config(stream), kubelet.extra_args(stream))
+            yield from _pressure(disks[paths.KUBELET_DIR], kubelet.config(documents), kubelet.extra_args(documents))
 
 
 def _has_only_links(node: Resolved, path: str) -> bool:

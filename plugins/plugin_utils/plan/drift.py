@@ -1,88 +1,118 @@
-"""Reads a node's inspection: what would change, whether that needs a drain, and which settings cause it."""
+"""Reads a node's inspection: what would change, and whether that takes a turn and a drain."""
 
 from __future__ import annotations
 
-import contextlib
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from ...module_utils import paths
 from ...module_utils.clients.client import Json
 from ...module_utils.cluster import metadata
-from ...module_utils.errors import KubeError
-from ...module_utils.system import environment
-from ..documents import toml_text, yaml_text
-from ..documents.values import same
-from ..render.kubeadm_documents import KubeadmDocuments
-from . import containerd
+from ...module_utils.cluster.cordon import UNTRIED
+from ...module_utils.model.change import Change, Key
+from ...module_utils.names import Taint
+from ...module_utils.resources.order import ORDER
+from ...module_utils.resources.steps import Inspection
+from ...module_utils.rollout.evictions import Terms
+from ..settings.variables import Settings
+from . import keys
 from .resolve import Resolved
-
-Steps = Mapping[str, Mapping[str, Any]]
-
-Edits = Mapping[str, Sequence[str]]
-
-# On a node with no pods on its bridge, these come after the rollout.
-NETWORK_STEPS = ("network", "conflist")
+from .summary import NodePlan
 
 
-def _settings_in(path: str, text: str) -> Any:
-    if path == paths.KUBELET_ENV_FILE:
-        words = environment.split(environment.variables(text).get(paths.KUBELET_ENV_VARIABLE, ""))
-        return dict(word.partition("=")[::2] for word in words)
-    if path == paths.CONTAINERD_CONFIG:
-        return toml_text.load(text)
-    if path.startswith(paths.KUBELET_DROP_IN_DIR):
-        return {key: value for key, value in (yaml_text.load(text) or {}).items() if key not in ("apiVersion", "kind")}
-    raise KubeError(path)
+@dataclass(frozen=True)
+class Drift:
+    """The defaults are those of a host that is not a node yet."""
+
+    changes: list[Change] = field(default_factory=list)
+    # By resource.
+    errors: dict[str, str] = field(default_factory=dict)
+    stamp: int = 0
+    # The resources that change in the node's turn if they differ.
+    guarded: list[str] = field(default_factory=list)
+    # Those that the node has at all.
+    present: list[str] = field(default_factory=list)
+    labels: list[Key] = field(default_factory=list)
+    # Whether an earlier run did not finish here, and the mark of its cordon.
+    is_interrupted: bool = False
+    cordon: str | None = None
+    drain: str | None = None
+    terms: Terms | None = None
+    needs_trial: bool = True
+
+    @property
+    def in_turn(self) -> list[Change]:
+        return [change for change in self.changes if change.resource in self.guarded]
+
+    @property
+    def has_turn(self) -> bool:
+        return bool(self.in_turn or self.labels or self.is_interrupted)
+
+    @property
+    def refusals(self) -> list[str]:
+        """What fails outside a turn may be mended by then."""
+        return [error for name, error in self.errors.items() if name in self.guarded]
+
+    @property
+    def later(self) -> list[str]:
+        """The resources that are converged after the rollout."""
+        return [resource.name for resource in ORDER if resource.name not in self.guarded]
+
+    def due(self, still_holds: bool) -> list[str]:
+        """The resources that its turn converges. After another run, or an interrupted one, those are all."""
+        is_stale = self.is_interrupted or not still_holds
+        wanted = self.present if is_stale else {change.resource for change in self.changes}
+        return [name for name in self.guarded if name in wanted]
 
 
-def _changed_keys(before: Any, after: Any, prefix: str = "") -> Iterator[str]:
-    if isinstance(before or {}, dict) and isinstance(after or {}, dict) and (before or after):
-        before, after = before or {}, after or {}
-        for key in sorted({*before, *after}):
-            yield from _changed_keys(before.get(key), after.get(key), f"{prefix}.{key}" if prefix else key)
-    elif not same(before, after):
-        yield prefix
+def judge(node: Resolved, plan: NodePlan, found: Inspection, redact: Callable[[str], str]) -> Drift:
+    guarded = [resource.name for resource in ORDER if resource.is_in_turn(plan)]
+    labels, taints = _relabelling(node, plan)
+    live, record = node.enrolment.get("node"), node.enrolment["record"] or {}
+    cordon = live["cordon"] if live and live["cordon"] != UNTRIED else None
+    drain = next((change.description for change in found.changes if change.kind == "drain"), None)
+    terms = terms_of(plan.name, node.spec.settings)
+    if taints and not drain:
+        listed = ", ".join(str(Taint(taint["key"], taint.get("value", ""), taint["effect"])) for taint in taints)
+        drain, terms = f"the taint {listed} removes its pods", dataclasses.replace(terms, taints=taints)
+    has_network = plan.cni.mode != "bridge" or (plan.cni.is_live and live is not None and live["ready"])
+    return Drift(
+        changes=[_with_keys(change, found, redact) for change in found.changes if change.kind != "drain"],
+        errors=found.errors,
+        stamp=found.stamp,
+        guarded=guarded,
+        present=found.resources,
+        labels=labels,
+        is_interrupted=bool(node.enrolment["guard"] or cordon),
+        cordon=cordon,
+        # With no API server there is nothing to drain through.
+        drain=None if plan.is_broken and node.cluster.is_down else drain,
+        terms=terms,
+        needs_trial=record.get("untried", False) or plan.is_broken or not has_network,
+    )
 
 
-def causes(steps: Steps, edits: Edits) -> list[str]:
-    """Name the settings that differ, and for other changes the file or the action."""
-    found: list[str] = []
-    for step in steps.values():
-        named = []
-        for path in (path for path in step["paths"] if path in edits or not step["actions"]):
-            keys = []
-            with contextlib.suppress(KubeError, AttributeError, KeyError):
-                before, after = (_settings_in(path, text) for text in edits[path])
-                keys = list(_changed_keys(before, after))
-            named += [key.rpartition("io.containerd.")[2] for key in keys] or [path]
-        consequences = ("its files changed", "its binary changed", "since it was last verified")
-        found += named + [action for action in step["actions"] if not (found + named and action.endswith(consequences))]
-    return list(dict.fromkeys(found))
+def terms_of(name: str, settings: Settings) -> Terms:
+    return Terms(name, settings.drain_force, settings.drain_delete_emptydir)
 
 
-def relabelling(node: Resolved, summary: Mapping[str, Any]) -> tuple[bool, list[Json]]:
-    """Return whether the Node's labels or taints change, and the new taints that would remove its pods."""
-    live = node.enrolment.get("node_metadata")
+def _with_keys(change: Change, found: Inspection, redact: Callable[[str], str]) -> Change:
+    if change.kind != "file" or change.paths[0] not in found.edits:
+        return change
+    before, after = found.edits[change.paths[0]]
+    return dataclasses.replace(change, keys=keys.changed(change.paths[0], before, after, redact))
+
+
+def _relabelling(node: Resolved, plan: NodePlan) -> tuple[list[Key], list[Json]]:
+    """Return the labels and taints that change, and the new taints that would remove the node's pods."""
+    live, wanted = node.enrolment.get("node_metadata"), plan.node_object
     if not live:
-        return False, []
-    plan = metadata.plan(live, summary["labels"], summary["taints"], as_kubelet=not node.cluster.has_admin)
+        return [], []
+    found = metadata.plan(live, wanted.labels, wanted.taints, as_kubelet=not node.cluster.has_admin)
     present = list(map(_essence, live["spec"]["taints"]))
-    wanted = plan.patch.get("spec", {}).get("taints", [])
-    return plan.before != plan.after, [t for t in wanted if t["effect"] == "NoExecute" and _essence(t) not in present]
+    taints = found.patch.get("spec", {}).get("taints", [])
+    return found.keys, [taint for taint in taints if taint["effect"] == "NoExecute" and _essence(taint) not in present]
 
 
 def _essence(taint: Json) -> tuple[str, ...]:
     return taint["key"], taint.get("value", ""), taint["effect"]
-
-
-def drain_reason(node: Resolved, steps: Steps, stream: KubeadmDocuments) -> str | None:
-    """Running pods survive most restarts. They do not survive these."""
-    installed, wanted = node.installed_version, node.spec.version
-    if installed and installed.series != wanted.series:
-        return f"the kubelet goes from {installed} to {wanted}"
-    cleared = [path for path in steps.get("kubelet", {}).get("paths", []) if path.endswith("_manager_state")]
-    if cleared:
-        return f"the policy in {', '.join(map(os.path.basename, cleared))} changes"
-    return containerd.drain_reason(node, stream)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from ipaddress import ip_address, ip_network
 from typing import Any
 
-from ...module_utils.cni.network import BRIDGE
 from ...module_utils.host.firewall import VRRP_GROUPS
 from ...module_utils.names import family_of
+from ...module_utils.resources.pod_network import BRIDGE
 from ..firewall import iptables, nftables
 from ..firewall.packets import Address, Block, Packet, Table, blocks
 from ..render.host import holds_vip
@@ -151,7 +151,7 @@ def _vrrp(node: Resolved, control_planes: Sequence[Sequence[Address | None]]) ->
 
 def _of_pods(node: Resolved, subnet: str) -> Iterator[Traffic]:
     spec, family, network = node.spec, family_of(subnet), ip_network(subnet)
-    cidrs = (node.enrolment.get("node") or {}).get("pod_cidrs", [])
+    cidrs = live["pod_cidrs"] if (live := node.enrolment.get("node")) else []
     own = next((ip_network(cidr) for cidr in cidrs if family_of(cidr) == family), network)
     if own.num_addresses < 8:
         return

@@ -64,31 +64,31 @@ def paths_in(value: str) -> list[str]:
     return [path for path in value.partition(":")[0].split(",") if path.startswith("/")]
 
 
-def _certificates_directory(stream: KubeadmDocuments) -> str:
-    return posixpath.normpath(str(stream.cluster.get("certificatesDir") or paths.PKI_DIR))
+def _certificates_directory(documents: KubeadmDocuments) -> str:
+    return posixpath.normpath(str(documents.cluster.get("certificatesDir") or paths.PKI_DIR))
 
 
-def _etcd_files(stream: KubeadmDocuments) -> list[str]:
-    found = (lookup(stream.cluster, "etcd", "external", key) for key in ("caFile", "certFile", "keyFile"))
+def _etcd_files(documents: KubeadmDocuments) -> list[str]:
+    found = (lookup(documents.cluster, "etcd", "external", key) for key in ("caFile", "certFile", "keyFile"))
     return [posixpath.normpath(str(path)) for path in found if path]
 
 
-def _kubeadms_mounts(part: str, stream: KubeadmDocuments) -> list[_Mount]:
-    pki = _certificates_directory(stream)
-    stores = [pki, *_CA_STORES, *(["/etc/pki"] if stream.spec.version.series <= (1, 30) else [])]
+def _kubeadms_mounts(part: str, documents: KubeadmDocuments) -> list[_Mount]:
+    pki = _certificates_directory(documents)
+    stores = [pki, *_CA_STORES, *(["/etc/pki"] if documents.spec.version.series <= (1, 30) else [])]
     own = {
-        "etcd": [f"{pki}/etcd", str(lookup(stream.cluster, "etcd", "local", "dataDir") or paths.ETCD_DIR)],
-        "kube-apiserver": [*stores, *map(posixpath.dirname, _etcd_files(stream))],
+        "etcd": [f"{pki}/etcd", str(lookup(documents.cluster, "etcd", "local", "dataDir") or paths.ETCD_DIR)],
+        "kube-apiserver": [*stores, *map(posixpath.dirname, _etcd_files(documents))],
         "kube-controller-manager": [*stores, _KUBECONFIGS["kube-controller-manager"]],
         "kube-scheduler": [_KUBECONFIGS["kube-scheduler"]],
     }
     return [_Mount(path, path) for path in own[part]]
 
 
-def _in_patch_files(part: str, node: Resolved, stream: KubeadmDocuments) -> list[Any]:
+def _in_patch_files(part: str, node: Resolved, documents: KubeadmDocuments) -> list[Any]:
     """Every value in the component's patch files. Volumes and flags look alike in each type of patch."""
     values = []
-    for text in patch_files.of_part(patch_directory.files(node, stream), part).values():
+    for text in patch_files.of_part(patch_directory.files(node, documents), part).values():
         with contextlib.suppress(KubeError):
             values += list(walk(yaml_text.load_all(text)))
     return values
@@ -126,34 +126,34 @@ def _mount_of(path: str, mounts: Sequence[_Mount]) -> _Mount | None:
     return max(covering, key=lambda mount: len(mount.inside), default=None)
 
 
-def _comes_from_kubeadm(path: str, node: Resolved, stream: KubeadmDocuments) -> bool:
-    name = posixpath.relpath(path, _certificates_directory(stream))
-    is_copied = path in _etcd_files(stream) and not node.spec.first
+def _comes_from_kubeadm(path: str, node: Resolved, documents: KubeadmDocuments) -> bool:
+    name = posixpath.relpath(path, _certificates_directory(documents))
+    is_copied = path in _etcd_files(documents) and not node.spec.first
     return not node.is_member and bool(_ITS_CERTIFICATES.fullmatch(name) or path in _KUBECONFIGS.values() or is_copied)
 
 
-def problems(node: Resolved, stream: KubeadmDocuments, rewritten: Sequence[str]) -> Iterator[str]:
+def problems(node: Resolved, documents: KubeadmDocuments, rewritten: Sequence[str]) -> Iterator[str]:
     """`rewritten` names the components whose manifests this run writes."""
     existing = node.host["static_pods"]["existing"]
-    for path in _etcd_files(stream) if rewritten else ():
-        if path not in existing and not _comes_from_kubeadm(path, node, stream):
+    for path in _etcd_files(documents) if rewritten else ():
+        if path not in existing and not _comes_from_kubeadm(path, node, documents):
             yield f"kube_etcd_external: this host has no file {path}. Put it there first."
-    for part in (part for part in SECTIONS if part in stream.parts):
-        section, patched = lookup(stream.cluster, *SECTIONS[part]), _in_patch_files(part, node, stream)
-        mounts = [*_added_mounts(section, patched), *_kubeadms_mounts(part, stream)]
+    for part in (part for part in SECTIONS if part in documents.parts):
+        section, patched = lookup(documents.cluster, *SECTIONS[part]), _in_patch_files(part, node, documents)
+        mounts = [*_added_mounts(section, patched), *_kubeadms_mounts(part, documents)]
         found = [
             f"a volume of {part} is the {_NEEDS[mount.kind]} {mount.host}, which this host lacks. Put it there first."
             for mount in mounts
             if mount.host
             and mount.kind in _NEEDS
             and existing.get(mount.host) != _NEEDS[mount.kind]
-            and not _comes_from_kubeadm(mount.host, node, stream)
+            and not _comes_from_kubeadm(mount.host, node, documents)
         ]
         for name, value in _flags(section, patched) if not found else ():
             if name == _AUDIT_LOG and part in rewritten:
                 found += _unwritable(value, mounts)
             elif _READS_FILE.fullmatch(name) or _MAY_READ_FILE.fullmatch(name):
-                found += _unreadable(part, name, value, mounts, node, stream)
+                found += _unreadable(part, name, value, mounts, node, documents)
         yield from (f"kube_kubeadm_patches: {text}" for text in found)
 
 
@@ -167,14 +167,14 @@ def _unwritable(value: str, mounts: Sequence[_Mount]) -> Iterator[str]:
 
 
 def _unreadable(
-    part: str, name: str, value: str, mounts: Sequence[_Mount], node: Resolved, stream: KubeadmDocuments
+    part: str, name: str, value: str, mounts: Sequence[_Mount], node: Resolved, documents: KubeadmDocuments
 ) -> Iterator[str]:
     files = paths_in(value) or ([value] if value and _READS_FILE.fullmatch(name) else [])
     for path in map(posixpath.normpath, files):
         subject, mount = f"--{name} of {part} names {path}", _mount_of(path, mounts)
         if not mount:
             remedy = (
-                f"Put it in {_certificates_directory(stream)}/etcd"
+                f"Put it in {_certificates_directory(documents)}/etcd"
                 if part == "etcd"
                 else f"Add it to {SECTIONS[part][0]}.extraVolumes, with name, hostPath and mountPath"
             )
@@ -182,5 +182,5 @@ def _unreadable(
         elif mount.host:
             source = posixpath.normpath(f"{mount.host}/{posixpath.relpath(path, mount.inside)}")
             is_there = node.host["static_pods"]["existing"].get(source) == "file"
-            if not (is_there or _comes_from_kubeadm(source, node, stream)):
+            if not (is_there or _comes_from_kubeadm(source, node, documents)):
                 yield f"{subject}, and this host has no file {source}. Put it there first."

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any
 
 from ...module_utils import paths
 from ...module_utils.host import distribution
+from ...module_utils.model.observed import HostQuestions
 from ..render import host as host_needs
 from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import Settings
@@ -91,9 +91,9 @@ def cni_configs(node: Resolved) -> Iterator[str]:
             )
 
 
-def node_name(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
+def node_name(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
     name = node.spec.name
-    if len(name) > _LONGEST_LABEL and not node.is_member and _NAME_LABEL not in stream.labels:
+    if len(name) > _LONGEST_LABEL and not node.is_member and _NAME_LABEL not in documents.labels:
         source = "kube_node_name" if node.spec.settings.node_name else "The host name"
         yield (
             f"{source}: {name} has {len(name)} characters. It becomes the value of the label {_NAME_LABEL}, which "
@@ -101,7 +101,7 @@ def node_name(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
         )
 
 
-def questions(settings: Settings, control_plane: bool) -> dict[str, Any]:
+def questions(settings: Settings, control_plane: bool) -> HostQuestions:
     """What the probe needs to know before it looks at the operating system."""
     return {
         "ports": host_needs.listening_ports(settings, control_plane),
@@ -113,17 +113,17 @@ def questions(settings: Settings, control_plane: bool) -> dict[str, Any]:
     }
 
 
-def checks(node: Resolved, stream: KubeadmDocuments, roles: Collection[str]) -> Iterator[Iterable[str]]:
+def checks(node: Resolved, documents: KubeadmDocuments, roles: Collection[str]) -> Iterator[Iterable[str]]:
     """Yield the problems of each check that these roles call for."""
     spec, skipped = node.spec, node.spec.settings.preflight_skip
     yield basics(node)
-    yield node_name(node, stream)
+    yield node_name(node, documents)
     yield subnets.overlaps(spec)
     if "host" in roles:
         yield from (test(node) for name, test in SKIPPABLE.items() if name not in skipped)
         yield from (test(node) for test in (swap, kernel.modules, kernel.sysctls, firewall.problems))
         if "disk" not in skipped:
-            yield disks.problems(node, stream)
+            yield disks.problems(node, documents)
     if "kubeadm" in roles:
         yield links.virtual_ip(node)
         if "leftovers" not in skipped:

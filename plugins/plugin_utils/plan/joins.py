@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ...module_utils.kubeadm.enrolment import JOIN, JOIN_CONTROL_PLANE
 from ..settings.variables import Settings
+from .summary import NodePlan
 
 # A turn ends with its slowest host, and a run that is cut leaves the token valid for the rest of it.
 _WORKERS_PER_FORK = 10
@@ -23,6 +23,14 @@ class Turn:
     seconds: int
 
 
+@dataclass(frozen=True)
+class Secrets:
+    """The joins of one run share these."""
+
+    token: str
+    certificate_key: str
+
+
 def command_timeout(settings: Settings) -> int:
     """kubeadm bounds each of its waits, but not the pulls of images before them."""
     return settings.download_timeout + settings.control_plane_timeout + settings.join_timeout
@@ -33,10 +41,10 @@ def longest(settings: Settings) -> int:
     return command_timeout(settings) + 3 * settings.join_timeout
 
 
-def turns(nodes: Mapping[str, Mapping[str, Any]], seconds: Mapping[str, int], forks: int) -> list[Turn]:
+def turns(nodes: Mapping[str, NodePlan], seconds: Mapping[str, int], forks: int) -> list[Turn]:
     """Control planes go first, one at a time. `seconds` has the longest that each host's join can take."""
-    found = [Turn([host], True, seconds[host]) for host, node in nodes.items() if node["step"] == JOIN_CONTROL_PLANE]
-    workers, size = [host for host, node in nodes.items() if node["step"] == JOIN], forks * _WORKERS_PER_FORK
+    found = [Turn([host], True, seconds[host]) for host, node in nodes.items() if node.step == JOIN_CONTROL_PLANE]
+    workers, size = [host for host, node in nodes.items() if node.step == JOIN], forks * _WORKERS_PER_FORK
     for hosts in (workers[start : start + size] for start in range(0, len(workers), size)):
         found.append(Turn(hosts, False, math.ceil(len(hosts) / forks) * max(seconds[host] for host in hosts)))
     return found

@@ -10,14 +10,16 @@ from ..render.kubeadm_documents import KubeadmDocuments
 from .resolve import Resolved
 
 
-def address(stream: KubeadmDocuments) -> str:
-    given = kubelet.extra_args(stream).get("healthz-bind-address") or kubelet.config(stream).get("healthzBindAddress")
+def address(documents: KubeadmDocuments) -> str:
+    given = kubelet.extra_args(documents).get("healthz-bind-address") or kubelet.config(documents).get(
+        "healthzBindAddress"
+    )
     return str(given or "127.0.0.1")
 
 
-def problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
+def problems(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
     """A kubelet that cannot listen there runs on, and never answers."""
-    text, own = address(stream), [found["ip"] for found in node.host["addresses"]]
+    text, own = address(documents), [found["ip"] for found in node.host["addresses"]]
     try:
         wanted = ip_address(text)
     except ValueError:

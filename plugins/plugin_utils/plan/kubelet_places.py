@@ -34,16 +34,16 @@ def _places(sources: Sources) -> dict[str, Given]:
     return places
 
 
-def root_directory(node: Resolved, stream: KubeadmDocuments) -> str:
-    return str(_places(Sources({}, kubelet_sources.flags_after(node, stream)))["--root-dir"].value)
+def root_directory(node: Resolved, documents: KubeadmDocuments) -> str:
+    return str(_places(Sources({}, kubelet_sources.flags_after(node, documents)))["--root-dir"].value)
 
 
-def problems(node: Resolved, stream: KubeadmDocuments, after: Sources) -> Iterator[str]:
+def problems(node: Resolved, documents: KubeadmDocuments, after: Sources) -> Iterator[str]:
     wanted = _places(after)
     if not node.is_member:
         yield from _newcomer_problems(node, after, wanted)
         return
-    for name, present in _places(kubelet_sources.before(node, stream)).items():
+    for name, present in _places(kubelet_sources.before(node, documents)).items():
         # A kubelet that has no static pods may be given some.
         if present.value not in ("", wanted[name].value):
             yield (

@@ -84,8 +84,8 @@ def _flags(files: Mapping[str, str]) -> dict[str, Given]:
     return {flag: Given(*found) for flag, found in facts.flags_in(files).items()}
 
 
-def _ours(stream: KubeadmDocuments) -> dict[str, str]:
-    files = (*kubelet.files(stream), *kubelet.registration_files(stream))
+def _ours(documents: KubeadmDocuments) -> dict[str, str]:
+    files = (*kubelet.files(documents), *kubelet.registration_files(documents))
     return {file.path: file.content or "" for file in files if not file.path.startswith(paths.UNIT_DIR)}
 
 
@@ -95,11 +95,11 @@ def _is_sound(path: str, files: Mapping[str, str]) -> bool:
     return False
 
 
-def before(node: Resolved, stream: KubeadmDocuments) -> Sources:
+def before(node: Resolved, documents: KubeadmDocuments) -> Sources:
     """The flags are those of the process, if there is one."""
     files = dict(node.host["kubelet_files"])
     # A file of ours that was damaged or deleted says nothing of what the kubelet runs with. The run repairs it.
-    files |= {path: text for path, text in _ours(stream).items() if not _is_sound(path, files)}
+    files |= {path: text for path, text in _ours(documents).items() if not _is_sound(path, files)}
     running = by_name(node.enrolment.get("kubelet_command_line") or ())
     if running and "config-dir" not in running:
         files = {path: text for path, text in files.items() if not path.startswith(paths.KUBELET_DROP_IN_DIR)}
@@ -113,20 +113,20 @@ def _lasting(node: Resolved) -> dict[str, str]:
     return {path: text for path, text in node.host["kubelet_files"].items() if not path.startswith(replaced)}
 
 
-def flags_after(node: Resolved, stream: KubeadmDocuments) -> dict[str, Given]:
-    ours = {flag: Given(text, OUR_FLAGS) for flag, text in kubelet.extra_args(stream).items()}
+def flags_after(node: Resolved, documents: KubeadmDocuments) -> dict[str, Given]:
+    ours = {flag: Given(text, OUR_FLAGS) for flag, text in kubelet.extra_args(documents).items()}
     return ours if node.spec.issued else _flags(_lasting(node)) | ours
 
 
-def after(node: Resolved, stream: KubeadmDocuments) -> Sources:
-    documents = _documents(_lasting(node) | _ours(stream))
-    named = {OUR_FIELDS if path == kubelet.DROP_IN else path: found for path, found in documents.items()}
-    return Sources(named, flags_after(node, stream))
+def after(node: Resolved, documents: KubeadmDocuments) -> Sources:
+    found = _documents(_lasting(node) | _ours(documents))
+    named = {OUR_FIELDS if path == kubelet.DROP_IN else path: document for path, document in found.items()}
+    return Sources(named, flags_after(node, documents))
 
 
-def overridden(stream: KubeadmDocuments, sources: Sources) -> Iterator[str]:
+def overridden(documents: KubeadmDocuments, sources: Sources) -> Iterator[str]:
     """Name each file or flag that would keep a setting from taking effect."""
-    wanted, fields = kubelet.without_empty_structures(kubelet.config(stream)), sources.fields()
+    wanted, fields = kubelet.without_empty_structures(kubelet.config(documents)), sources.fields()
     secret = kubelet.secret_fields(wanted)
     for name in sorted(wanted.keys() - {"containerRuntimeEndpoint"}):
         found = fields[name]

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_address, ip_network
-from typing import Any
 
 from ...module_utils.cni.install import MIN_MTU
 from ...module_utils.errors import some_of
+from ...module_utils.model.observed import Address
 from ...module_utils.names import family_of
 from .addresses import VIRTUAL_INTERFACES, network_of
 from .resolve import Resolved
 
-_ONE_NETWORK = "kube_cni: bridge needs all nodes on one layer 2 network"
-_REMEDY = "Correct kube_node_ips, or use a CNI that tunnels or routes."
+ONE_NETWORK = "kube_cni: bridge needs all nodes on one layer 2 network"
+REMEDY = "Correct kube_node_ips, or use a CNI that tunnels or routes."
 
 
 def attached(node: Resolved) -> list[str]:
@@ -29,11 +29,11 @@ def attached(node: Resolved) -> list[str]:
     return sorted(str(network) for network in networks if not network.is_link_local)
 
 
-def _own(node: Resolved) -> list[Mapping[str, Any]]:
+def _own(node: Resolved) -> list[Address]:
     return [address for address in node.host["addresses"] if address["ip"] in node.spec.ips]
 
 
-def _far(networks: Sequence[str], peers: Mapping[str, Sequence[str]]) -> str:
+def out_of_reach(networks: Sequence[str], peers: Mapping[str, Sequence[str]]) -> str:
     links = list(map(ip_network, networks))
     far = [
         f"{name} ({ip})"
@@ -55,32 +55,15 @@ def neighbours(node: Resolved) -> Iterator[str]:
         for name, peer in node.cluster.live.get("nodes", {}).items()
         if name != spec.name
     }
-    if far := _far(networks, peers):
-        yield f"{_ONE_NETWORK}, and this host has no link to {far}. It is on {', '.join(networks)}. {_REMEDY}"
+    if far := out_of_reach(networks, peers):
+        yield f"{ONE_NETWORK}, and this host has no link to {far}. It is on {', '.join(networks)}. {REMEDY}"
     elif not peers and not spec.first:
         no_nodes = {address["ip"] for address in node.host["addresses"]}
-        no_nodes |= {route["via"] for route in node.host["routes"]}
+        no_nodes |= {route["via"] for route in node.host["routes"] if route["via"]}
         for address in _own(node):
             links = [ip_network(each) for each in networks if family_of(each) == family_of(address["ip"])]
             if all(link.num_addresses == 1 and str(link[0]) in no_nodes for link in links):
-                yield f"{_ONE_NETWORK}, and this host's {network_of(address)} has no neighbours. {_REMEDY}"
-
-
-def across(nodes: Mapping[str, Mapping[str, Any]]) -> dict[str, list[str]]:
-    """Return, by host, the problem of each planned node that has no link to a new one."""
-    bridged = {host: node for host, node in nodes.items() if node["cni"]["mode"] == "bridge" and node["interface"]}
-    new = {
-        node["name"]: [ip for ip in node["ips"] if not ip_address(ip).is_unspecified]
-        for node in bridged.values()
-        if not node["is_member"]
-    }
-    # Most hosts have the same links, and a node's own address is always on one of them.
-    far = {links: _far(links, new) for links in {tuple(node["links"]) for node in bridged.values()}}
-    return {
-        host: [f"{_ONE_NETWORK}, and this host has no link to {names}. {_REMEDY}"]
-        for host, node in bridged.items()
-        if (names := far[tuple(node["links"])])
-    }
+                yield f"{ONE_NETWORK}, and this host's {network_of(address)} has no neighbours. {REMEDY}"
 
 
 def mtu(node: Resolved) -> Iterator[str]:
@@ -113,7 +96,7 @@ def virtual_ip(node: Resolved) -> Iterator[str]:
     homes = [network for network in map(ip_network, networks) if address in network]
     taken = set(spec.ips)
     if not node.is_member:
-        taken |= {route["via"] for route in node.host["routes"]}
+        taken |= {route["via"] for route in node.host["routes"] if route["via"]}
         taken |= {ip for peer in node.cluster.live.get("nodes", {}).values() for ip in peer["ips"]}
         taken |= {str(home.broadcast_address) for home in homes if home.version == 4 and home.num_addresses > 2}
     if vip in taken or not homes:

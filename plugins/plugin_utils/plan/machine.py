@@ -5,12 +5,11 @@ An address is no proof, as it may have been given to another machine.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from ipaddress import ip_address
-from typing import Any
 
-Enrolment = Mapping[str, Any]
+from ...module_utils.model.observed import Enrolment, NodeFacts
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def is_proven(claim: Claim, enrolment: Enrolment) -> bool:
     return claim.is_named(name or enrolment["hostname"]) and not (name and recorded in claim.inventory)
 
 
-def mistaken(claim: Claim, enrolment: Enrolment, nodes: Mapping[str, Mapping[str, Any]]) -> str | None:
+def mistaken(claim: Claim, enrolment: Enrolment, nodes: Mapping[str, NodeFacts]) -> str | None:
     """Say why this is another machine, if anything shows that. `nodes` are the cluster's."""
     name = joined_as(enrolment)
     if is_proven(claim, enrolment):
@@ -98,10 +97,20 @@ def of_other_cluster(enrolment: Enrolment, ca_hashes: Collection[str]) -> bool:
 
 def cloned(enrolment: Enrolment, addresses: Collection[str]) -> Iterator[str]:
     """A copy of a node's disk has its credential. A machine whose id was made anew still has the Node's address."""
-    node = enrolment.get("node") or {}
-    is_elsewhere = node.get("ready") and not set(node["ips"]) & set(addresses)
-    if is_elsewhere and node["machine_id"] not in ("", enrolment["machine_id"]):
+    node = enrolment.get("node")
+    if not node or not node["ready"] or set(node["ips"]) & set(addresses):
+        return
+    if node["machine_id"] not in ("", enrolment["machine_id"]):
         yield (
             f"This machine is a copy of {whose(enrolment)}: that Node runs on machine {node['machine_id']}, at "
             f"{', '.join(node['ips'])}. Correct the host's address, or install the copy anew."
         )
+
+
+def without_strangers(
+    enrolments: Mapping[str, Enrolment], claims: Iterable[Claim]
+) -> tuple[dict[str, Enrolment], dict[str, str]]:
+    """A machine that is not the host says nothing about this cluster. Also return a notice for each of those."""
+    found = {claim.host: mistaken(claim, enrolments[claim.host], {}) for claim in claims if claim.host in enrolments}
+    notices = {host: f"{host} counts as out of reach. {problem}" for host, problem in found.items() if problem}
+    return {host: enrolment for host, enrolment in enrolments.items() if host not in notices}, notices

@@ -13,6 +13,7 @@ from typing import Any
 
 from ...module_utils.errors import KubeError, some_of
 from ...module_utils.kubeadm import applied, manifests, patch_files
+from ...module_utils.model.observed import Record
 from ...module_utils.system.state import digest
 from ..documents import yaml_text
 from ..documents.values import lookup
@@ -50,7 +51,7 @@ def live(node: Resolved) -> Mapping[str, str]:
     return dict(node.host["static_pods"]["manifests"])
 
 
-def _record(node: Resolved) -> Mapping[str, Any]:
+def _record(node: Resolved) -> Record:
     return node.enrolment["record"] or {}
 
 
@@ -124,11 +125,11 @@ def awaits_record(node: Resolved) -> bool:
     return any(not found.all for directory in rendered for found in unverified(node, directory).values())
 
 
-def verified(node: Resolved, stream: KubeadmDocuments, changing: Sequence[str]) -> dict[str, dict[str, str]]:
+def verified(node: Resolved, documents: KubeadmDocuments, changing: Sequence[str]) -> dict[str, dict[str, str]]:
     """The record's entries for those of the manifests with none that are as they should be."""
-    compared = unverified(node, stream.patch_directory)
+    compared = unverified(node, documents.patch_directory)
     parts = [part for part, found in compared.items() if not found.all and part not in changing]
-    files, patches = _digests(node), patch_files.digests(patch_directory.files(node, stream))
+    files, patches = _digests(node), patch_files.digests(patch_directory.files(node, documents))
     return {"manifests": {part: files[part] for part in parts}, "patches": {part: patches[part] for part in parts}}
 
 
@@ -137,10 +138,10 @@ def edited(node: Resolved) -> list[str]:
     return [part for part, recorded in _record(node).get("manifests", {}).items() if present.get(part) != recorded]
 
 
-def outdated(node: Resolved, stream: KubeadmDocuments) -> list[str]:
+def outdated(node: Resolved, documents: KubeadmDocuments) -> list[str]:
     """The parts to write anew although their settings are the same. Edits of unknown age are left alone."""
-    patches = patch_files.digests(patch_directory.files(node, stream))
-    compared = unverified(node, stream.patch_directory)
+    patches = patch_files.digests(patch_directory.files(node, documents))
+    compared = unverified(node, documents.patch_directory)
     lacking = [part for part, found in compared.items() if found.all and not found.dropped]
     return [*applied.outdated(_record(node), _digests(node), patches), *lacking]
 
@@ -156,7 +157,7 @@ def mappings(value: Any) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def problems(node: Resolved, stream: KubeadmDocuments, rewritten: Sequence[str]) -> Iterator[str]:
+def problems(node: Resolved, documents: KubeadmDocuments, rewritten: Sequence[str]) -> Iterator[str]:
     """`rewritten` names the components whose manifests this run writes anew."""
     facts, adopts = node.host["static_pods"], node.spec.settings.adopt and not _record(node)
     for path, part in facts.get("copies", {}).items():
@@ -166,8 +167,8 @@ def problems(node: Resolved, stream: KubeadmDocuments, rewritten: Sequence[str])
     unknown = [part for part in live(node) if part not in _record(node).get("manifests", {})]
     if "render_error" in facts and node.known.version and (adopts or set(unknown) & set(rewritten)):
         yield f"It cannot be told whether this control plane's manifests were edited. {facts['render_error']}"
-    for part, found in unverified(node, stream.patch_directory).items():
-        section = lookup(stream.cluster, *SECTIONS[part]) or {}
+    for part, found in unverified(node, documents.patch_directory).items():
+        section = lookup(documents.cluster, *SECTIONS[part]) or {}
         lost = found.all if adopts else [field for field in found.dropped if not _is_in_inventory(field, section)]
         if lost and (adopts or part in rewritten):
             yield (

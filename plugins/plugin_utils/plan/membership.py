@@ -7,6 +7,7 @@ from typing import Any
 
 from ...module_utils import versions
 from ...module_utils.kubeadm.enrolment import INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE
+from ...module_utils.model.observed import Record
 from ...module_utils.versions import dotted
 from ..documents.values import lookup
 from ..render.kubeadm_documents import KubeadmDocuments
@@ -40,30 +41,30 @@ def step(node: Resolved) -> str | None:
     return None if node.enrolment.get("node") and not manifests.awaits_record(node) else VERIFY
 
 
-def record(node: Resolved, stream: KubeadmDocuments) -> dict[str, Any]:
+def record(node: Resolved, documents: KubeadmDocuments) -> Record:
     """What the host stores about its enrolment."""
-    found: dict[str, Any] = {"action": action(node), "name": node.spec.name, "version": str(node.spec.version)}
-    found["host"] = node.inventory_name
+    spec = node.spec
+    found = Record(action=action(node), name=spec.name, version=str(spec.version), host=node.inventory_name)
     if not node.is_member or (node.enrolment["record"] or {}).get("untried"):
         found["untried"] = True
-    api = {"address": node.spec.ips[0], "port": node.spec.settings.api_port}
-    return {**found, **api, "parts": stream.parts if node.spec.control_plane else {}}
+    parts = documents.parts if spec.control_plane else {}
+    return {**found, "address": spec.ips[0], "port": spec.settings.api_port, "parts": parts}
 
 
-def changed_parts(node: Resolved, stream: KubeadmDocuments) -> list[str]:
+def changed_parts(node: Resolved, documents: KubeadmDocuments) -> list[str]:
     """The parts of a live control plane whose settings, patch files or manifests are not the ones last applied."""
     stored = node.enrolment["record"]
     if not (node.is_member and node.spec.control_plane and stored):
         return []
     # An upgrade writes every manifest anew.
-    outdated = [] if upgrading.is_due(node) else manifests.outdated(node, stream)
-    return [part for part, wanted in stream.parts.items() if stored["parts"].get(part) != wanted or part in outdated]
+    outdated = [] if upgrading.is_due(node) else manifests.outdated(node, documents)
+    return [part for part, wanted in documents.parts.items() if stored["parts"].get(part) != wanted or part in outdated]
 
 
 def foreign_state(node: Resolved) -> Iterator[str]:
     enrolment = node.enrolment
     has_etcd = enrolment["etcd_data"] and node.spec.control_plane and not node.spec.settings.etcd_external
-    traces = enrolment["traces"] + ["/var/lib/etcd"] * has_etcd
+    traces = [*enrolment["traces"], "/var/lib/etcd"] if has_etcd else enrolment["traces"]
     if traces and not enrolment["record"]:
         yield (
             f"Something else has set this host up for Kubernetes: it has {', '.join(traces)}. That is not "
@@ -107,7 +108,7 @@ def stranger_problems(node: Resolved, claim: machine.Claim) -> Iterator[str]:
             )
 
 
-def member_problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
+def member_problems(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
     enrolment, spec, stored = node.enrolment, node.spec, node.enrolment["record"]
     if "expired" in enrolment and not spec.issued:
         yield (
@@ -116,7 +117,7 @@ def member_problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
         )
     if not stored:
         return
-    yield from kubelet_health.problems(node, stream)
+    yield from kubelet_health.problems(node, documents)
     was_worker = stored["action"] in (JOIN, ISSUED)
     if was_worker == spec.control_plane:
         was = "worker" if was_worker else "control plane"
@@ -124,36 +125,36 @@ def member_problems(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
     elif (stored["action"] == ISSUED) != spec.issued:
         yield f"kube_kubelet_identity cannot change to {spec.settings.kubelet_identity} without a reset."
     elif spec.control_plane:
-        yield from _live_changes(node, stream)
+        yield from _live_changes(node, documents)
     else:
-        yield from patch_directory.problems(node, stream)
+        yield from patch_directory.problems(node, documents)
 
 
-def _live_changes(node: Resolved, stream: KubeadmDocuments) -> Iterator[str]:
-    stored, spec, live = node.enrolment["record"], node.spec, node.known.configuration
+def _live_changes(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
+    stored, spec, live = node.enrolment["record"] or {}, node.spec, node.known.configuration
     if (stored["address"], stored["port"]) != (spec.ips[0], spec.settings.api_port):
         yield (
             f"This control plane serves on {stored['address']} port {stored['port']}, and cannot move to "
             f"{spec.ips[0]} port {spec.settings.api_port}: its certificates and etcd's peers hold the address."
         )
-    if ("kube-proxy" in stored["parts"]) != ("kube-proxy" in stream.parts):
+    if ("kube-proxy" in stored["parts"]) != ("kube-proxy" in documents.parts):
         yield "kube_proxy_mode cannot change to or from none in a live cluster: Services would stop working."
-    if ("etcd" in stored["parts"]) != ("etcd" in stream.parts):
+    if ("etcd" in stored["parts"]) != ("etcd" in documents.parts):
         yield "kube_etcd_external cannot be set or unset in a live cluster: etcd's data would have to move."
         return
     for path, (default, reason) in _FIXED.items() if live else ():
-        before, after = lookup(live, *path) or default, lookup(stream.cluster, *path) or default
+        before, after = lookup(live, *path) or default, lookup(documents.cluster, *path) or default
         if before != after:
             yield f"{'.'.join(path)} cannot change from {before} to {after} in a live cluster: {reason}."
 
 
-def newcomer_problems(node: Resolved, stream: KubeadmDocuments, api_host_in_play: bool) -> Iterator[str]:
+def newcomer_problems(node: Resolved, documents: KubeadmDocuments, api_host_in_play: bool) -> Iterator[str]:
     spec, settings, cluster, enrolment = node.spec, node.spec.settings, node.cluster, node.enrolment
     if not (spec.control_plane or spec.worker):
         yield f"This host is in neither {CONTROL_PLANES} nor {WORKERS}."
-    yield from kubelet_health.problems(node, stream)
+    yield from kubelet_health.problems(node, documents)
     if not spec.control_plane:
-        yield from patch_directory.problems(node, stream)
+        yield from patch_directory.problems(node, documents)
     if spec.first and not (cluster.init_host and spec.control_plane):
         yield "This host began a `kubeadm init` that could now make a second cluster. Reset it, and then join it."
     if settings.join_ca_hash and node.known.ca_hashes and not set(settings.join_ca_hash) & set(node.known.ca_hashes):
@@ -163,10 +164,11 @@ def newcomer_problems(node: Resolved, stream: KubeadmDocuments, api_host_in_play
     elif spec.control_plane and not cluster.init_host:
         if not cluster.api_host or not cluster.parts:
             yield "A control plane can only join beside a healthy one that this collection set up and can reach."
-        elif cluster.parts != stream.parts and not api_host_in_play:
+        elif cluster.parts != documents.parts and not api_host_in_play:
             yield f"The cluster's settings have changed since {cluster.api_host} was last run. Run it too."
 
-    owner = (cluster.live.get("nodes", {}).get(spec.name) or enrolment.get("node") or {}).get("machine_id")
+    namesake = cluster.live.get("nodes", {}).get(spec.name) or enrolment.get("node")
+    owner = namesake["machine_id"] if namesake else None
     if owner and owner != node.host["machine_id"]:
         yield (
             f"The name {spec.name} belongs to the Node of machine {owner}, and this is machine "

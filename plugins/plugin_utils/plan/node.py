@@ -25,8 +25,8 @@ from .resolve import Resolved
 from .run import Run
 
 
-def check(node: Resolved, stream: KubeadmDocuments, run: Run, findings: Findings) -> None:
-    for problems in _checks(node, stream, run):
+def check(node: Resolved, documents: KubeadmDocuments, run: Run, findings: Findings) -> None:
+    for problems in _checks(node, documents, run):
         with findings.about():
             for problem in problems:
                 findings.problem(problem)
@@ -43,30 +43,33 @@ def check(node: Resolved, stream: KubeadmDocuments, run: Run, findings: Findings
         findings.warn(f"A new join token is used in place of the given one. {node.enrolment['error']}")
     if "cni" in run.roles and settings.cni == "external" and node.host["has_our_conflist"]:
         findings.warn(f"kube_cni is external, and {paths.CNI_CONFLIST} was left in place. Remove it once drained.")
-    if "containerd" in run.roles and not any("kubelet" in problem for problem in findings.problems):
-        containerd.check(node, stream, findings)
+    if "containerd" in run.roles:
+        with findings.about():
+            # This fails on a fault in the kubelet's settings, which is not to be told as containerd's.
+            containerd.uses_systemd_cgroup(documents)
+            containerd.check(node, documents, findings)
 
 
-def _checks(node: Resolved, stream: KubeadmDocuments, run: Run) -> Iterator[Iterable[str]]:
+def _checks(node: Resolved, documents: KubeadmDocuments, run: Run) -> Iterator[Iterable[str]]:
     spec, roles = node.spec, set(run.roles)
-    yield from host_checks.checks(node, stream, roles)
+    yield from host_checks.checks(node, documents, roles)
     if roles & {"binaries", "containerd", "kubelet", "kubeadm"}:
-        yield kubelet.problems(node, stream)
+        yield kubelet.problems(node, documents)
         adopts = adoption.is_foreign(node) and adoption.is_wanted(node) and run.flow
-        yield adoption.problems(node, stream) if adopts else membership.foreign_state(node)
+        yield adoption.problems(node, documents) if adopts else membership.foreign_state(node)
         yield upgrading.problems(node) if run.flow == "upgrade" else membership.versions_fit(node)
         if not run.flow:
             yield _unguarded(node)
-    yield shared.problems(node, stream, run)
+    yield shared.problems(node, documents, run)
     if node.is_member and roles - {"host"}:
-        yield membership.member_problems(node, stream)
+        yield membership.member_problems(node, documents)
     if "kubeadm" in roles:
         if not node.is_member:
-            yield membership.newcomer_problems(node, stream, node.cluster.api_host in run.hosts)
+            yield membership.newcomer_problems(node, documents, node.cluster.api_host in run.hosts)
         if spec.issued:
             yield identity.problems(node)
         if spec.control_plane:
-            yield control_plane.problems(node, stream, run)
+            yield control_plane.problems(node, documents, run)
     if "cni" in roles and run.flow != "audit":
         yield pod_network.problems(node)
     if spec.settings.cni == "cilium":

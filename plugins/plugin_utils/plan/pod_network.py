@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from ...module_utils.cluster import node_readers
-from ...module_utils.errors import some_of
-from .cluster import Cluster
 from .resolve import Resolved
 
-_OTHER_WAYS = "If something else routes between the nodes' pods, set kube_trial_skip: peers, or kube_cni: external."
+OTHER_WAYS = "If something else routes between the nodes' pods, set kube_trial_skip: peers, or kube_cni: external."
 
 
 def pod_cidrs(node: Resolved) -> list[str]:
     """Those of a live node. While the API is away, its conflist has them."""
     if not node.is_member or node.lost_its_node:
         return []
-    return list((node.enrolment.get("node") or {}).get("pod_cidrs") or node.enrolment.get("conflist_cidrs") or ())
+    live = node.enrolment.get("node")
+    return list((live and live["pod_cidrs"]) or node.enrolment.get("conflist_cidrs") or ())
 
 
 def is_live(node: Resolved) -> bool:
@@ -43,22 +41,5 @@ def problems(node: Resolved) -> Iterator[str]:
     if needs_peers(node) and node.enrolment.get("may_list_nodes") is False and not can_grant:
         yield (
             "Nodes of this cluster may not list each other, and so cannot route to each other's pods. Give "
-            f"kube_api_kubeconfig, or have an administrator run {node_readers.BY_HAND}. {_OTHER_WAYS}"
-        )
-
-
-def fleet_problems(nodes: Mapping[str, Mapping[str, Any]], cluster: Cluster) -> Iterator[str]:
-    """The nodes in the run get their routes before a new one takes pods."""
-    if not any(node["cni"]["needs_peers"] and not node["is_member"] for node in nodes.values()):
-        return
-    in_run = {node["name"] for node in nodes.values()}
-    deaf = [
-        name
-        for name, node in cluster.live.get("nodes", {}).items()
-        if node["ready"] and node["pod_cidrs"] and not node["follows_routes"] and name not in in_run
-    ]
-    if deaf:
-        yield (
-            f"{some_of(deaf)} would not learn the route to a new node's pods. Run the playbook "
-            f"baremetal.kube.routes there once. {_OTHER_WAYS}"
+            f"kube_api_kubeconfig, or have an administrator run {node_readers.BY_HAND}. {OTHER_WAYS}"
         )

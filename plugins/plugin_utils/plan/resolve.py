@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ...module_utils import names
 from ...module_utils.findings import Findings
 from ...module_utils.kubeadm.enrolment import INIT, JOIN
+from ...module_utils.model.observed import Address, Enrolment, HostFacts, Observed
 from ...module_utils.names import family_of
 from ...module_utils.system.network import host_port
 from ...module_utils.unknown import UNKNOWN
@@ -19,7 +19,7 @@ from ..settings.structures import ARCHITECTURES
 from ..settings.variables import Settings
 from ..spec import NodeSpec
 from . import addresses, machine, resolver, subnets
-from .cluster import CONTROL_PLANES, WORKERS, Cluster, Enrolment, Known, is_member, known_to
+from .cluster import CONTROL_PLANES, WORKERS, Cluster, ClusterView, is_member, known_to
 from .version import installed_version, wanted_version
 
 
@@ -28,10 +28,10 @@ class Resolved:
     """A NodeSpec with what it was made from. `sources` tells where each detected value came from."""
 
     spec: NodeSpec
-    host: Mapping[str, Any]
+    host: HostFacts
     enrolment: Enrolment
     cluster: Cluster
-    known: Known
+    known: ClusterView
     sources: dict[str, str]
     inventory_name: str
 
@@ -74,20 +74,20 @@ def resolve(
     host_name: str,
     groups: Sequence[str],
     settings: Settings,
-    probe: Mapping[str, Any],
+    observed: Observed,
     cluster: Cluster,
     findings: Findings,
 ) -> Resolved:
     """What cannot be resolved is a problem, and gets a stand-in so that the other checks still run."""
-    host, enrolment = probe["host"], probe["enrolment"]
+    host, enrolment = observed.host, observed.enrolment
     known, record = known_to(cluster, enrolment, findings), enrolment["record"] or {}
     pods, services = subnets.decide(settings, known.configuration, findings)
     sources: dict[str, str] = {}
 
-    in_use = (enrolment.get("node") or {}).get("ips") if is_member(enrolment) else None
+    in_use = live["ips"] if (live := enrolment.get("node")) and is_member(enrolment) else None
     chosen = []
     for family in map(family_of, services):
-        address: addresses.Address = {"ip": "0.0.0.0" if family == 4 else "::", "prefix": 32, "interface": ""}
+        address = Address(ip="0.0.0.0" if family == 4 else "::", prefix=32, interface="", mtu=0, stable=False)
         with findings.about():
             recorded = in_use or [record.get("address", "")]
             address, sources[f"ipv{family}"] = addresses.choose(settings, family, host["addresses"], recorded)
@@ -131,7 +131,7 @@ def resolve(
     return Resolved(spec, host, enrolment, cluster, known, sources, host_name)
 
 
-def _endpoint(settings: Settings, known: Known, cluster: Cluster, control_plane: bool, findings: Findings) -> str:
+def _endpoint(settings: Settings, known: ClusterView, cluster: Cluster, control_plane: bool, findings: Findings) -> str:
     given, in_use = given_endpoint(settings), known.configuration.get("controlPlaneEndpoint")
     if in_use:
         host, port = parsers.endpoint(in_use)

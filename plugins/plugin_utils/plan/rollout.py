@@ -4,7 +4,57 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+
+from ...module_utils.findings import Refused, by_text
+from ...module_utils.rollout.evictions import Terms
+from ..settings.variables import Settings
+from .cluster import Cluster
+from .drift import Drift
+from .summary import NodePlan
+
+
+@dataclass(frozen=True)
+class Schedule:
+    batches: list[list[str]]
+    drains: list[Terms]
+    # The name of the snapshot of etcd that comes first.
+    snapshot: str | None
+    # etcd may have no quorum, and so the cluster no API, until the last broken control plane is repaired.
+    without_api: list[str]
+
+
+def schedule(
+    nodes: Mapping[str, NodePlan], drifts: Mapping[str, Drift], cluster: Cluster, settings: Settings, workers: int
+) -> Schedule:
+    """`workers` is the number of those in the inventory."""
+    problems = {host: drift.refusals for host, drift in drifts.items()}
+    for host, drift in drifts.items():
+        if drift.drain and not cluster.has_admin:
+            problems[host].append(f"This node needs a drain ({drift.drain}). Give kube_api_kubeconfig.")
+    changing = [host for host in nodes if drifts[host].has_turn]
+    repairs = [host for host in changing if nodes[host].is_broken]
+    found = by_text(problems)
+    if cluster.is_down and not repairs:
+        found.append(f"The API is down, and this run has no change for a control plane. {cluster.obstacle}")
+    if found:
+        raise Refused("This run", found)
+    upgrades = [node for node in nodes.values() if node.control_plane and node.upgrade]
+    return Schedule(
+        batches=batches(nodes, changing, batch_size(settings.rollout_batch, workers)),
+        drains=[drift.terms for drift in drifts.values() if drift.drain and drift.terms and not cluster.is_down],
+        snapshot=f"before-v{upgrades[0].version}" if upgrades and not settings.etcd_external else None,
+        without_api=repairs[:-1] if cluster.is_down else [],
+    )
+
+
+def has_work_afterwards(node: NodePlan, drift: Drift) -> bool:
+    """Whether anything but its turn is left to do on a node."""
+    if not node.is_member or node.step or drift.needs_trial or node.cni.mode == "cilium":
+        return True
+    # A control plane's admin kubeconfig is renewed with its certificates.
+    has_new_credential = node.control_plane and (node.upgrade or node.renew_certificates)
+    return node.is_foreign or has_new_credential or len(drift.in_turn) < len(drift.changes)
 
 
 def batch_size(setting: str, workers: int) -> int:
@@ -12,17 +62,15 @@ def batch_size(setting: str, workers: int) -> int:
     return max(1, math.floor(workers * int(setting[:-1]) / 100) if setting.endswith("%") else int(setting))
 
 
-def batches(nodes: Mapping[str, Mapping[str, Any]], changing: Sequence[str], size: int) -> list[list[str]]:
+def batches(nodes: Mapping[str, NodePlan], changing: Sequence[str], size: int) -> list[list[str]]:
     """A worker is the cheaper canary, but no kubelet may be newer than a control plane.
 
     Broken control planes go before all, as the others' turns need an API server and a quorum.
     """
-    broken = [[host] for host in changing if nodes[host]["is_broken"]]
-    control_planes = [[host] for host in changing if nodes[host]["control_plane"] and not nodes[host]["is_broken"]]
-    workers = [host for host in changing if not nodes[host]["control_plane"]]
-    canary, rest = (
-        [workers[:1]] * bool(workers),
-        [workers[start : start + size] for start in range(1, len(workers), size)],
-    )
-    is_upgrade = any(nodes[host]["upgrade"] for host in changing)
+    broken = [[host] for host in changing if nodes[host].is_broken]
+    control_planes = [[host] for host in changing if nodes[host].control_plane and not nodes[host].is_broken]
+    workers = [host for host in changing if not nodes[host].control_plane]
+    canary = [workers[:1]] if workers else []
+    rest = [workers[start : start + size] for start in range(1, len(workers), size)]
+    is_upgrade = any(nodes[host].upgrade for host in changing)
     return broken + (control_planes + canary if is_upgrade else canary + control_planes) + rest

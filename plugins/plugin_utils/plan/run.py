@@ -10,5 +10,5 @@ from dataclasses import dataclass
 class Run:
     roles: Collection[str]
     hosts: Collection[str]
-    inventory_size: int
+    inventory: Collection[str]
     flow: str | None = None

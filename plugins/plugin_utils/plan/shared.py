@@ -53,13 +53,13 @@ def values(spec: NodeSpec) -> dict[str, Any]:
     }
 
 
-def problems(node: Resolved, stream: KubeadmDocuments, run: Run) -> Iterator[str]:
+def problems(node: Resolved, documents: KubeadmDocuments, run: Run) -> Iterator[str]:
     """Compare a worker with its live cluster, as it may be alone in the run."""
     settings, cluster, live = node.spec.settings, node.cluster, node.known.configuration
     if node.spec.control_plane or not live:
         return
     for name, (path, default) in _LIVE.items():
-        wanted, in_use = lookup(stream.cluster, *path) or default, lookup(live, *path) or default
+        wanted, in_use = lookup(documents.cluster, *path) or default, lookup(live, *path) or default
         if name in settings.given and wanted != in_use:
             yield (
                 f"kube_{name}: {wanted} is not the cluster's {in_use}, which cannot change. "
@@ -67,7 +67,7 @@ def problems(node: Resolved, stream: KubeadmDocuments, run: Run) -> Iterator[str
             )
     # A control plane in the run may be about to change the mode.
     if "proxy_mode" in settings.given and "proxy_configuration" in cluster.live and cluster.api_host not in run.hosts:
-        wanted = _mode(of_kind(stream.documents, PROXY))
+        wanted = _mode(of_kind(documents.all, PROXY))
         in_use = _mode(yaml_text.load(cluster.live["proxy_configuration"]))
         if wanted != in_use:
             yield (

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import date, timedelta
-from typing import Any
 
-from ...module_utils import paths, versions
+from ...module_utils import paths
 from ...module_utils.errors import KubeError
 from ...module_utils.kubelet.flags import extra_flags
-from ...module_utils.versions import Version, dotted, parse_version
-from .cluster import Cluster
+from ...module_utils.versions import Version, dotted
 from .resolve import Resolved
 from .version import of_control_plane
 
@@ -112,28 +110,3 @@ def problems(node: Resolved) -> Iterator[str]:
             extra_flags({flag: "" for flag in flags if flag.startswith("--")}, wanted)
         except KubeError as error:
             yield f"{path}: {error}"
-
-
-def fleet_problems(nodes: Mapping[str, Mapping[str, Any]], cluster: Cluster) -> Iterator[str]:
-    if not cluster.api_host or cluster.is_down:
-        yield f"An upgrade needs a healthy control plane that it can reach. {cluster.obstacle or ''}"
-        return
-    targets = {parse_version(node["version"]) for node in nodes.values() if node["control_plane"]}
-    if len(targets) > 1:
-        yield f"kube_version must be the same on all control planes, and is {', '.join(sorted(map(str, targets)))}."
-        return
-    kubelets = {
-        name: parse_version(found["version"]) for name, found in cluster.live["nodes"].items() if found["version"]
-    }
-    in_run = {node["name"] for node in nodes.values()}
-    outside = [kubelets[name] for name in kubelets.keys() - in_run if cluster.live["nodes"][name]["control_plane"]]
-    oldest_api = min([*targets, *outside], default=None)
-    for host, node in nodes.items():
-        if oldest_api and not node["control_plane"] and parse_version(node["version"]).series > oldest_api.series:
-            yield f"{host}: kube_version: {node['version']} is newer than a control plane's {oldest_api}."
-    for target in targets:
-        if any(target.minor - version.minor > 1 for version in outside):
-            yield f"A control plane outside this run would be two minor versions behind {target}. Upgrade it first."
-        behind = [name for name, version in kubelets.items() if target.minor - version.minor > versions.KUBELET_SKEW]
-        if behind:
-            yield f"{', '.join(behind)} would be over {versions.KUBELET_SKEW} minor versions behind {target}."

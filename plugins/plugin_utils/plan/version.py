@@ -6,10 +6,11 @@ from collections.abc import Mapping
 
 from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm.manifests import version_of
+from ...module_utils.model.observed import Enrolment
 from ...module_utils.system.state import digest
 from ...module_utils.versions import Version, parse_version, reported_version
 from ..settings.variables import DEFAULT_VERSION, Settings
-from .cluster import Enrolment, Known, is_member
+from .cluster import ClusterView, is_member
 
 
 def installed_version(enrolment: Enrolment) -> Version | None:
@@ -17,7 +18,7 @@ def installed_version(enrolment: Enrolment) -> Version | None:
     found = (enrolment["record"] or {}).get("version") or enrolment.get("running", {}).get("kubelet")
     if not found or not is_member(enrolment):
         return None
-    reported = _version_in((enrolment.get("node") or {}).get("version"))
+    reported = _version_in(live["version"] if (live := enrolment.get("node")) else None)
     return min(filter(None, [parse_version(found), reported]))
 
 
@@ -28,7 +29,7 @@ def _version_in(text: object) -> Version | None:
         return None
 
 
-def of_control_plane(enrolment: Enrolment, manifests: Mapping[str, str], known: Known) -> dict[str, Version]:
+def of_control_plane(enrolment: Enrolment, manifests: Mapping[str, str], known: ClusterView) -> dict[str, Version]:
     """The versions in a control plane's manifests and in the cluster's settings, by where each was found.
 
     A manifest that is as a run verified it is left out, as a patch may give its image any tag.
@@ -43,7 +44,7 @@ def of_control_plane(enrolment: Enrolment, manifests: Mapping[str, str], known: 
     return {where: version for where, version in found.items() if version}
 
 
-def wanted_version(settings: Settings, enrolment: Enrolment, known: Known) -> tuple[Version, str]:
+def wanted_version(settings: Settings, enrolment: Enrolment, known: ClusterView) -> tuple[Version, str]:
     if settings.version:
         return settings.version, "kube_version"
     if installed := installed_version(enrolment):

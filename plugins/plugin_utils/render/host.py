@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from ...module_utils.cni.network import BRIDGE
+from ...module_utils.host.firewall import Openings
+from ...module_utils.resources.pod_network import BRIDGE
 from ...module_utils.unknown import UNKNOWN
 from ..settings.variables import Settings
 from ..spec import NodeSpec
@@ -54,7 +53,7 @@ def listening_ports(settings: Settings, control_plane: bool) -> list[int]:
     return [10248, 10250, *([settings.api_port, 10257, 10259, *etcd] if control_plane else [])]
 
 
-def firewall(spec: NodeSpec) -> dict[str, Any]:
+def firewall(spec: NodeSpec) -> Openings:
     ports = ["10250/tcp", "10256/tcp", "30000-32767/tcp", "30000-32767/udp"]
     if spec.settings.cni == "cilium":
         # Health checks, Hubble, VXLAN, Geneve and WireGuard.
@@ -63,14 +62,8 @@ def firewall(spec: NodeSpec) -> dict[str, Any]:
         ports.append(f"{spec.settings.api_port}/tcp")
         if not spec.settings.etcd_external:
             ports.append("2379-2380/tcp")
-    return {
-        "ports": ports,
-        "trusted": spec.pod_subnets,
-        "vrrp": holds_vip(spec),
-        "interface": spec.interface,
-        "addresses": spec.ips,
-        "pod_interfaces": _POD_INTERFACES.get(spec.settings.cni, []),
-    }
+    pod_interfaces = _POD_INTERFACES.get(spec.settings.cni, [])
+    return Openings(ports, spec.pod_subnets, holds_vip(spec), spec.interface, spec.ips, pod_interfaces)
 
 
 def proxy_environment(spec: NodeSpec) -> dict[str, str]:

@@ -33,8 +33,8 @@ CLOSED = {
 }
 
 
-def config_file(stream: KubeadmDocuments) -> File:
-    spec = stream.spec
+def config_file(documents: KubeadmDocuments) -> File:
+    spec = documents.spec
     config = {
         **KUBELET_HEADER,
         **CLOSED,
@@ -42,6 +42,6 @@ def config_file(stream: KubeadmDocuments) -> File:
         "tlsCertFile": f"{spec.credentials_directory}/{SERVING_CERTIFICATE}",
         "tlsPrivateKeyFile": f"{spec.credentials_directory}/{SERVING_KEY}",
         "clusterDNS": [str(ip_network(spec.service_subnets[0])[_DNS_INDEX])],
-        "clusterDomain": spec.dns_domain or lookup(stream.cluster, "networking", "dnsDomain"),
+        "clusterDomain": spec.dns_domain or lookup(documents.cluster, "networking", "dnsDomain"),
     }
     return File(paths.KUBELET_CONFIG, json.dumps(config, indent=2) + "\n", directory_mode=0o700)

@@ -62,13 +62,13 @@ class KubeadmDocuments:
 
     def __init__(self, spec: NodeSpec, findings: Findings) -> None:
         self.spec = spec
-        self.documents = patched(spec, Credentials(), findings)
-        self.cluster = of_kind(self.documents, CLUSTER)
-        self.kubelet = of_kind(self.documents, KUBELET)
+        self.all = patched(spec, Credentials(), findings)
+        self.cluster = of_kind(self.all, CLUSTER)
+        self.kubelet = of_kind(self.all, KUBELET)
         self._own_kind = INIT if spec.first else JOIN
 
     def _registration(self, key: str) -> Any:
-        return lookup(of_kind(self.documents, self._own_kind), "nodeRegistration", key)
+        return lookup(of_kind(self.all, self._own_kind), "nodeRegistration", key)
 
     def _arguments(self) -> dict[str, Any]:
         try:
@@ -99,7 +99,7 @@ class KubeadmDocuments:
     def patch_directory(self) -> str | None:
         """Where kubeadm's own patches are. On a control plane, either document may say, and its own goes first."""
         kinds = (self._own_kind, INIT, JOIN) if self.spec.control_plane else (JOIN,)
-        found = (lookup(of_kind(self.documents, kind), "patches", "directory") for kind in kinds)
+        found = (lookup(of_kind(self.all, kind), "patches", "directory") for kind in kinds)
         return next((str(directory) for directory in found if directory), None)
 
     @property
@@ -121,7 +121,7 @@ class KubeadmDocuments:
         names = [lookup(cluster, "etcd", "local", key) for key in ("serverCertSANs", "peerCertSANs")]
         if any(names):
             parts["etcd-certificates"] = names
-        if proxy := of_kind(self.documents, PROXY):
+        if proxy := of_kind(self.all, PROXY):
             parts["kube-proxy"] = [shared, proxy]
         return {name: digest(value)[:16] for name, value in parts.items()}
 

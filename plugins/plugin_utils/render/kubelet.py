@@ -96,25 +96,25 @@ OWNED_FLAGS = {
 }
 
 
-def _own_values(stream: KubeadmDocuments) -> dict[str, tuple[str, ...]]:
+def _own_values(documents: KubeadmDocuments) -> dict[str, tuple[str, ...]]:
     """An owned flag may repeat what the kubelet gets anyway."""
     return {
-        "bootstrap-kubeconfig": () if stream.spec.issued else (paths.BOOTSTRAP_KUBECONFIG,),
+        "bootstrap-kubeconfig": () if documents.spec.issued else (paths.BOOTSTRAP_KUBECONFIG,),
         "config": (paths.KUBELET_CONFIG,),
         "config-dir": (paths.KUBELET_DROP_IN_DIR,),
         "container-runtime-endpoint": kubelet_fields.RUNTIME_ENDPOINTS,
         "healthz-port": (str(kubelet_fields.HEALTHZ_PORT),),
-        "hostname-override": (stream.spec.name,),
+        "hostname-override": (documents.spec.name,),
         "kubeconfig": (paths.KUBELET_KUBECONFIG,),
-        "node-ip": (",".join(stream.spec.ips),),
+        "node-ip": (",".join(documents.spec.ips),),
     }
 
 
-def _given_flags(stream: KubeadmDocuments) -> dict[str, str]:
+def _given_flags(documents: KubeadmDocuments) -> dict[str, str]:
     """The flags from kubeadm patches, then from kube_kubelet_extra_args."""
-    version, own = stream.spec.version, _own_values(stream)
-    flags = extra_flags(stream.kubelet_arguments, version)
-    flags.update(extra_flags(stream.spec.settings.kubelet_extra_args, version))
+    version, own = documents.spec.version, _own_values(documents)
+    flags = extra_flags(documents.kubelet_arguments, version)
+    flags.update(extra_flags(documents.spec.settings.kubelet_extra_args, version))
     refused = [
         f"The kubelet's --{name} cannot be given as {text!r}. {OWNED_FLAGS[name]}"
         for name, text in flags.items()
@@ -143,18 +143,18 @@ def secret_fields(settings: Mapping[str, Any]) -> list[str]:
     return [field for flag, field in _FIELD_OF_SECRET.items() if field in settings and is_secret(flag, settings[field])]
 
 
-def extra_args(stream: KubeadmDocuments) -> dict[str, str]:
+def extra_args(documents: KubeadmDocuments) -> dict[str, str]:
     """The flags for the command line. One that may hold a secret becomes a field of the drop-in instead."""
-    flags = {name: text for name, text in _given_flags(stream).items() if not is_secret(name, text)}
+    flags = {name: text for name, text in _given_flags(documents).items() if not is_secret(name, text)}
     if flags.get("eviction-hard"):
         given = dict(entry.partition("<")[::2] for entry in flags["eviction-hard"].split(","))
         flags["eviction-hard"] = ",".join(map("<".join, sorted({**_EVICTION_DEFAULTS, **given}.items())))
     return flags
 
 
-def config(stream: KubeadmDocuments) -> dict[str, Any]:
+def config(documents: KubeadmDocuments) -> dict[str, Any]:
     """Weakest first: the node's facts, the patched KubeletConfiguration, kube_kubelet_config, flags."""
-    spec, settings = stream.spec, stream.spec.settings
+    spec, settings = documents.spec, documents.spec.settings
     defaults: dict[str, Any] = {
         "address": spec.ips[0],
         "containerRuntimeEndpoint": kubelet_fields.RUNTIME_ENDPOINT,
@@ -165,7 +165,7 @@ def config(stream: KubeadmDocuments) -> dict[str, Any]:
     if settings.kubelet_serving_csr and not spec.issued:
         defaults["serverTLSBootstrap"] = True
     given = {
-        "A kubeadm patch of KubeletConfiguration": kubelet_fields.parse(stream.kubelet),
+        "A kubeadm patch of KubeletConfiguration": kubelet_fields.parse(documents.kubelet),
         "kube_kubelet_config": settings.kubelet_config,
     }
     unknown = [f"{source}: {text}" for source in given for text in kubelet_schema.problems(given[source], spec.version)]
@@ -174,7 +174,7 @@ def config(stream: KubeadmDocuments) -> dict[str, Any]:
     layers = [defaults, _PROFILES[settings.kubelet_profile], *given.values()]
     if any(layer.get("evictionHard") for layer in layers):
         layers.insert(0, {"evictionHard": _EVICTION_DEFAULTS})
-    flags = _given_flags(stream)
+    flags = _given_flags(documents)
     layers.append({FIELD_OF_FLAG[name]: text for name, text in flags.items() if name in FIELD_OF_FLAG})
     result: dict[str, Any] = {}
     for layer in layers:
@@ -188,15 +188,15 @@ def config(stream: KubeadmDocuments) -> dict[str, Any]:
     return dict(sorted(result.items()))
 
 
-def switch(stream: KubeadmDocuments, field: str) -> bool | None:
+def switch(documents: KubeadmDocuments, field: str) -> bool | None:
     """What the kubelet is told of failCgroupV1 or failSwapOn, whichever way. None if nothing."""
-    flag = extra_args(stream).get({"failCgroupV1": "fail-cgroupv1", "failSwapOn": "fail-swap-on"}[field])
-    return config(stream).get(field) if flag is None else flag.lower() in ("true", "t", "1")
+    flag = extra_args(documents).get({"failCgroupV1": "fail-cgroupv1", "failSwapOn": "fail-swap-on"}[field])
+    return config(documents).get(field) if flag is None else flag.lower() in ("true", "t", "1")
 
 
-def verifiable(stream: KubeadmDocuments) -> dict[str, Any]:
+def verifiable(documents: KubeadmDocuments) -> dict[str, Any]:
     """The settings that the running kubelet is asked about. Tasks see them."""
-    settings = config(stream)
+    settings = config(documents)
     # The kubelet may spell these in another way.
     left_out = ("containerRuntimeEndpoint", "reservedMemory", *secret_fields(settings))
     return without_empty_structures({key: value for key, value in settings.items() if key not in left_out})
@@ -213,9 +213,9 @@ def without_empty_structures(settings: Mapping[str, Any], prefix: str = "") -> d
     return kept
 
 
-def kubelet_labels(stream: KubeadmDocuments) -> dict[str, str]:
+def kubelet_labels(documents: KubeadmDocuments) -> dict[str, str]:
     """The labels that the kubelet may register with. The others are set through the API."""
-    return {key: value for key, value in stream.labels.items() if names.kubelet_may_set(key)}
+    return {key: value for key, value in documents.labels.items() if names.kubelet_may_set(key)}
 
 
 def _drop_in(path: str, settings: dict[str, Any] | None) -> File:
@@ -224,11 +224,11 @@ def _drop_in(path: str, settings: dict[str, Any] | None) -> File:
     return File(path, content, mode)
 
 
-def files(stream: KubeadmDocuments) -> list[File]:
-    is_issued = stream.spec.issued
+def files(documents: KubeadmDocuments) -> list[File]:
+    is_issued = documents.spec.issued
     return [
-        *([issued.config_file(stream)] if is_issued else []),
-        _drop_in(DROP_IN, config(stream)),
+        *([issued.config_file(documents)] if is_issued else []),
+        _drop_in(DROP_IN, config(documents)),
         File(
             paths.KUBELET_UNIT_DROP_IN,
             HEADER + issued.UNIT_DROP_IN if is_issued else _UNIT_DROP_IN,
@@ -237,9 +237,9 @@ def files(stream: KubeadmDocuments) -> list[File]:
     ]
 
 
-def registration_files(stream: KubeadmDocuments) -> list[File]:
+def registration_files(documents: KubeadmDocuments) -> list[File]:
     """What counts only when the Node is first registered, and so is no reason for a restart."""
-    taints = [taint.as_api() for taint in stream.taints]
+    taints = [taint.as_api() for taint in documents.taints]
     return [_drop_in(_REGISTRATION_DROP_IN, {"registerWithTaints": taints} if taints else None)]
 
 

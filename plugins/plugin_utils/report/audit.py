@@ -1,67 +1,122 @@
-"""The audit's findings about one node. Each has a kind that programs can match."""
+"""The audit's row for one host."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
 
-from ...module_utils import paths
+from ...module_utils.cluster.sync import Synced
+from ...module_utils.model.change import Change, Finding
+from ...module_utils.model.observed import Enrolment
+from ...module_utils.resources.order import BY_NAME
+from ...module_utils.system.restore import STATE_FILE
 from ...module_utils.versions import reported_version
+from ..plan.drift import Drift
+from ..plan.summary import NodePlan, Planned
+from . import table, words
 
-HEADER = ("NODE", "STATE", "VERSION", "CERTIFICATES END", "FINDINGS")
+HEADER = ("NODES", "STATE", "VERSION", "CERTIFICATES END", "FINDINGS")
 _SOON = timedelta(days=30)
 
-Finding = tuple[str, str]
+
+@dataclass(frozen=True)
+class Row:
+    name: str | None
+    state: str
+    version: str | None = None
+    certificates_end: str | None = None
+    findings: list[Finding] = field(default_factory=list)
+    # Of a node that could be adopted.
+    variables: dict[str, Any] | None = None
 
 
-def _of_step(name: str, step: Mapping[str, Any]) -> Iterator[Finding]:
-    if step["msg"]:
-        yield "error", step["msg"]
-    elif name == "binaries":
-        yield from (("binary", f"not as wanted; a run would {action}") for action in step["actions"])
-    elif name == "conflist":
-        yield from (
-            ("conflist", f"{path} disagrees with the Node's pod CIDR or the inventory") for path in step["paths"]
-        )
-    elif name == "network":
-        yield from (("routes", f"stale; a run would {action}") for action in step["actions"])
-        yield from (("file", f"{path} is outdated") for path in step["paths"])
+def row(
+    planned: Planned, enrolment: Enrolment, drift: Drift | None, error: str | None, nodes: Synced, server: str | None
+) -> Row:
+    """`error` is why the host has no plan or no inspection, and `server` is the API server's version."""
+    node, state = planned.node, "drift"
+    found = [Finding("inventory", problem) for problem in planned.problems]
+    if node and not node.is_member:
+        state, found = "not a node", [Finding("node", "this host has not joined"), *found]
+    elif node and node.lost_its_state:
+        found.append(Finding("file", f"{STATE_FILE} is missing, empty or damaged; a run makes it anew"))
+    elif node and node.is_foreign:
+        state, found = "not adopted", [Finding("node", "plain kubeadm made this node; the report has its variables")]
     else:
-        yield from (("file", f"{path} differs from the inventory") for path in step["paths"])
-        # A restart that only follows from a file above is not a finding of its own.
-        own = [action for action in step["actions"] if not action.endswith("its files changed")]
-        yield from (("process" if step["restarts"] else "host", f"a run would {action}") for action in own)
+        # A problem of the inventory may be why the host could not be inspected.
+        if error and not found:
+            found.append(Finding("error", error))
+        if node:
+            found += [*of_drift(drift or Drift()), *of_node(node, enrolment, server), *_of_cluster(node.name, nodes)]
+    live = enrolment.get("node")
+    return Row(
+        name=node.name if node else None,
+        state=state if found else "ok",
+        version=live["version"] if live else None,
+        certificates_end=min(enrolment.get("certificates", {}).values(), default=None),
+        findings=found,
+        variables=node.variables if node else None,
+    )
 
 
-def findings(
-    node: Mapping[str, Any], enrolment: Mapping[str, Any], drift: Mapping[str, Any], server_version: str | None
-) -> Iterator[Finding]:
-    for name, step in drift["steps"].items():
-        yield from _of_step(name, step)
-    yield from (("error", text) for text in drift["errors"] if not drift["steps"])
-    yield from (("routes", text) for text in enrolment.get("route_gaps", ()) if node["cni"]["needs_peers"])
+def lines(rows: Mapping[str, Row], strays: Sequence[str]) -> list[str]:
+    """Hosts that share a row show the earliest end of their certificates."""
+    found: list[tuple[Sequence[str], Sequence[str], Sequence[str]]] = []
+    for hosts in table.alike(rows, lambda row: (row.state, row.version, *row.findings)):
+        first, end = rows[hosts[0]], min(filter(None, (rows[host].certificates_end for host in hosts)), default="")
+        found.append((hosts, [first.state, first.version or "", end], [finding.detail for finding in first.findings]))
+    if strays:
+        found.append((strays, ["no host", "", ""], ["this Node is not in the inventory"]))
+    return table.table(HEADER, found)
+
+
+def of_drift(drift: Drift) -> Iterator[Finding]:
+    yield from (Finding("error", error) for error in drift.errors.values())
+    for change in (change for change in drift.changes if not change.is_consequence):
+        resource = BY_NAME[change.resource]
+        if change.kind == "file":
+            keys = [f"{words.of_key(resource.name, key)}, in {change.paths[0]}" for key in change.keys]
+            details = keys or [f"{change.paths[0]} differs from the inventory"]
+            yield from (Finding(resource.file_finding, detail) for detail in details)
+        else:
+            yield _pending(resource.finding or ("process" if change.restarts else "host"), change)
+
+
+def _pending(kind: str, change: Change) -> Finding:
+    keys = f" ({'; '.join(words.of_change(change))})" if change.keys else ""
+    return Finding(kind, f"a run would {change.description}{keys}")
+
+
+def _of_cluster(name: str, nodes: Synced) -> Iterator[Finding]:
+    if name in nodes.problems:
+        yield Finding("process", nodes.problems[name])
+    yield from (_pending("node", change) for change in nodes.pending if change.node == name)
+
+
+def of_node(node: NodePlan, enrolment: Enrolment, server: str | None) -> Iterator[Finding]:
+    if node.cni.needs_peers:
+        yield from (Finding("routes", text) for text in enrolment.get("route_gaps", ()))
     if enrolment.get("api_is_down"):
-        yield "process", "its API server is not healthy"
+        yield Finding("process", "its API server is not healthy")
     if (enrolment["record"] or {}).get("untried"):
-        yield "node", "no run has seen a pod work on this node"
-    for path in enrolment.get("edited_since_start", ()) if node["as_adopted"] else ():
-        yield "process", f"{path} changed after the kubelet started"
-    yield from node.get("control_plane_findings", ())
-    if node["reconfigure"]:
-        yield "file", f"the control plane's settings differ from {paths.KUBEADM_CONFIG}"
-    if guard := enrolment.get("guard"):
+        yield Finding("node", "no run has seen a pod work on this node")
+    if node.as_adopted:
+        edited = enrolment.get("edited_since_start", ())
+        yield from (Finding("process", f"{path} changed after the kubelet started") for path in edited)
+    yield from node.control_plane_findings
+    if guard := enrolment["guard"]:
         state = f"undid a change at {guard['restored']}" if guard["restored"] else "has a change under way"
-        yield "undo", f"the node {state}"
-
+        yield Finding("undo", f"the node {state}")
     live = enrolment.get("node")
     if not live:
-        yield "node", enrolment.get("error") or "the cluster has no Node for this host"
+        yield Finding("node", enrolment.get("error") or "the cluster has no Node for this host")
     elif not live["ready"]:
-        yield "node", "the Node is not Ready"
-    kubelet = live and live["version"]
-    if kubelet and server_version and reported_version(kubelet).series != reported_version(server_version).series:
-        yield "skew", f"the kubelet is {kubelet}, and the API server {server_version}"
+        yield Finding("node", "the Node is not Ready")
+    kubelet = live["version"] if live else None
+    if kubelet and server and reported_version(kubelet).series != reported_version(server).series:
+        yield Finding("skew", f"the kubelet is {kubelet}, and the API server {server}")
     for path, end in enrolment.get("certificates", {}).items():
         if end < str(date.today() + _SOON):
-            yield "certificate", f"{path} {'expired' if end < str(date.today()) else 'expires'} on {end}"
+            yield Finding("certificate", f"{path} {'expired' if end < str(date.today()) else 'expires'} on {end}")

@@ -2,82 +2,106 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ...module_utils.kubeadm.enrolment import INIT
-from ...module_utils.kubeadm.static_pods import COMPONENTS
-from ..journal import Entry
+from ...module_utils.kubeadm.manifests import COMPONENTS
+from ...module_utils.model.change import ADOPTION, Change
+from ...module_utils.resources.order import ORDER
+from ..plan.drift import Drift
+from ..plan.summary import NodePlan, Planned
+from . import words
+from .journal import Entry, Turn
 
-HEADER = ("NODE", "CHANGE", "BECAUSE")
+HEADER = ("NODES", "CHANGE", "BECAUSE")
 FAILED, REFUSED, STOPPED, NOT_REACHED = UNFINISHED = ("failed", "refused", "stopped", "not reached")
-_GUARD, _SETTINGS, _ADOPTION = "node_guard", "control_plane_settings", "node_adopt"
-
-Summary = Mapping[str, Any]
-Drift = Mapping[str, Any]
 
 
-def _row(node: Summary | None, change: str, because: Sequence[str], done: Sequence[Entry] = ()) -> dict[str, Any]:
-    return {
-        "name": node["name"] if node else None,
-        "change": change,
-        "restarts": sorted(_restarts(done)),
-        "because": list(dict.fromkeys(because)),
-    }
+@dataclass(frozen=True)
+class History:
+    """What the run found on a host before it changed anything, and what its tasks then did there."""
+
+    planned: Planned | None
+    drift: Drift | None
+    entries: Sequence[Entry]
+    turn: Turn | None
+    # Whether the host was still in the run at its end.
+    is_finished: bool
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for entry in self.entries for change in entry.changes]
+
+    @property
+    def restarts(self) -> list[str]:
+        names = [name for change in self.changes for name in change.restarts]
+        return list(dict.fromkeys("control plane" if name in COMPONENTS else name for name in names))
 
 
-def _restarts(done: Sequence[Entry]) -> list[str]:
-    names = [name for entry in done for name in entry.restarts]
-    return list(dict.fromkeys("control plane" if name in COMPONENTS else name for name in names))
+@dataclass(frozen=True)
+class Row:
+    name: str | None
+    change: str
+    restarts: list[str]
+    because: list[str]
 
 
-def had_turn(done: Sequence[Entry]) -> bool:
-    return any((entry.step, entry.state) == (_GUARD, "disarmed") and not entry.failed for entry in done)
+def row(host: History) -> Row:
+    node = host.planned.node if host.planned else None
+    change, because = _standing(host, node)
+    return Row(node.name if node else None, change, sorted(host.restarts), list(dict.fromkeys(because)))
 
 
-def row(node: Summary | None, drift: Drift | None, done: Sequence[Entry], is_finished: bool) -> dict[str, Any]:
-    """`drift` is from before the run changed anything, and `done` is what its steps then did on this host."""
-    failure = next((entry for entry in done if entry.failed), None)
-    if not done:
-        return _row(node, FAILED, ["it cannot be reached"])
-    if failure and (failure.changed or failure.step != _GUARD):
-        return _row(node, FAILED, [f"in the task: {failure.task}", *_after_failure(done)], done)
-    if any(entry.problems for entry in done) or (drift and drift["errors"]):
-        return _row(node, REFUSED, ["see the error above"])
+def _standing(host: History, node: NodePlan | None) -> tuple[str, list[str]]:
+    drift = host.drift
+    if not host.entries:
+        return FAILED, ["it cannot be reached"]
+    if failure := next((entry for entry in host.entries if entry.error), None):
+        return FAILED, [f"in the task: {failure.task}", *_after_failure(host.turn)]
+    if (host.planned and host.planned.problems) or (drift and drift.refusals):
+        return REFUSED, ["see the error above"]
     if not (node and drift):
-        return _row(node, NOT_REACHED, ["the run was refused"])
-    change, causes = _planned(node, drift, done)
-    is_reconfigured = not node["reconfigure"] or any(entry.step == _SETTINGS for entry in done)
-    is_adopted = not node["is_foreign"] or any(entry.step == _ADOPTION for entry in done)
-    is_whole = is_finished or (is_reconfigured and is_adopted and not drift["needs_trial"])
-    if is_whole and (had_turn(done) or not drift["has_turn"]):
-        return _row(node, change, causes, done)
-    return _row(node, STOPPED if any(entry.changed for entry in done) else NOT_REACHED, causes, done)
+        return NOT_REACHED, ["the run was refused"]
+    change, causes = _planned(host, node, drift)
+    had_turn = host.turn is not None and host.turn.state == "confirmed"
+    if (host.is_finished or _has_nothing_left(host, node, drift)) and (had_turn or not drift.has_turn):
+        return change, causes
+    return STOPPED if host.changes else NOT_REACHED, causes
 
 
-def _after_failure(done: Sequence[Entry]) -> list[str]:
-    undo = next((entry for entry in done if (entry.step, entry.state) == (_GUARD, "restored")), None)
-    if not undo:
-        return []
-    if undo.failed:
+def _has_nothing_left(host: History, node: NodePlan, drift: Drift) -> bool:
+    """After its turn."""
+    left = {change.resource for change in drift.changes} - set(drift.guarded)
+    if node.is_foreign:
+        left.add(ADOPTION)
+    return not drift.needs_trial and left <= {change.resource for change in host.changes}
+
+
+def _after_failure(turn: Turn | None) -> list[str]:
+    if turn and turn.state == "restoring":
         return ["the run could not undo its change; the node does that itself, at its timer or its next boot"]
-    if undo.left:
-        return [f"{' and '.join(undo.left)} did not work before either, and so keeps the new files"]
-    return ["it is back on its last good files"] if undo.changed else []
+    if turn and turn.left:
+        return [f"{' and '.join(turn.left)} did not work before either, and so keeps the new files"]
+    return ["it is back on its last good files"] if turn and turn.state == "restored" else []
 
 
-def _planned(node: Summary, drift: Drift, done: Sequence[Entry]) -> tuple[str, list[str]]:
-    if not node["is_member"]:
-        return "initialise" if node["step"] == INIT else "join", ["it is not a node yet"]
-    later = [entry for entry in done if not entry.in_turn and entry.step not in (_SETTINGS, _ADOPTION)]
-    causes = [*drift["causes"], *(text for entry in later for text in entry.actions or entry.paths)]
-    causes += [f"the settings of {part}" for part in node["reconfigure"]]
-    if node["is_foreign"]:
-        causes.append("its state.json is made anew" if node["lost_its_state"] else "it is adopted")
-    if node["lost_its_node"]:
+def _planned(host: History, node: NodePlan, drift: Drift) -> tuple[str, list[str]]:
+    if not node.is_member:
+        return "initialise" if node.step == INIT else "join", ["it is not a node yet"]
+    causes = words.causes(drift.changes) + [words.of_key("Node", key) for key in drift.labels]
+    if drift.is_interrupted:
+        causes.append("an earlier run was interrupted here")
+    predicted = {change.resource for change in drift.changes}
+    predicted |= {ADOPTION, *(resource.module for resource in ORDER if resource.module and resource.name in predicted)}
+    later = [change for entry in host.entries if not entry.in_turn for change in entry.changes]
+    causes += words.causes([change for change in later if change.resource not in predicted])
+    if node.is_foreign:
+        causes.append("its state.json is made anew" if node.lost_its_state else "it is adopted")
+    if node.lost_its_node:
         return "rejoin", causes
-    if drift["drain"]:
-        return "drain", [drift["drain"], *causes]
-    if restarts := _restarts(done):
-        return f"restart {', '.join(restarts)}", causes
+    if drift.drain:
+        return "drain", [drift.drain, *causes]
+    if host.restarts:
+        return f"restart {', '.join(host.restarts)}", causes
     return "files only" if causes else "no change", causes

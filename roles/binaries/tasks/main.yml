@@ -1,4 +1,5 @@
 ---
-- name: Install the programs that are missing
-  baremetal.kube.node_binaries:
+- name: Install the binaries that are missing
+  baremetal.kube.converge:
+    role: binaries
   register: _kube_binaries

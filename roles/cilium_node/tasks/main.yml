@@ -1,10 +1,10 @@
 ---
-- name: Prepare the host for another CNI
-  baremetal.kube.cilium_host:
-  when: _kube_plan.node.cni.mode == 'cilium'
+- name: Prepare the host
+  ansible.builtin.import_tasks: resources.yml
 
 - name: Reconcile the node's CiliumNode
-  baremetal.kube.cilium_registration:
+  baremetal.kube.cluster:
+    step: cilium_node
   delegate_to: "{{ _kube_run.api_host }}"
   # sshd allows ten sessions on one connection.
   throttle: 8

@@ -3,7 +3,8 @@
   ansible.builtin.import_tasks: pod_cidr.yml
 
 - name: Have the node keep its routes
-  baremetal.kube.pod_network:
-    pod_cidrs: "{{ _kube_podcidr.pod_cidrs }}"
-    routes_only: true
+  baremetal.kube.converge:
+    role: cni
+    only: routes
+    pod_cidrs: "{{ _kube_pod_cidrs }}"
   when: _kube_on_bridge | bool

@@ -1,3 +1,4 @@
 ---
 - name: Converge packages, kernel settings, swap and firewall
-  baremetal.kube.host_setup:
+  baremetal.kube.converge:
+    role: host

@@ -1,12 +1,10 @@
 ---
-- name: Run keepalived for the virtual IP
-  baremetal.kube.api_vip:
-  # In the playbooks, a live node has had its turn.
-  when: _kube_plan.node.holds_vip and not (_kube_flow is defined and _kube_plan.node.is_member)
+- name: Converge what comes before kubeadm
+  ansible.builtin.import_tasks: resources.yml
 
 - name: Initialise the cluster
-  baremetal.kube.kubeadm_node:
-    kubelet_flags: "{{ _kube_envfile.flags | default([]) }}"
+  baremetal.kube.enrol:
+    step: kubeadm
   when: _kube_plan.node.step == 'init'
   any_errors_fatal: true
 
@@ -18,10 +16,11 @@
 
 # A new cluster cannot sign for a token yet, so this costs no time here.
 - name: Fetch the admin kubeconfig # noqa: run-once[task]
-  baremetal.kube.admin_kubeconfig:
+  baremetal.kube.cluster:
+    step: kubeconfig
   delegate_to: "{{ _kube_run.api_host }}"
   run_once: true
-  when: _kube_plan.node.fetch_kubeconfig and _kube_run.cluster.api_host is not none
+  when: _kube_run.fetches_kubeconfig
 
 - name: Join the new control planes and workers
   ansible.builtin.include_tasks: prepare_joins.yml
@@ -32,8 +31,8 @@
   when: _kube_plan.node.step == 'issued' and not (_kube_flow is defined and _kube_plan.node.is_member)
 
 - name: Join the cluster
-  baremetal.kube.kubeadm_node:
-    kubelet_flags: "{{ _kube_envfile.flags | default([]) }}"
+  baremetal.kube.enrol:
+    step: kubeadm
   when: _kube_plan.node.step in ['issued', 'verify']
 
 - name: Bring the Nodes in line

@@ -1,5 +1,7 @@
 ---
 - name: Apply changed settings to {{ _kube_turn }}
-  baremetal.kube.control_plane_settings:
+  baremetal.kube.converge:
+    role: kubeadm
+    only: control plane
   when: inventory_hostname == _kube_turn
   any_errors_fatal: true

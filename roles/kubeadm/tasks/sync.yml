@@ -1,19 +1,14 @@
 ---
 - name: Set labels and taints, and verify the kubelets' settings # noqa: run-once[task]
-  baremetal.kube.node_sync:
+  baremetal.kube.cluster:
+    step: sync_all
   delegate_to: "{{ _kube_run.api_host }}"
   run_once: true
   when: _kube_run.has_admin
-  register: _kube_sync
+  register: _kube_synced
 
-- name: Set the labels that a node may set itself
-  baremetal.kube.node_sync:
-  when: not _kube_run.has_admin
-  register: _kube_own_sync
-
-- name: Fail the nodes that are not as asked
-  ansible.builtin.fail:
-    msg: "{{ _kube_problems[_kube_plan.node.name] }}"
-  when: _kube_plan.node.name in _kube_problems
-  vars:
-    _kube_problems: "{{ _kube_sync.problems if _kube_run.has_admin else _kube_own_sync.problems }}"
+# With no administrator's credential, a node sets the labels that it may set itself.
+- name: Check that the Node is as asked
+  baremetal.kube.cluster:
+    step: sync_one
+  when: not _kube_run.has_admin or _kube_plan.node.name in _kube_synced.failing

@@ -10,11 +10,8 @@
     resolv_conf: "{{ _kube_plan.node.envfile.resolv_conf }}"
     cloud_provider: "{{ _kube_plan.node.envfile.cloud_provider }}"
     extra_args: "{{ _kube_plan.node.envfile.extra_args }}"
-  register: _kube_envfile
+  when: _kube_due is not defined or 'kubelet flags' in _kube_due
 
 - name: Converge the kubelet's configuration and service
-  baremetal.kube.kubelet_service:
-    flags: "{{ _kube_envfile.flags }}"
-    replaced: "{{ _kube_binaries.paths | default([]) }}"
-  # A kubelet that waits for certificates is converged once it has them.
-  when: _kube_plan.node.step != 'issued'
+  baremetal.kube.converge:
+    role: kubelet

@@ -1,6 +1,7 @@
 ---
 - name: Probe the host
-  baremetal.kube.node_probe:
+  baremetal.kube.probe:
+    step: facts
   register: _kube_probe
 
 - name: Plan from the probes

@@ -1,28 +1,25 @@
 ---
+# In the order of the resources. Only the roles with something to do are loaded.
 - name: Prepare the operating system
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: baremetal.kube.host
     rolespec_validate: false
+  when: "'host' in _kube_roles"
 
-# An adopted node keeps its own programs and units until a setting changes.
-- name: Install the programs
-  ansible.builtin.import_role:
+- name: Install the binaries
+  ansible.builtin.include_role:
     name: baremetal.kube.binaries
     rolespec_validate: false
-  when: not _kube_plan.node.as_adopted
+  when: "'binaries' in _kube_roles"
 
 - name: Converge containerd
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: baremetal.kube.containerd
     rolespec_validate: false
-  when: not _kube_plan.node.as_adopted
-
-- name: Run kubeadm's part of the upgrade
-  baremetal.kube.kubeadm_upgrade:
-  when: _kube_plan.node.upgrade or _kube_plan.node.renew_certificates
+  when: "'containerd' in _kube_roles"
 
 - name: Converge the kubelet
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: baremetal.kube.kubelet
     rolespec_validate: false
-  when: not _kube_plan.node.as_adopted
+  when: "'kubelet' in _kube_roles"

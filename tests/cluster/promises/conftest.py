@@ -1,15 +1,18 @@
-"""The files here share one dual-stack cluster. Each test leaves it working, so any of them can run alone."""
+"""The files here share one dual-stack cluster. Each test leaves it working, and as its inventory says."""
 
 import pytest
 from labkit import traffic
-from support.site import Site
+from support.clusters import dual_stack
 
 
-@pytest.fixture(scope="session")
-def site(lab):
-    site = Site(lab, control_planes=1, workers=2)
-    site.play("bootstrap")
+def with_a_peer(clusters):
+    clusters.get(dual_stack)
     traffic.eventually(lambda: traffic.apply(traffic.pod("peer", "w2")))
     traffic.kubectl("--namespace=kube-system", "rollout", "status", "deployment/coredns", "--request-timeout=60s")
     traffic.assert_runs_a_pod("w1", peer="peer")
-    return site
+
+
+@pytest.fixture
+def site(clusters, request):
+    request.applymarker(pytest.mark.shares_cluster)
+    return clusters.get(with_a_peer)

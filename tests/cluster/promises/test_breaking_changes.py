@@ -85,7 +85,8 @@ def test_a_taint_is_taken_back_and_the_run_says_where_each_node_stands_and_its_e
         False,
         {"cp1": "not reached", "w1": "failed", "w2": "not reached"},
     )
-    assert "w1 failed in the task: Wait for the rollout's gates it is back on its last good files" in run.text
+    (task,) = {record["task"] for record in run.records if record["failed"]}
+    assert f"w1 failed in the task: {task} it is back on its last good files" in run.text
     assert run.text.count("not true of the Node") == 1
 
 

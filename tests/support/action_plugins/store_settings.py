@@ -3,10 +3,12 @@
 import pickle
 from pathlib import Path
 
-from ansible_collections.baremetal.kube.plugins.plugin_utils.action import ControllerAction
+from ansible_collections.baremetal.kube.plugins.plugin_utils.action import Action
 
 
-class ActionModule(ControllerAction):
+class ActionModule(Action):
+    _requires_connection = False
+
     def act(self):
         Path(self.args["directory"], self.host).write_bytes(pickle.dumps((self.settings, self.findings)))
         return {"changed": False}

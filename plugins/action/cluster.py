@@ -1,0 +1,155 @@
+"""The steps that concern the cluster as a whole, or need its administrator's credential."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable
+
+from ..module_utils import paths, probe
+from ..module_utils.cilium import node as cilium_node
+from ..module_utils.cluster import cordon, node_readers, sync
+from ..module_utils.cluster.sync import Sync, Synced
+from ..module_utils.errors import KubeError
+from ..module_utils.kubeadm import snapshot
+from ..module_utils.kubeadm.enrolment import ISSUED
+from ..module_utils.rollout import drain
+from ..module_utils.system.changes import Changes
+from ..plugin_utils import admin_kubeconfig, owner, slots
+from ..plugin_utils.action import Action
+from ..plugin_utils.plan import cilium, rollout, slices
+from ..plugin_utils.plan.cluster import WORKERS
+from ..plugin_utils.plan.summary import NodePlan
+from ..plugin_utils.task import Result
+
+_KUBELETS = "the kubelets to show their settings and ask for certificates (kube_service_timeout)"
+# Ansible takes no empty list of hosts, but it takes a pattern that matches none.
+_NO_HOSTS = ["!all"]
+
+
+class ActionModule(Action):
+    def schedule(self) -> Result:
+        """Order the rollout, refuse what it cannot do, and prepare the cluster. Return the hosts of the next plays."""
+        nodes, cluster, settings = self.plans(), self.cluster, self.settings
+        drifts = {host: slots.DRIFT.get(host) for host in nodes}
+        found = rollout.schedule(nodes, drifts, cluster, settings, len(self.group(WORKERS)))
+        if found.batches:
+            slices.require_shared_batch(settings.rollout_batch, self.sliced)
+        if found.drains:
+            mark = cordon.mark_of(owner.this_run())
+            self.as_administrator(
+                drain.check, drain.Drains(self.admin_kubeconfig, found.drains, mark, settings.drain_timeout)
+            )
+        slots.SCHEDULE.add(found)
+        # Live nodes need the right to read each other in their turns.
+        if cluster.live.get("shares_nodes") is False and any(node.cni.mode == "bridge" for node in nodes.values()):
+            self.grant_routes()
+        if found.snapshot:
+            self.call(snapshot.take, found.snapshot, "the snapshot of etcd")
+        busy = {host for host, node in nodes.items() if rollout.has_work_afterwards(node, drifts[host])}
+        busy |= {*found.without_api, *self._unsettled(h for h in nodes if h not in busy and not drifts[h].has_turn)}
+        if not busy and not self._has_kubeconfig():
+            busy.add(self.host)
+        return {
+            "order": {
+                "turns": [host for batch in found.batches for host in batch] or _NO_HOSTS,
+                "sizes": [len(batch) for batch in found.batches] or [1],
+                "afterwards": [host for host in nodes if host in busy] or _NO_HOSTS,
+            }
+        }
+
+    def _unsettled(self, hosts: Iterable[str]) -> list[str]:
+        """Return those whose Node and kubelet are not seen to be as asked at the first look."""
+        nodes = {host: node for host in hosts if (node := slots.PLANNED.get(host).node)}
+        if nodes and self.cluster.has_admin and not self.cluster.is_down:
+            # What cannot be asked now is asked again after the rollout, with patience.
+            with contextlib.suppress(KubeError):
+                found = self._compare(nodes.values())
+                names = {*found.problems, *(change.node for change in found.pending)}
+                return [host for host, node in nodes.items() if node.name in names or None in names]
+        return list(nodes)
+
+    def _compare(self, nodes: Iterable[NodePlan]) -> Synced:
+        wanted = [node.node_object for node in nodes]
+        return self.as_administrator(sync.compare, Sync(self.admin_kubeconfig, wanted, False, 0, 0))
+
+    def _has_kubeconfig(self) -> bool:
+        path, dry = self.settings.admin_kubeconfig_path, Changes(check_mode=True)
+        if path and self.cluster.api_host:
+            admin_kubeconfig.store(path, self.call(probe.admin_kubeconfig, None), dry)
+        return not dry.changed
+
+    def kubeconfig(self) -> None:
+        is_predicted = self.check_mode and self.cluster.init_host
+        text = None if is_predicted else self.call(probe.admin_kubeconfig, None)
+        if text is None and not self.check_mode:
+            raise KubeError(f"{self.cluster.api_host} has no {paths.ADMIN_KUBECONFIG}.")
+        admin_kubeconfig.store(str(self.settings.admin_kubeconfig_path), text, self.changes)
+
+    def grant_routes(self) -> None:
+        if self.check_mode and not self.cluster.exists:
+            self.changes.do(node_readers.GRANT, None)
+        elif not (self.check_mode and self.cluster.is_down):
+            self.as_administrator(node_readers.grant, self.admin_kubeconfig)
+
+    def audit(self) -> None:
+        self.is_finding = True
+        nodes = [
+            node for node in self.plans().values() if node.is_member and not (node.is_foreign or node.lost_its_node)
+        ]
+        if nodes and self.cluster.has_admin and not self.cluster.is_down:
+            slots.SYNCED.add(self._compare(nodes))
+
+    def sync_all(self) -> Result:
+        """Converge the Nodes that have not been in their turn."""
+        slots.SYNCED.add(found := self._sync([node for host, node in self.plans().items() if self._is_due(host)]))
+        return {"failing": list(found.problems)}
+
+    def sync_one(self) -> None:
+        """Converge this host's Node, or else report what `sync_all` found wrong with it."""
+        if self.is_in_turn:
+            found = self._sync([] if self.host in slots.SCHEDULE.get().without_api else [self.plan])
+        elif self.cluster.has_admin:
+            found = slots.SYNCED.get()
+        else:
+            found = self._sync([self.plan] if self._is_due(self.host) else [])
+        if problem := found.problems.get(self.plan.name):
+            raise KubeError(problem)
+
+    def _is_due(self, host: str) -> bool:
+        return not self.flow or not slots.DRIFT.get(host).has_turn or host in slots.SCHEDULE.get().without_api
+
+    def _sync(self, nodes: list[NodePlan]) -> Synced:
+        if not nodes or (self.check_mode and self.cluster.is_down):
+            return Synced()
+        wanted, timeouts = (
+            [node.node_object for node in nodes],
+            (self.settings.ready_timeout, self.settings.service_timeout),
+        )
+        if self.cluster.has_admin:
+            kubeconfig = self.admin_kubeconfig if self.cluster.exists or not self.check_mode else None
+            return self.as_administrator(sync.converge, Sync(kubeconfig, wanted, False, *timeouts), _KUBELETS)
+        has_credential = not self.check_mode or (nodes[0].is_member and nodes[0].step != ISSUED)
+        own = paths.KUBELET_KUBECONFIG if has_credential else None
+        found = self.call(sync.converge, Sync(own, wanted, True, *timeouts), "the API server")
+        self._left_undone(*found.undone, "checking the kubelet's effective settings")
+        return found
+
+    def _left_undone(self, *steps: str) -> None:
+        self.changes.warn(f"{self.host}: Left undone for want of kube_api_kubeconfig: {'; '.join(steps)}.")
+
+    def restore_labels(self) -> None:
+        earlier = self.node.enrolment["node_metadata"]
+        if not earlier or self.check_mode:
+            return
+        if self.cluster.has_admin:
+            self.as_administrator(sync.take_back, sync.Reversal(self.admin_kubeconfig, self.plan.name, earlier))
+        else:
+            self.call(sync.take_back, sync.Reversal(paths.KUBELET_KUBECONFIG, self.plan.name, earlier))
+
+    def cilium_node(self) -> None:
+        """A kubelet's credential cannot do this."""
+        if not self.cluster.has_admin:
+            self._left_undone("registering its CiliumNode")
+            return
+        options = {**cilium.options(self.node.spec), "kubeconfig": self.admin_kubeconfig}
+        self.as_administrator(cilium_node.converge, options, "the API server to take the CiliumNode")

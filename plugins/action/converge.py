@@ -1,0 +1,80 @@
+"""Converges a role's resources on a host, in one call."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from ..module_utils import paths
+from ..module_utils.errors import KubeError
+from ..module_utils.resources import steps
+from ..module_utils.resources.order import BY_NAME, ORDER
+from ..module_utils.resources.steps import Convergence, Pause
+from ..plugin_utils.action import Action
+from ..plugin_utils.bundle import delivery
+from ..plugin_utils.plan import containerd
+from ..plugin_utils.plan.desired import Desired
+from ..plugin_utils.report.journal import JOURNAL
+from ..plugin_utils.task import Result
+
+_ATTEMPTS = 3
+
+
+class ActionModule(Action):
+    def act(self) -> Result:
+        names = self._due()
+        if not names:
+            return {}
+        only = self.args.get("only")
+        desired = dataclasses.replace(
+            self.desired,
+            pod_cidrs=self.args.get("pod_cidrs", self.plan.cni.pod_cidrs),
+            routes_only=only == "routes",
+            has_certificates=only == "kubelet",
+        )
+        earlier = [path for entry in JOURNAL.all(self.host) for change in entry.changes for path in change.paths]
+        pauses: list[Pause] = []
+        while configs := desired.configs(BY_NAME[name] for name in names):
+            awaited = ", or for ".join(BY_NAME[name].awaited for name in configs)
+            pause = self.call(steps.converge, Convergence(configs, earlier + self.changes.paths), awaited)
+            if not pause:
+                break
+            pauses.append(pause)
+            desired = self._replanned(desired, pauses) if pause.facts else self._with_files(desired, pause)
+            names = names[names.index(pause.resource) :]
+        return {}
+
+    def _due(self) -> list[str]:
+        """In the playbooks, a node's turn and the play after the rollout each have resources of their own."""
+        due = self.evaluated(self.variables, "_kube_due") if "_kube_due" in self.variables else BY_NAME
+        own = [each for each in ORDER if each.role == self.args["role"] and each.name in due and not each.module]
+        if only := self.args.get("only"):
+            return [each.name for each in own if each.name == only]
+        return [each.name for each in own if self.is_in_turn or not each.is_one_at_a_time]
+
+    def _replanned(self, desired: Desired, pauses: list[Pause]) -> Desired:
+        """Other software has edited containerd's files since the host was probed."""
+        facts = [pause.facts for pause in pauses if pause.facts]
+        if len(facts) >= _ATTEMPTS:
+            raise KubeError(
+                f"Something keeps rewriting {paths.CONTAINERD_CONFIG} or a hosts.toml, so they were left as they are. "
+                "Let it finish, and run again."
+            )
+        node = dataclasses.replace(desired.node, host={**desired.node.host, **facts[-1]})
+        containerd.check(node, self.documents, self.findings)
+        self.findings.stop_if_any(self.host)
+        return dataclasses.replace(desired, node=node)
+
+    def _with_files(self, desired: Desired, pause: Pause) -> Desired:
+        """The files go to the SSH user's temporary directory, which is removed when the task ends."""
+        needs, bundles, shell = self.plan.bundle, desired.bundles, self._connection._shell
+        assert needs
+        assert bundles
+        if desired.copied:
+            raise KubeError(f"This host lost {', '.join(pause.lacking)} during the copy. Run again.")
+        directory = shell.tmpdir or self._make_tmp_path()
+
+        def copy(piece: str, name: str) -> str:
+            return str(self._transfer_file(piece, shell.join_path(directory, name)))
+
+        entries = [entry for entry in (*bundles.binaries(needs), *bundles.images(needs)) if entry.name in pause.lacking]
+        return dataclasses.replace(desired, copied=delivery.send(needs.path, entries, copy))

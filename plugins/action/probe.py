@@ -1,0 +1,87 @@
+"""Looks at a host, and changes nothing."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ..module_utils import probe
+from ..module_utils.errors import KubeError
+from ..module_utils.model.observed import JoinToken, Questions
+from ..module_utils.resources import steps
+from ..module_utils.resources.order import ORDER, roles_of
+from ..plugin_utils import slots, store
+from ..plugin_utils.action import Action
+from ..plugin_utils.plan import containerd, control_plane, drift, host_checks
+from ..plugin_utils.plan.cluster import CONTROL_PLANES, outsiders
+from ..plugin_utils.plan.resolve import given_endpoint
+from ..plugin_utils.task import Result
+
+_AWAITED = "the host, and the API server from there, to answer"
+
+
+class ActionModule(Action):
+    def facts(self) -> Result:
+        """A run begins here. A playbook may import several of ours."""
+        store.clear(store.RUN)
+        store.clear(self.host)
+        self.outlives_connection, self.is_finding = False, self.flow == "audit"
+        self._require_lockstep()
+        settings, is_control_plane = self.settings, CONTROL_PLANES in self.variables["group_names"]
+        is_trusted = settings.join_ca_hash or settings.join_unsafe_skip_ca_verification
+        join = JoinToken(settings.join_token, settings.join_ca_hash) if settings.join_token and is_trusted else None
+        questions = Questions(
+            host=host_checks.questions(settings, is_control_plane),
+            containerd=containerd.questions(settings),
+            control_plane=control_plane.questions(settings),
+            node_name=settings.node_name,
+            endpoint=given_endpoint(settings) if join or is_control_plane else None,
+            join=join,
+        )
+        before = time.time()
+        observed = self.call(probe.whole, questions, _AWAITED)
+        # The host read its clock at some moment of the call.
+        clock = observed.host["time"]
+        observed.host["clock_offset"] = clock - min(max(clock, before), time.time())
+        slots.OBSERVED.add(observed, self.host)
+        may_initialise = is_control_plane and not observed.enrolment["record"]
+        return {"also_ask": outsiders(self.variables["groups"], self.variables["ansible_play_batch"], may_initialise)}
+
+    def _require_lockstep(self) -> None:
+        strategy = self._task.get_play().strategy
+        if strategy.endswith(("free", "host_pinned")) and len(self.variables["ansible_play_batch"]) > 1:
+            raise KubeError(
+                f"This play has the strategy {strategy}, and the roles check all hosts before they change any. "
+                "Give the play `strategy: linear`."
+            )
+
+    def enrolment(self) -> None:
+        """Ask another host whose node it is. It may be dead."""
+        try:
+            found = self.call(probe.enrolment_only, None, _AWAITED)
+        except (AnsibleConnectionFailure, KubeError):
+            found = None
+        slots.ENROLMENT.add(found, self.args["host"])
+
+    def inspection(self) -> Result:
+        """Find out, in one call, what the roles would do to a live node."""
+        self.is_finding = self.flow == "audit"
+        planned = slots.PLANNED.find(self.host)
+        plan, found = planned.node if planned else None, drift.Drift()
+        if plan and plan.is_member and not (plan.is_foreign and self.flow == "audit"):
+            desired = dataclasses.replace(self.desired, is_inspection=True)
+            inspected = self.call(steps.inspect, desired.configs(ORDER))
+            found = drift.judge(self.node, plan, inspected, self.redact)
+        slots.DRIFT.add(found, self.host)
+        return {
+            "has_turn": found.has_turn,
+            "drains": bool(found.drain),
+            "has_cordon": bool(found.drain or found.cordon),
+            "relabels": bool(found.labels),
+            "may_restart_api": bool(plan and plan.control_plane and (found.drain or plan.upgrade or plan.is_broken)),
+            "needs_trial": found.needs_trial,
+            "resources": found.later,
+            "roles": roles_of(found.later),
+        }

@@ -1,0 +1,127 @@
+"""Ends a run or an audit with where each node stands: a table, a JSON file and AWX's statistics."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils.cluster.sync import Synced
+from ..module_utils.model.change import Finding
+from ..module_utils.system.files import write_text
+from ..plugin_utils import slots
+from ..plugin_utils.action import Action
+from ..plugin_utils.documents import yaml_text
+from ..plugin_utils.plan.removal import node_of
+from ..plugin_utils.plan.summary import Planned
+from ..plugin_utils.report import audit, plan, table
+from ..plugin_utils.report.audit import Row
+from ..plugin_utils.report.journal import JOURNAL, Entry
+from ..plugin_utils.task import Result
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def finished(self) -> Result:
+        return self._of_run(set(self.batch))
+
+    def stopped(self) -> Result:
+        return self._of_run(set())
+
+    def _of_run(self, finished: set[str]) -> Result:
+        by_node = defaultdict(list)
+        for entry in JOURNAL.all():
+            for change in entry.changes:
+                by_node[change.node].append(Entry(entry.task, changes=[change]))
+        rows = {}
+        for host in slots.HOSTS.find() or map(str, self.variables["ansible_play_hosts_all"]):
+            planned, entries = slots.PLANNED.find(host), JOURNAL.all(host)
+            if planned and planned.node:
+                entries += by_node[planned.node.name]
+            history = plan.History(planned, slots.DRIFT.find(host), entries, slots.TURN.find(host), host in finished)
+            rows[host] = plan.row(history)
+        groups = table.alike(rows, lambda row: (row.change, *row.because))
+        lines = table.table(plan.HEADER, [(hosts, [rows[hosts[0]].change], rows[hosts[0]].because) for hosts in groups])
+        unfinished = [host for host, row in rows.items() if row.change in plan.UNFINISHED]
+        nodes, succeeded = (
+            {host: vars(row) for host, row in rows.items()},
+            len(finished) == len(rows) and not unfinished,
+        )
+        result = self._publish(table.document("plan" if self.check_mode else "run", nodes, succeeded=succeeded), lines)
+        if skipped := [host for host in unfinished if host in finished]:
+            return {
+                **result,
+                "failed": True,
+                "msg": f"The plan had a turn for {', '.join(skipped)}, which did not run.",
+            }
+        return result
+
+    def audit(self) -> Result:
+        hosts = list(map(str, self.variables["ansible_play_hosts_all"]))
+        survey = slots.SURVEY.find() if any(map(slots.OBSERVED.find, hosts)) else None
+        live = survey.cluster.live if survey else {}
+        general = list(survey.problems) if survey else []
+        general += [f"The Nodes were not audited: {entry.error}" for entry in JOURNAL.all() if entry.error]
+        if survey and not live:
+            general.append("No control plane or kube_api_kubeconfig answered, so the Nodes were not audited.")
+        synced = slots.SYNCED.find() or Synced()
+        rows = {host: _audit_row(host, synced, live.get("version")) for host in hosts}
+        # The other slices' Nodes have no host here either.
+        strays = [] if self.sliced else self._strays(rows)
+        drifted = [*(host for host, row in rows.items() if row.state != "ok"), *strays]
+        nodes = {host: dataclasses.asdict(row) for host, row in rows.items()}
+        for node in (node for node in nodes.values() if not node["variables"]):
+            del node["variables"]
+        has_drift, is_slice = bool(drifted or general), bool(self.sliced)
+        report = table.document(
+            "audit", nodes, nodes_without_host=strays, problems=general, drift=has_drift, slice=is_slice
+        )
+        lines = audit.lines(rows, strays) + general
+        if is_slice:
+            lines.append("This is a slice of the inventory, so Nodes without a host were not looked for.")
+        result = self._publish(report, lines)
+        self._write_variables(rows)
+        if has_drift and self.settings.audit_fail_on_drift:
+            return {**result, "verdict": f"The audit is not clean: {', '.join(drifted + general)}"}
+        return result
+
+    def _strays(self, rows: Mapping[str, Row]) -> list[str]:
+        """Hosts that were not asked, or did not answer, claim their Node by the inventory's name or address."""
+        nodes, claimed = slots.NODES.find() or {}, {row.name for row in rows.values()}
+        for host in self.inventory_hosts if nodes.keys() - claimed else ():
+            if host not in rows or not rows[host].name:
+                claimed.add(node_of(self.hints_for(host), nodes))
+        return sorted(name for name in nodes if name not in claimed)
+
+    def _write_variables(self, rows: Mapping[str, Row]) -> None:
+        directory = self.settings.adoption_path
+        for host, row in rows.items():
+            path = f"{directory}/{host}.yml"
+            if directory and row.variables:
+                if os.path.exists(path):
+                    self.changes.warn(f"{path} exists, and was left as it is.")
+                else:
+                    write_text(path, yaml_text.dump_all([row.variables]))
+
+    def _publish(self, report: Mapping[str, Any], lines: Sequence[str]) -> Result:
+        """The file is the run's output, as the table is: it is written in check mode too, and is no change."""
+        Display().display(self.redact("\n".join(lines)))
+        if self.settings.report_path:
+            table.store(self.settings.report_path, report)
+        statistics = {"data": {"kube_report": report}, "per_host": False, "aggregate": False}
+        return {"report": report, "ansible_stats": statistics}
+
+
+def _audit_row(host: str, synced: Synced, server: str | None) -> Row:
+    observed = slots.OBSERVED.find(host)
+    failure = next((entry for entry in JOURNAL.all(host) if entry.error), Entry(""))
+    if not observed:
+        state = "unreachable" if failure.is_unreachable else "error"
+        return Row(None, state, findings=[Finding(state, str(failure.error).strip().rpartition("\n")[2])])
+    planned = slots.PLANNED.find(host) or Planned(None, [], [])
+    return audit.row(planned, observed.enrolment, slots.DRIFT.find(host), failure.error, synced, server)

@@ -1,0 +1,71 @@
+"""Walks the resources of a node: to predict their changes, or to make them."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from .. import paths
+from ..model.change import Change
+from ..model.observed import ContainerdFacts
+from ..runner import attempt
+from ..system.changes import Changes
+from .order import BY_NAME
+from .resource import LacksFiles, PlanIsStale
+
+# The configuration of each resource by its name, in order.
+Configs = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Inspection:
+    resources: list[str]
+    changes: list[Change]
+    # By resource, why it could not be inspected, or may not change as asked.
+    errors: dict[str, str]
+    # By path, the text before and after. It is not redacted.
+    edits: dict[str, list[str]]
+    stamp: int
+
+
+@dataclass(frozen=True)
+class Convergence:
+    configs: Configs
+    # The paths that earlier tasks have changed.
+    earlier: list[str]
+
+
+@dataclass(frozen=True)
+class Pause:
+    """The resources before this one are converged. It needs files of the bundle, or a plan from these facts."""
+
+    resource: str
+    lacking: list[str] = field(default_factory=list)
+    facts: ContainerdFacts | None = None
+
+
+def stamp() -> int:
+    """Changes with each turn, and with each write of the node's state."""
+    return os.stat(paths.STATE_DIR).st_mtime_ns if os.path.isdir(paths.STATE_DIR) else 0
+
+
+def inspect(configs: Configs, changes: Changes) -> Inspection:
+    dry, errors, began = Changes(check_mode=True), {}, stamp()
+    for name, config in configs.items():
+        dry.resource = name
+        if error := attempt(BY_NAME[name].predict, config, dry).error:
+            errors[name] = error
+    return Inspection(list(configs), dry.records, errors, dry.edits, began)
+
+
+def converge(wanted: Convergence, changes: Changes) -> Pause | None:
+    changes.earlier = wanted.earlier
+    for name, config in wanted.configs.items():
+        changes.resource = name
+        try:
+            BY_NAME[name].converge(config, changes)
+        except LacksFiles as lack:
+            return Pause(name, lacking=lack.names)
+        except PlanIsStale as stale:
+            return Pause(name, facts=stale.facts)
+    return None

@@ -1,0 +1,18 @@
+"""The documentation of the action of the same name."""
+
+DOCUMENTATION = r"""
+module: enrol
+short_description: "Internal: make a host a node"
+version_added: 0.2.0
+description:
+  - Initialises, joins or adopts a node, with the token or the certificates that this takes.
+author: The baremetal.kube maintainers
+extends_documentation_fragment:
+  - baremetal.kube.attributes
+  - baremetal.kube.attributes.internal
+options:
+  step:
+    description: Which part of that work to do.
+    type: str
+    required: true
+"""

@@ -1,0 +1,42 @@
+"""What a run knows, in the order in which it learns it."""
+
+from __future__ import annotations
+
+from typing import Optional
+
+from ..module_utils.cluster.sync import Synced
+from ..module_utils.model.observed import Enrolment, NodeFacts, Observed
+from .bundle.check import Verified
+from .plan.cluster import Survey
+from .plan.drift import Drift
+from .plan.joins import Secrets
+from .plan.removal import Removal
+from .plan.rollout import Schedule
+from .plan.summary import Planned
+from .report.journal import Turn
+from .store import Slot
+
+# Of each host.
+OBSERVED = Slot[Observed]("observed")
+# Of a host that is asked only whose node it is. It is None if the host did not answer.
+ENROLMENT = Slot[Optional[Enrolment]]("enrolment")
+PLANNED = Slot[Planned]("planned")
+DRIFT = Slot[Drift]("drift")
+TURN = Slot[Turn]("turn")
+# A kubelet's signing requests, and then its certificates.
+REQUESTS = Slot[dict[str, str]]("requests")
+CERTIFICATES = Slot[dict[str, str]]("certificates")
+REMOVAL = Slot[Removal]("removal")
+
+# Of the run.
+SURVEY = Slot[Survey]("survey")
+# All that the run began with.
+HOSTS = Slot[list[str]]("hosts")
+NODES = Slot[dict[str, NodeFacts]]("nodes")
+BUNDLES = Slot[Verified]("bundles")
+SCHEDULE = Slot[Schedule]("schedule")
+JOIN_SECRETS = Slot[Secrets]("join-secrets")
+CA_HASHES = Slot[list[str]]("ca-hashes")
+
+# Of both.
+SYNCED = Slot[Synced]("synced")

@@ -1,0 +1,4 @@
+---
+- name: Prepare the host for Cilium
+  baremetal.kube.converge:
+    role: cilium_node

@@ -1,0 +1,54 @@
+"""A Service that drains must not interrupt, and a client that tells whether they did."""
+
+import contextlib
+
+from labkit import traffic
+from labkit.traffic import eventually, get, kubectl
+
+_CLIENT = """
+import socket, sys, time
+while True:
+    began = time.strftime("%T")
+    try:
+        with socket.create_connection((sys.argv[1], int(sys.argv[2])), 2) as connection:
+            answer = connection.recv(99).decode().strip()
+    except OSError as error:
+        answer = repr(error)
+    print(began, answer, flush=True)
+    time.sleep(0.1)
+"""
+
+
+@contextlib.contextmanager
+def web(replicas, least, pause=2):
+    """Run a Service with a disruption budget, whose pods go on serving for `pause` seconds. Yield its address."""
+    spec = traffic.pod("web", None, terminationGracePeriodSeconds=pause + 1)["spec"]
+    spec["containers"][0] |= {
+        "readinessProbe": {"tcpSocket": {"port": traffic.PORT}, "periodSeconds": 1},
+        "lifecycle": {"preStop": {"exec": {"command": ["sleep", str(pause)]}}},
+    }
+    labels = {"pod": "web"}
+    selector, template = {"matchLabels": labels}, {"metadata": {"labels": labels}, "spec": spec}
+    specs = {
+        ("apps/v1", "Deployment"): {"replicas": replicas, "selector": selector, "template": template},
+        ("policy/v1", "PodDisruptionBudget"): {"minAvailable": least, "selector": selector},
+        ("v1", "Service"): {"selector": labels, "ports": [{"port": traffic.PORT}]},
+    }
+    named = {"metadata": {"name": "web"}}
+    traffic.apply(*({"apiVersion": api, "kind": kind, **named, "spec": each} for (api, kind), each in specs.items()))
+    kubectl("rollout", "status", "deployment/web", "--timeout=60s", "--request-timeout=70s")
+    yield get("service", "web")["spec"]["clusterIP"]
+    kubectl("delete", "deployment,poddisruptionbudget,service", "web", "--cascade=foreground")
+
+
+@contextlib.contextmanager
+def polling(site, host, address):
+    """Ask the Service ten times a second, with no retry. Yield a list that gets each (time, answer) at the end."""
+    # kube-proxy needs a moment to learn of a new Service.
+    eventually(lambda: site.sh(host, f"busybox nc -w 1 {address} {traffic.PORT} | grep ^web-"))
+    unit = ("systemd-run", "--unit=client", "--property=StandardOutput=file:/run/client")
+    site.lab.exec(host, *unit, "python3", "-c", _CLIENT, address, traffic.PORT)
+    answers = []
+    yield answers
+    lines = site.sh(host, "systemctl --quiet is-active client; systemctl stop client; cat /run/client").splitlines()
+    answers += [line.partition(" ")[::2] for line in lines]
