@@ -24,6 +24,13 @@ lint: tools
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/ansible-lint --offline
 
+# The integration tests mostly wait, so the linters and the unit tests run meanwhile.
+check: setup
+	trap : INT TERM; log=$$(mktemp); \
+	$(BIN)/pytest -p no:cacheprovider --basetemp=$$log.d tests/integration > $$log 2>&1 & others=$$!; \
+	$(MAKE) lint && $(BIN)/pytest tests/unit; status=$$?; \
+	wait $$others || status=1; cat $$log; rm -rf $$log $$log.d; exit $$status
+
 # The cluster tests start a lab of their own, so one that the demo left is taken down first.
 # They begin with minutes of waiting for kubeadm, in which the other tests run.
 test: SELECTION = -m "not extended"

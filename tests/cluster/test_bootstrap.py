@@ -120,7 +120,9 @@ def test_a_second_run_changes_restarts_and_downloads_nothing(cluster):
         return cluster.sh("w1", "journalctl --no-pager").count(" Invoked with ")
 
     pids, runs, requests = cluster.pids(), module_runs(), cluster.lab.requests()
-    assert cluster.play("bootstrap").changed == set()
+    run = cluster.play("bootstrap")
+    assert run.changed == set()
+    assert len(run.output.splitlines()) <= 60
     assert cluster.pids() == pids
     assert cluster.lab.requests() == requests
     assert 0 < module_runs() - runs <= 12
