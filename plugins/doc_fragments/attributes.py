@@ -30,6 +30,6 @@ attributes:
     INTERNAL = r"""
 options: {}
 notes:
-  - This is a step of the collection's roles and playbooks. It is not part of the public interface and may change in any
-    release; use the roles.
+  - This is a step of the collection's roles and playbooks. It and its options are not part of the public interface, and
+    may change in any release; use the roles.
 """

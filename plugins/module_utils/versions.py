@@ -34,7 +34,6 @@ class Kubernetes(NamedTuple):
 class Containerd(NamedTuple):
     config_version: int
     has_cni_bin_dirs: bool = False
-    imports_conf_d: bool = False
 
     @property
     def imports_through_transfer(self) -> bool:
@@ -58,8 +57,8 @@ CONTAINERD: dict[Minor, Containerd] = {
     (1, 7): Containerd(2),
     (2, 0): Containerd(3),
     (2, 1): Containerd(3, has_cni_bin_dirs=True),
-    (2, 2): Containerd(3, has_cni_bin_dirs=True, imports_conf_d=True),
-    (2, 3): Containerd(4, has_cni_bin_dirs=True, imports_conf_d=True),
+    (2, 2): Containerd(3, has_cni_bin_dirs=True),
+    (2, 3): Containerd(4, has_cni_bin_dirs=True),
 }
 
 # The programs in the CNI plugins archive of every supported release.

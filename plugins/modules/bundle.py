@@ -1,5 +1,3 @@
-"""The documentation of the action of the same name."""
-
 DOCUMENTATION = r"""
 module: bundle
 short_description: "Internal: build a bundle"
@@ -10,9 +8,4 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
-options:
-  step:
-    description: Which part of that work to do.
-    type: str
-    required: true
 """

@@ -1,5 +1,3 @@
-"""The documentation of the action of the same name."""
-
 DOCUMENTATION = r"""
 module: converge
 short_description: "Internal: converge a role's resources"
@@ -10,16 +8,4 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes
   - baremetal.kube.attributes.internal
-options:
-  role:
-    description: The role whose resources to converge.
-    type: str
-    required: true
-  only:
-    description: The name of one of them, to converge alone.
-    type: str
-  pod_cidrs:
-    description: The node's pod CIDRs, if the plan did not know them.
-    type: list
-    elements: str
 """

@@ -26,7 +26,8 @@ options:
 import sys
 
 # With pipelining, Python would import from the login user's home directory first.
-sys.path[:] = filter(None, sys.path)
+while "" in sys.path:
+    sys.path.remove("")
 
 import base64
 import importlib

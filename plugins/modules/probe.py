@@ -1,5 +1,3 @@
-"""The documentation of the action of the same name."""
-
 DOCUMENTATION = r"""
 module: probe
 short_description: "Internal: look at a host"
@@ -10,9 +8,4 @@ author: The baremetal.kube maintainers
 extends_documentation_fragment:
   - baremetal.kube.attributes.read_only
   - baremetal.kube.attributes.internal
-options:
-  step:
-    description: Which part of that work to do.
-    type: str
-    required: true
 """

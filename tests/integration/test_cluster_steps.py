@@ -5,9 +5,8 @@ import datetime
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError, Client
-from ansible_collections.baremetal.kube.plugins.module_utils.cluster import describe, sync, tokens, trust
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster import csr_api, describe, sync, tokens, trust
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
-from ansible_collections.baremetal.kube.plugins.module_utils.identity import csr_api
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, NotYet, poll
 from ansible_collections.baremetal.kube.plugins.module_utils.rollout import drain
 from ansible_collections.baremetal.kube.plugins.module_utils.rollout.evictions import Terms

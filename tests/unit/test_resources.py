@@ -76,3 +76,10 @@ def test_the_node_module_needs_nothing_but_python(tmp_path):
     printed = subprocess.check_output([NODE_PYTHON, "-I", "-S", "-W", "error"], input=source, text=True, cwd=tmp_path)
     reply = transport.unseal(json.loads(printed)["reply"], "key")
     assert (reply.error, reply.records) == (None, [])
+
+
+def test_the_architecture_page_shows_the_virtual_ip_as_it_is():
+    page = (ROOT / "docs/architecture.md").read_text()
+    example = page.partition("```python\n")[2].partition("```")[0]
+    assert "class VirtualIp(" in example
+    assert example in (ROOT / "plugins/module_utils/resources/vip.py").read_text()

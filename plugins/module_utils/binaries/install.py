@@ -1,4 +1,4 @@
-"""Installs the node's programs. Every download is verified before the first file is replaced."""
+"""Installs the node's binaries. Every download is verified before the first file is replaced."""
 
 from __future__ import annotations
 

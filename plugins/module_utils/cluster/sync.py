@@ -1,4 +1,4 @@
-"""Brings Node objects in line with the inventory, and asks each kubelet what it runs with."""
+"""Applies the inventory's labels and taints, and asks each kubelet what it runs with."""
 
 from __future__ import annotations
 

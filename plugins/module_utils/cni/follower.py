@@ -98,7 +98,7 @@ def _read(client: Client, node: Json, own: str) -> list[Peer]:
 
 
 def _keep(nodes: Nodes, wanted: routes.Routes, told: route_status.Status | None) -> route_status.Status | None:
-    """Bring the kernel, the file and the status in line with what is known, and update `wanted`."""
+    """Update the kernel, the file and the status from what is known, and update `wanted`."""
     known, error = nodes.peers, nodes.error
     peers = [peer for name in sorted(known or ()) for peer in (known or {})[name]]
     if known is not None:

@@ -1,4 +1,4 @@
-"""Makes the host a node with `kubeadm init` or `kubeadm join`, and resumes either after a cut."""
+"""Makes the host a node with `kubeadm init` or `kubeadm join`, and resumes either if it was interrupted."""
 
 from __future__ import annotations
 

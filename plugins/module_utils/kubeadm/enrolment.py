@@ -53,7 +53,7 @@ def observe(name: str, endpoint: str | None, join: JoinToken | None) -> Enrolmen
         "record": record,
         "machine_id": machine_id(),
         "hostname": default_node_name(),
-        # It outlasts the record's validity, as in a reset that was cut.
+        # It outlasts the record's validity, as in an interrupted reset.
         "last_host": (state.get(ENROLMENT) or {}).get("host"),
         "lost_its_state": state.is_empty and os.path.exists(paths.KUBELET_UNIT_DROP_IN),
         "installed": {name: (state.get(f"artifact/{name}") or {}).get("version") for name in ("kubeadm", "containerd")},

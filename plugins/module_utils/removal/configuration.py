@@ -60,7 +60,7 @@ def _set_aside(files: list[str], directory: str) -> None:
 
 
 def _delete(files: list[str]) -> None:
-    # While this one is there, a reset that was cut still knows whose node this is.
+    # While this one is there, an interrupted reset still knows whose node this is.
     for path in sorted(files, key=lambda path: path == paths.KUBELET_KUBECONFIG):
         os.unlink(path)
     for directory, _, _ in os.walk(paths.KUBERNETES_DIR, topdown=False):

@@ -112,7 +112,7 @@ def _converge(config: ContainerdConfig, state: State, changes: Changes) -> None:
 
 
 def _note_replacing(remembered: record.Record, changing: Sequence[str], state: State) -> None:
-    """Wherever the run is cut, the next one knows both the old and the new text as ours."""
+    """Wherever the run is interrupted, the next one knows both the old and the new text as ours."""
     last = record.load(state)
     earlier = {**last.registries, **last.replacing} if last else {}
     earlier[paths.CONTAINERD_CONFIG] = read_text(paths.CONTAINERD_CONFIG) or ""

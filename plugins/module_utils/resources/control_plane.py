@@ -120,7 +120,7 @@ def _converge(config: ControlPlaneConfig, record: Record, state: State, changes:
         )
     changes.put(config.stored)
     if not changes.check_mode:
-        # Last, so that a run that is cut before this applies again.
+        # Last, so that an interrupted run applies again.
         applied.note(state, patches={"coredns": patches["coredns"]})
         state.set(ENROLMENT, {**state.get(ENROLMENT), "parts": wanted})
 
@@ -151,7 +151,7 @@ def _apply(change: _Change, components: Sequence[str], patches: Mapping[str, str
     record, kept = state.get(ENROLMENT), last_good.load()
     working = [part for part in change.parts if static_pods.is_healthy(_component(part), record)]
     for part in working:
-        # After a cut, what was kept is good. What is in place was never verified, and may not have started yet.
+        # After an interruption, what was kept is good. What is in place was never verified, and may not run yet.
         if part not in kept or record["parts"].get(part) != applied.PENDING:
             kept[part] = last_good.snapshot(record["parts"].get(part, ""), _files(part))
     last_good.save(kept)

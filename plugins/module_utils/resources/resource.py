@@ -13,6 +13,7 @@ from ..system.changes import Changes, File
 if TYPE_CHECKING:
     from ...plugin_utils.plan.desired import Desired
     from ...plugin_utils.plan.summary import NodePlan
+    from ...plugin_utils.spec import NodeSpec
 
 Config = TypeVar("Config")
 
@@ -20,7 +21,7 @@ Config = TypeVar("Config")
 class Resource(Generic[Config]):
     """`Config` is all that a node is sent of it: a dataclass, which may hold secrets.
 
-    `desired`, `is_in_turn` and `kept` run on the controller, and the rest on the node.
+    `programs`, `desired`, `is_in_turn` and `kept` run on the controller, and the rest on the node.
     """
 
     name: str
@@ -39,6 +40,10 @@ class Resource(Generic[Config]):
     module: str | None = None
     # Whether control planes must get it one after the other, even outside a turn.
     is_one_at_a_time = False
+
+    def programs(self, spec: NodeSpec) -> Iterable[str]:
+        """Return what it needs of the distribution's packages."""
+        return ()
 
     def desired(self, node: Desired) -> Config | None:
         """Return None for a node that does not have it."""

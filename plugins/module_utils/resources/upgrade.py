@@ -82,7 +82,7 @@ def _upgrade(record: Record, components: Sequence[str], config: UpgradeConfig) -
     if record["action"] == ISSUED:
         return
     version, timeout, arguments = config.version, config.timeout, ["upgrade", "node"]
-    # kubeadm stores the new version after the manifests, so after a cut the first control plane applies again.
+    # kubeadm stores the new version after the manifests, so an interrupted first control plane applies again.
     if record["action"] != JOIN and not _is_stored(version, timeout):
         arguments = ["upgrade", "apply", f"v{version}", "--yes"]
     if config.patch_directory:

@@ -74,11 +74,14 @@ class VirtualIp(Resource[VirtualIpConfig]):
     awaited = "keepalived to start (kube_service_timeout)"
     files = (paths.KEEPALIVED_CONFIG, CHECK, UNIT)
 
+    def programs(self, spec: NodeSpec) -> list[str]:
+        return ["curl", "keepalived"] if holds_vip(spec) else []
+
     def desired(self, node: Desired) -> VirtualIpConfig | None:
         settings = node.spec.settings
-        if not (node.spec.control_plane and settings.api_vip):
+        if not holds_vip(node.spec):
             return None
-        return VirtualIpConfig(render(node.spec), settings.api_vip, settings.api_port, settings.service_timeout)
+        return VirtualIpConfig(render(node.spec), str(settings.api_vip), settings.api_port, settings.service_timeout)
 
     def converge(self, config: VirtualIpConfig, changes: Changes) -> None:
         wanted = service.Service(
@@ -86,6 +89,10 @@ class VirtualIp(Resource[VirtualIpConfig]):
         )
         with exclusive(changes.check_mode) as state:
             service.converge(wanted, state, changes)
+
+
+def holds_vip(spec: NodeSpec) -> bool:
+    return spec.control_plane and spec.settings.api_vip is not None
 
 
 def render(spec: NodeSpec) -> list[File]:

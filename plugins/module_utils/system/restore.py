@@ -99,7 +99,7 @@ def restore(found: Manifest) -> list[str]:
     ]
     save({**found, "stopped": services})
     for name in reversed(services):
-        # A run may have been cut before it made the unit.
+        # A run may have ended before it made the unit.
         attempt(["systemctl", *(["disable", "--now"] if name in new else ["stop"]), name], timeout=120)
     for path in changed:
         _put_back(path, found["files"][path])

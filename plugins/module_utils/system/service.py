@@ -86,7 +86,7 @@ def _write(service: Service, state: State, changes: Changes) -> bool:
     """Return whether a content changed; a mode alone is no reason to restart."""
     rewritten = any(read_text(file.path) != file.content for file in service.files)
     if rewritten and not changes.check_mode:
-        # Restoring a hand-edited file brings the recorded digest back, so a cut here must not look converged.
+        # Restoring a hand-edited file brings the recorded digest back, so a crash here must not look converged.
         state.set(service.entry, None)
     for file in service.files:
         changes.put(file)

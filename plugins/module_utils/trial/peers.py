@@ -39,7 +39,7 @@ def await_routes(pod_cidrs: Sequence[str], timeout: float) -> None:
 
 @contextlib.contextmanager
 def _borrowed(addresses: Sequence[str], seconds: float) -> Iterator[None]:
-    """The bridge gets these with its first pod. If the run is cut, the kernel takes them off again."""
+    """The bridge gets these with its first pod. If the run is killed, the kernel takes them off again."""
     lifetime = ["valid_lft", str(int(seconds) + 10), "preferred_lft", "0"]
     try:
         for address in addresses:

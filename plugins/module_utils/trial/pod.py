@@ -1,6 +1,6 @@
 """A pod that only the runtime knows of. No scheduler, quota or admission policy sees it, and it runs the pause image.
 
-The kubelet stops a pod that it does not know within about two seconds, so each use is short and may be cut.
+The kubelet stops a pod that it does not know within about two seconds, so each use is short and may be ended.
 """
 
 from __future__ import annotations
@@ -81,7 +81,7 @@ def started(host_network: bool, handler: str = "") -> Iterator[Pod]:
 
 
 def _remove_all() -> None:
-    """Also those of a trial that was cut. What the runtime will not give up now, the kubelet removes later."""
+    """Also those of an interrupted trial. What the runtime will not give up now, the kubelet removes later."""
     with contextlib.suppress(KubeError):
         for box in cri.sandboxes():
             if box.pod == f"{NAMESPACE}/{NAME}":

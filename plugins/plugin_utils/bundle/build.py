@@ -1,4 +1,4 @@
-"""Brings a bundle in line with an order, fetching only what it does not hold intact."""
+"""Makes a bundle match an order, fetching only what it does not hold intact."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ def problems(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
         elif disk["read_only"] and (path in _ALWAYS_WRITTEN or not node.is_member):
             yield f"{path} is on a read-only file system, and the node writes there. Mount it read-write."
         elif disk["noexec"] and path in _PROGRAMS and not _has_only_links(node, path):
-            yield f"{path} is on a file system mounted noexec, and the node's programs go there. Mount it with exec."
+            yield f"{path} is on a file system mounted noexec, and the node's binaries go there. Mount it with exec."
         elif not disk["read_only"]:
             by_device[disk["device"]].append(path)
     is_new = not node.is_member and not node.host["binaries"]

@@ -11,9 +11,9 @@ from typing import Any
 from ...module_utils.host.firewall import VRRP_GROUPS
 from ...module_utils.names import family_of
 from ...module_utils.resources.pod_network import BRIDGE
+from ...module_utils.resources.vip import holds_vip
 from ..firewall import iptables, nftables
 from ..firewall.packets import Address, Block, Packet, Table, blocks
-from ..render.host import holds_vip
 from .resolve import Resolved
 
 _FAMILIES = {"ip": (4,), "ip6": (6,), "inet": (4, 6)}

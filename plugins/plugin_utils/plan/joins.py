@@ -10,7 +10,7 @@ from ...module_utils.kubeadm.enrolment import JOIN, JOIN_CONTROL_PLANE
 from ..settings.variables import Settings
 from .summary import NodePlan
 
-# A turn ends with its slowest host, and a run that is cut leaves the token valid for the rest of it.
+# A turn ends with its slowest host, and an interrupted run leaves the token valid for the rest of it.
 _WORKERS_PER_FORK = 10
 
 

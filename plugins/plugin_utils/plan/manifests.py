@@ -102,7 +102,7 @@ def _difference(present: str, plain: str, patched: str) -> Difference:
 
 
 def unverified(node: Resolved, directory: str | None) -> dict[str, Difference]:
-    """Compare the manifests that have no record. One whose change was cut is known to be unfinished."""
+    """Compare the manifests that have no record. One whose change was interrupted is known to be unfinished."""
     rendered = node.host["static_pods"].get("rendered") or {"": {}}
     plain, patched = rendered[""], rendered.get(directory or "", rendered[""])
     return {

@@ -80,5 +80,5 @@ def _unguarded(node: Resolved) -> Iterator[str]:
     """A role on its own neither waits for the lock nor disarms the timer, which would undo its work."""
     guard = node.enrolment["guard"]
     if guard and not guard["restored"]:
-        state = "was cut" if owner.is_dead(guard["owner"]) else "is under way"
+        state = "was interrupted" if owner.is_dead(guard["owner"]) else "is under way"
         yield f"A change by the run {guard['owner']} {state} on this node. Let the bootstrap playbook finish it."

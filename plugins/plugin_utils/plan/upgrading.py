@@ -31,7 +31,7 @@ def _running(node: Resolved) -> dict[str, Version]:
 
 
 def _is_adopted_skew(node: Resolved) -> bool:
-    """Plain kubeadm often leaves a kubelet some patch releases from its control plane. That is no cut upgrade."""
+    """Plain kubeadm often leaves a kubelet some patch releases from its control plane. That is no half upgrade."""
     record, running = node.enrolment["record"], list(_running(node).values())
     is_adopted = not record or "adopted" in record
     return is_adopted and len(set(running[1:])) == 1 and running[0].series == running[1].series
@@ -96,7 +96,7 @@ def problems(node: Resolved) -> Iterator[str]:
                 f"{path} ends on {node.enrolment['certificates'][path]}, within kube_certificate_renew_days, and "
                 f"kubeadm cannot renew it without {key}. Have your CA issue a new one."
             )
-    # A control plane whose upgrade was cut is further than its kubelet, even while its API server is down.
+    # A control plane whose upgrade was interrupted is further than its kubelet, even while its API server is down.
     newest = max(filter(None, [server, *_running(node).values()]), default=None)
     beside = newest if node.spec.control_plane and newest != installed else None
     for what, present in (("this node's", installed), ("the API server's", beside)):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from ...module_utils.host.firewall import Openings
+from ...module_utils.resources.order import ORDER
 from ...module_utils.resources.pod_network import BRIDGE
+from ...module_utils.resources.vip import holds_vip
 from ...module_utils.unknown import UNKNOWN
 from ..settings.variables import Settings
 from ..spec import NodeSpec
@@ -12,17 +14,11 @@ _IPVS_MODULES = ("ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh", "nf_conntrack")
 _POD_INTERFACES = {"bridge": [BRIDGE], "cilium": ["cilium_host", "lxc+"]}
 
 
-def holds_vip(spec: NodeSpec) -> bool:
-    return spec.control_plane and spec.settings.api_vip is not None
-
-
 def programs(spec: NodeSpec) -> list[str]:
     needed = ["conntrack", "iptables", "modprobe", "nft", "openssl"]
     if spec.settings.proxy_mode == "ipvs":
         needed += ["ipset", "ipvsadm"]
-    if holds_vip(spec):
-        needed += ["curl", "keepalived"]
-    return needed
+    return needed + [name for resource in ORDER for name in resource.programs(spec)]
 
 
 def kernel_modules(settings: Settings) -> list[str]:

@@ -14,7 +14,7 @@
   loop_control:
     loop_var: _kube_turn
 
-# A new cluster cannot sign for a token yet, so this costs no time here.
+# Fetch it now, while the new cluster is still signing cluster-info.
 - name: Fetch the admin kubeconfig # noqa: run-once[task]
   baremetal.kube.cluster:
     step: kubeconfig
@@ -35,5 +35,5 @@
     step: kubeadm
   when: _kube_plan.node.step in ['issued', 'verify']
 
-- name: Bring the Nodes in line
+- name: Apply labels and taints
   ansible.builtin.import_tasks: sync.yml
