@@ -120,12 +120,16 @@ def test_a_second_run_changes_restarts_and_downloads_nothing(cluster):
         return cluster.sh("w1", "journalctl --no-pager").count(" Invoked with ")
 
     pids, runs, requests = cluster.pids(), module_runs(), cluster.lab.requests()
-    run = cluster.play("bootstrap")
-    assert run.changed == set()
-    assert len(run.output.splitlines()) <= 60
+    assert cluster.play("bootstrap").changed == set()
     assert cluster.pids() == pids
     assert cluster.lab.requests() == requests
     assert 0 < module_runs() - runs <= 12
+
+
+@pytest.mark.shares_cluster
+def test_a_second_run_prints_at_most_sixty_lines(cluster):
+    done = cluster.lab.run("ansible-playbook", "baremetal.kube.bootstrap", input="")
+    assert len((done.stdout + done.stderr).splitlines()) <= 60, done.stdout + done.stderr
 
 
 @pytest.mark.shares_cluster

@@ -195,7 +195,7 @@ def test_a_snapshot_that_is_cut_leaves_no_file(start, tmp_path, monkeypatch):
     client = stacked.local()
     for number in range(12):
         client.swap(Entry(f"key-{number}"), bytes(MIB))
-    stream = grpc.documents
+    stream = grpc.stream
 
     def dying(*arguments):
         for reply in stream(*arguments):
