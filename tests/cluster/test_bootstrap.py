@@ -116,14 +116,12 @@ def test_between_nodes_a_pod_keeps_its_address(cluster):
 
 @pytest.mark.shares_cluster
 def test_a_second_run_changes_restarts_and_downloads_nothing(cluster):
-    def module_runs():
-        return cluster.sh("w1", "journalctl --no-pager").count(" Invoked with ")
-
-    pids, runs, requests = cluster.pids(), module_runs(), cluster.lab.requests()
-    assert cluster.play("bootstrap").changed == set()
+    pids, requests = cluster.pids(), cluster.lab.requests()
+    run = cluster.play("bootstrap", "-vvv")
+    assert run.changed == set()
     assert cluster.pids() == pids
     assert cluster.lab.requests() == requests
-    assert 0 < module_runs() - runs <= 12
+    assert run.output.count(f"<{cluster.lab.address('w1')}> SSH: EXEC") == 2
 
 
 @pytest.mark.shares_cluster
