@@ -75,7 +75,9 @@ class ActionModule(Action):
     def _has_kubeconfig(self) -> bool:
         path, dry = self.settings.admin_kubeconfig_path, Changes(check_mode=True)
         if path and self.cluster.api_host:
-            admin_kubeconfig.store(path, self.call(probe.admin_kubeconfig, None), dry)
+            seen = slots.OBSERVED.find(self.cluster.api_host)
+            text = seen.admin_kubeconfig if seen else None
+            admin_kubeconfig.store(path, text or self.call(probe.admin_kubeconfig, None), dry)
         return not dry.changed
 
     def kubeconfig(self) -> None:

@@ -9,6 +9,8 @@ from ..module_utils.errors import KubeError
 from ..module_utils.resources import steps
 from ..module_utils.resources.order import BY_NAME, ORDER
 from ..module_utils.resources.steps import Convergence, Pause
+from ..module_utils.unknown import UNKNOWN
+from ..plugin_utils import slots
 from ..plugin_utils.action import Action
 from ..plugin_utils.bundle import delivery
 from ..plugin_utils.plan import containerd
@@ -22,9 +24,9 @@ _ATTEMPTS = 3
 class ActionModule(Action):
     def act(self) -> Result:
         names = self._due()
-        if not names:
-            return {}
         only = self.args.get("only")
+        if not names or (self.check_mode and self.flow and not (only or self.plan.is_member) and self._foreseen(names)):
+            return {}
         desired = dataclasses.replace(
             self.desired,
             pod_cidrs=self.args.get("pod_cidrs", self.plan.cni.pod_cidrs),
@@ -50,6 +52,20 @@ class ActionModule(Action):
         if only := self.args.get("only"):
             return [each.name for each in own if each.name == only]
         return [each.name for each in own if self.is_in_turn or not each.is_one_at_a_time]
+
+    def _foreseen(self, names: list[str]) -> bool:
+        """Check mode leaves a new host as it is, so the first task's call can answer for the later ones too."""
+        if (found := slots.FORESEEN.find(self.host)) is None:
+            cidrs = self.plan.cni.pod_cidrs or [UNKNOWN] if self.plan.cni.mode == "bridge" else []
+            own = (each for each in ORDER if not (each.module or each.is_one_at_a_time))
+            found = self.call(steps.foresee, dataclasses.replace(self.desired, pod_cidrs=cidrs).configs(own))
+            slots.FORESEEN.add(found, self.host)
+        replies = [found[name] for name in names if name in found]
+        if any(reply.answer for reply in replies):
+            return False
+        for reply in replies:
+            reply.enter(self.changes)
+        return True
 
     def _replanned(self, desired: Desired, pauses: list[Pause]) -> Desired:
         """Other software has edited containerd's files since the host was probed."""

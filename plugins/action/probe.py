@@ -39,6 +39,7 @@ class ActionModule(Action):
             node_name=settings.node_name,
             endpoint=given_endpoint(settings) if join or is_control_plane else None,
             join=join,
+            wants_admin_kubeconfig=bool(settings.admin_kubeconfig_path) and self.flow != "audit",
         )
         before = time.time()
         observed = self.call(probe.whole, questions, _AWAITED)

@@ -23,7 +23,8 @@ def whole(asked: Questions, changes: Changes) -> Observed:
         "kubelet_files": kubelet_facts.gather(),
         "clock_offset": 0,
     }
-    return Observed(host, enrolment.observe(asked.node_name or default_node_name(), asked.endpoint, asked.join))
+    found = enrolment.observe(asked.node_name or default_node_name(), asked.endpoint, asked.join)
+    return Observed(host, found, admin_kubeconfig(None, changes) if asked.wants_admin_kubeconfig else None)
 
 
 def enrolment_only(asked: None, changes: Changes) -> Enrolment:

@@ -14,7 +14,7 @@ extends_documentation_fragment:
   - baremetal.kube.attributes.internal
 options:
   code:
-    description: A zip archive of the code, in base64.
+    description: The code, in base64.
     type: str
     required: true
   call:
@@ -29,26 +29,54 @@ import sys
 while "" in sys.path:
     sys.path.remove("")
 
-import base64
-import importlib
+import binascii
+import gc
+import importlib.util
 import json
-import tempfile
+import marshal
+import zlib
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 
 # Ansible puts the options here, and neither prints nor logs them.
 OPTIONS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
 
 
+class Importer:
+    """Imports the collection from memory."""
+
+    def __init__(self, code: str) -> None:
+        self._magic, self._modules = marshal.loads(binascii.a2b_base64(code))
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name.partition(".")[0] != "baremetal_kube":
+            return None
+        return importlib.util.spec_from_loader(name, self, is_package=name not in self._modules)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def get_source(self, name: str) -> str:
+        return zlib.decompress(self._modules[name][0]).decode()
+
+    def exec_module(self, module: ModuleType) -> None:
+        if (name := module.__name__) in self._modules:
+            module.__file__ = f"{name.replace('.', '/')}.py"
+            if self._magic == importlib.util.MAGIC_NUMBER:
+                exec(marshal.loads(zlib.decompress(self._modules[name][1])), vars(module))
+            else:
+                exec(compile(self.get_source(name), module.__file__, "exec", dont_inherit=True), vars(module))
+
+
 def main() -> None:
-    options = json.loads(OPTIONS)
     if sys.hexversion < 0x030900F0:
         sys.exit(f"{sys.executable} is Python {sys.version.split()[0]}, and the collection needs 3.9 or newer.")
-    # The file has no name, so a killed run leaves nothing behind.
-    with tempfile.TemporaryFile() as archive:
-        archive.write(base64.b64decode(options["code"]))
-        archive.flush()
-        sys.path.insert(0, f"/proc/self/fd/{archive.fileno()}")
-        runner = importlib.import_module("baremetal_kube.module_utils.runner")
-        print(json.dumps({"reply": runner.serve(options["call"])}))
+    # Imports make many objects and no garbage.
+    gc.set_threshold(100_000)
+    options = json.loads(OPTIONS)
+    sys.meta_path.insert(0, Importer(options["code"]))
+    print(json.dumps({"reply": importlib.import_module("baremetal_kube.module_utils.runner").serve(options["call"])}))
+    gc.freeze()
 
 
 if __name__ == "__main__":

@@ -1,48 +1,48 @@
 """The collection's node-side code, as the module `node` gets it.
 
 Ansible would parse all of it for each module in a run, and a host would compile it and Ansible's own library at each
-call. That is most of the time of a run that changes little. So it is compiled once, here. A host whose Python has
-another minor version passes the bytecode over, and compiles the source beside it.
+call. That is most of the time of a run that changes little. So it is compiled once, by this file run as a program.
 """
-
-from __future__ import annotations
 
 import base64
 import fcntl
 import importlib.util
-import io
 import marshal
-import os
-import zipfile
+import subprocess
+import sys
+import zlib
 from pathlib import Path
 
-from ansible import constants
-
-_SOURCES = Path(__file__).parents[1] / "module_utils"
-_PACKAGE = Path("baremetal_kube")
-# Of PEP 552: the bytecode is not checked against its source.
-_UNCHECKED = (1).to_bytes(4, "little")
+_PLUGINS = Path(__file__).parents[1]
 
 
 def code() -> str:
-    """The first fork to ask builds it for the others."""
-    with open(os.path.join(constants.DEFAULT_LOCAL_TMP, "baremetal-kube.code"), "a+", encoding="ascii") as stream:
-        fcntl.flock(stream, fcntl.LOCK_EX)
-        if not stream.seek(0, os.SEEK_END):
-            stream.write(base64.b64encode(archive()).decode())
-        stream.seek(0)
-        return stream.read()
+    """Wait for the program to end, and return what it wrote."""
+    with open(_RESULT, encoding="ascii") as stream:
+        fcntl.flock(stream, fcntl.LOCK_SH)
+        if built := stream.read():
+            return built
+    return build()
 
 
-def archive() -> bytes:
-    sources = {_PACKAGE / path.relative_to(_SOURCES.parent): path.read_bytes() for path in _SOURCES.rglob("*.py")}
-    packages = {_PACKAGE, *(path.parent for path in sources)}
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
-        for package in packages:
-            packed.writestr(f"{package}/__init__.py", "")
-        for path, source in sources.items():
-            header = importlib.util.MAGIC_NUMBER + _UNCHECKED + importlib.util.source_hash(source)
-            packed.writestr(str(path), source)
-            packed.writestr(f"{path}c", header + marshal.dumps(compile(source, path, "exec", dont_inherit=True)))
-    return content.getvalue()
+def build() -> str:
+    """Each module's source, and its bytecode for a host that has this version of Python."""
+    modules = {}
+    for path in (_PLUGINS / "module_utils").rglob("*.py"):
+        own, source = "baremetal_kube" / path.relative_to(_PLUGINS), path.read_bytes()
+        compiled = marshal.dumps(compile(source, own, "exec", dont_inherit=True))
+        modules[".".join(own.with_suffix("").parts)] = (zlib.compress(source, 1), zlib.compress(compiled, 1))
+    # Every Python 3 reads this version of the format.
+    return base64.b64encode(marshal.dumps((importlib.util.MAGIC_NUMBER, modules), 4)).decode()
+
+
+if __name__ == "__main__":
+    sys.stdout.write(build())
+else:
+    from ansible import constants
+
+    # It runs while Ansible loads the rest of the collection, and holds the lock.
+    _RESULT = Path(constants.DEFAULT_LOCAL_TMP, "baremetal-kube.code")
+    with _RESULT.open("wb") as _output:
+        fcntl.flock(_output, fcntl.LOCK_EX)
+        _BUILDER = subprocess.Popen([sys.executable, "-I", "-S", __file__], stdin=subprocess.DEVNULL, stdout=_output)

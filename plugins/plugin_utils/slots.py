@@ -6,6 +6,8 @@ from typing import Optional
 
 from ..module_utils.cluster.sync import Synced
 from ..module_utils.model.observed import Enrolment, NodeFacts, Observed
+from ..module_utils.resources.steps import Pause
+from ..module_utils.runner import Reply
 from .bundle.check import Verified
 from .plan.cluster import Survey
 from .plan.drift import Drift
@@ -22,6 +24,7 @@ OBSERVED = Slot[Observed]("observed")
 ENROLMENT = Slot[Optional[Enrolment]]("enrolment")
 PLANNED = Slot[Planned]("planned")
 DRIFT = Slot[Drift]("drift")
+FORESEEN = Slot[dict[str, Reply[Optional[Pause]]]]("foreseen")
 TURN = Slot[Turn]("turn")
 # A kubelet's signing requests, and then its certificates.
 REQUESTS = Slot[dict[str, str]]("requests")

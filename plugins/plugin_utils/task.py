@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 from collections import defaultdict
 from typing import Any
 
@@ -34,6 +35,8 @@ class Task(ActionBase):
         raise NotImplementedError
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        # This is a fork. A collection that walks what it has inherited would copy every page of it.
+        gc.freeze()
         super().run(tmp, task_vars)
         self.variables: dict[str, Any] = task_vars or {}
         self.is_journalled, self._is_unreachable = self.is_ours, False

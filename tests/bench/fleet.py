@@ -41,8 +41,13 @@ def _workers(count):
 
 def blank(bench):
     bench.lab.hosts(control_planes=1, workers=19, light=True)
-    ping()
-    planned, least = bench.alternate(check=lambda: _plan_all(20), ping=ping)
+
+    def unconnected(side):
+        """Blank hosts are new to the controller, so each run opens its own connections."""
+        bench.lab.disconnect()
+        return side()
+
+    planned, least = bench.alternate(check=lambda: unconnected(lambda: _plan_all(20)), ping=lambda: unconnected(ping))
     yield at_most("`--check` on 20 blank hosts", planned.seconds, "one `ping`", least.seconds, 6)
 
 

@@ -37,8 +37,8 @@ def site(clusters):
 def run_step(site, step, request):
     """Run one step of the collection on cp1, with no plan. Return its reply."""
     key, path = "00" * 32, site.lab.state_dir / "step.json"
-    options = {"code": payload.archive(), "call": codec.encode(Call(codec.name_of(step), request, False, key))}
-    task = {"baremetal.kube.node": {name: base64.b64encode(value).decode() for name, value in options.items()}}
+    call = codec.encode(Call(codec.name_of(step), request, False, key))
+    task = {"baremetal.kube.node": {"code": payload.build(), "call": base64.b64encode(call).decode()}}
     path.write_text(json.dumps([{"hosts": "cp1", "gather_facts": False, "tasks": [task]}]))
     return transport.unseal(site.play(path).records[0]["result"]["reply"], key)
 

@@ -70,7 +70,7 @@ def test_a_sealed_value_shows_nothing_of_itself():
 
 def test_the_node_module_needs_nothing_but_python(tmp_path):
     call = codec.encode(Call(codec.name_of(steps.converge), steps.Convergence({}, []), True, "key"))
-    options = {"code": base64.b64encode(payload.archive()).decode(), "call": base64.b64encode(call).decode()}
+    options = {"code": payload.build(), "call": base64.b64encode(call).decode()}
     source = (ROOT / "plugins/modules/node.py").read_text()
     source = source.replace("<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>", json.dumps(options))
     printed = subprocess.check_output([NODE_PYTHON, "-I", "-S", "-W", "error"], input=source, text=True, cwd=tmp_path)

@@ -49,6 +49,7 @@ class Questions:
     # What a host that is not a node yet tries.
     endpoint: str | None
     join: JoinToken | None
+    wants_admin_kubeconfig: bool = False
 
 
 class Address(TypedDict):
@@ -278,3 +279,4 @@ class Enrolment(AnyHost, Contact, Member):
 class Observed:
     host: HostFacts
     enrolment: Enrolment
+    admin_kubeconfig: str | None = None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from .. import paths
 from ..model.change import Change
 from ..model.observed import ContainerdFacts
-from ..runner import attempt
+from ..runner import Reply, attempt
 from ..system.changes import Changes
 from .order import BY_NAME
 from .resource import LacksFiles, PlanIsStale
@@ -69,3 +69,12 @@ def converge(wanted: Convergence, changes: Changes) -> Pause | None:
         except PlanIsStale as stale:
             return Pause(name, facts=stale.facts)
     return None
+
+
+def foresee(configs: Configs, changes: Changes) -> dict[str, Reply[Pause | None]]:
+    """Answer at once what `converge` would answer for each resource in check mode."""
+    replies: dict[str, Reply[Pause | None]] = {}
+    for name, config in configs.items():
+        earlier = [path for reply in replies.values() for change in reply.records for path in change.paths]
+        replies[name] = attempt(converge, Convergence({name: config}, earlier), Changes(check_mode=True))
+    return replies

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -65,6 +66,7 @@ class Sources:
         return found
 
 
+@functools.cache
 def _document(path: str, text: str) -> dict[str, Any]:
     try:
         document = yaml_text.load(text) or {}
