@@ -17,29 +17,29 @@ tools:
 	@mkdir -p $(dir $(COLLECTION))
 	@test -L $(COLLECTION) || ln -s ../../.. $(COLLECTION)
 
-lint: tools
-	$(BIN)/ruff check
-	$(BIN)/ruff format --check
-	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
-	$(BIN)/ansible-lint --offline
+LINT = $(BIN)/ruff check && $(BIN)/ruff format --check && $(BIN)/mypy && $(BIN)/lint-imports --no-cache \
+	&& $(BIN)/ansible-lint --offline
 
-# The integration tests mostly wait, so the linters and the unit tests run meanwhile.
+lint: tools
+	$(LINT)
+
+# Runs $(1) in the background while $(2) runs, and prints the output of $(1) last. $$scratch is for $(1).
+define side_by_side
+trap : INT TERM; scratch=$$(mktemp -d); ($(1)) > $$scratch/log 2>&1 & other=$$!; \
+$(2); status=$$?; wait $$other || status=1; cat $$scratch/log; rm -rf $$scratch
+endef
+PYTEST_ASIDE = $(BIN)/pytest -p no:cacheprovider --basetemp=$$scratch/tmp
+
+# The integration tests mostly wait, so the rest runs meanwhile.
 check: setup
-	trap : INT TERM; log=$$(mktemp); \
-	$(BIN)/pytest -p no:cacheprovider --basetemp=$$log.d tests/integration > $$log 2>&1 & others=$$!; \
-	$(MAKE) lint && $(BIN)/pytest tests/unit; status=$$?; \
-	wait $$others || status=1; cat $$log; rm -rf $$log $$log.d; exit $$status
+	$(call side_by_side,$(PYTEST_ASIDE) -n 3 --dist=loadfile tests/integration,$(LINT) && $(BIN)/pytest tests/unit); exit $$status
 
 # The cluster tests start a lab of their own, so one that the demo left is taken down first.
-# They begin with minutes of waiting for kubeadm, in which the other tests run.
+# They begin with minutes of waiting for kubeadm, in which the rest runs.
 test: SELECTION = -m "not extended"
-test test-all: setup lint
+test test-all: setup
 	$(LABCTL) down
-	trap : INT TERM; log=$$(mktemp); \
-	$(BIN)/pytest -p no:cacheprovider --basetemp=$$log.d tests/unit tests/integration > $$log 2>&1 & others=$$!; \
-	$(BIN)/pytest tests/cluster $(SELECTION); status=$$?; \
-	wait $$others || status=1; cat $$log; rm -rf $$log $$log.d; \
+	$(call side_by_side,$(LINT) && $(PYTEST_ASIDE) tests/unit tests/integration,$(BIN)/pytest tests/cluster $(SELECTION)); \
 	$(LABCTL) down && exit $$status
 
 test-kills: setup

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from labkit.paths import CHECKOUT
 from labkit.traffic import eventually, get, kubectl
+from support.clusters import EAGER_KUBELET
 from support.site import Site
 
 PATCHES = "/etc/kubeadm-patches"
@@ -22,7 +23,7 @@ exec /usr/bin/systemctl "$@"
 def patched(clusters):
     site = Site(clusters.lab, control_planes=1, workers=0)
     configure(site)
-    patch_scheduler(site, "--v=1")
+    write_patches(site, "--v=1")
     site.play("bootstrap")
 
 
@@ -47,14 +48,16 @@ def configure(site, version="1.33.4", **arguments):
         "all",
         kube_version=version,
         kube_kubeadm_patches="{{ lab_kubeadm_patches + more }}",
-        kube_kubelet_config={"healthzBindAddress": site.lab.address("cp1")},
+        kube_kubelet_config={"healthzBindAddress": site.lab.address("cp1"), **EAGER_KUBELET},
         more=more,
     )
 
 
-def patch_scheduler(site, flag):
+def write_patches(site, flag):
     operation = {"op": "add", "path": "/spec/containers/0/command/-", "value": flag}
     site.write("cp1", SCHEDULER_PATCH, json.dumps([operation]))
+    # Open watches keep an API server from ending, until the kubelet kills it.
+    site.write("cp1", f"{PATCHES}/kube-apiserver.json", json.dumps({"spec": {"terminationGracePeriodSeconds": 2}}))
 
 
 def scheduler(site):
@@ -80,13 +83,13 @@ def test_files_that_would_be_missing_are_refused(lab):
 def test_a_failed_init_quotes_the_crash_and_resumes_with_a_longer_timeout(lab, clusters):
     site = Site(lab, control_planes=1, workers=0)
     configure(site)
-    patch_scheduler(site, "--no-such-flag")
+    write_patches(site, "--no-such-flag")
     errors = site.fail("bootstrap", kube_control_plane_timeout=20).errors
     (headline,) = {line for line in errors.splitlines() if "`kubeadm init` failed" in line}
     assert headline.endswith("kube-scheduler is not healthy: Error: unknown flag: --no-such-flag"), errors
     assert "kube-apiserver" in site.sh("cp1", COMPONENTS)
 
-    patch_scheduler(site, "--v=1")
+    write_patches(site, "--v=1")
     with site.file("cp1", "/usr/local/sbin/systemctl", WATCHER, "755"):
         assert ("cp1", "resume kubeadm init as cp1") in site.play("bootstrap").actions
     assert site.sh("cp1", "cat /run/met") == ""
@@ -97,7 +100,7 @@ def test_a_failed_init_quotes_the_crash_and_resumes_with_a_longer_timeout(lab, c
 
 @pytest.mark.shares_cluster
 def test_a_changed_patch_and_a_hand_edit_are_found_and_converged(site):
-    patch_scheduler(site, "--v=2")
+    write_patches(site, "--v=2")
     manifest = f"{MANIFESTS}/kube-controller-manager.yaml"
     site.sh("cp1", f"sed 's/--leader-elect=true/--leader-elect=false/' {manifest} > /root/m; mv /root/m {manifest}")
     found = audited(site)

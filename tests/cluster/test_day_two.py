@@ -10,7 +10,7 @@ from labkit import traffic
 from labkit.paths import CHECKOUT
 from labkit.shell import call
 from labkit.traffic import eventually, get, kubectl
-from support.clusters import move_past_used_pod_cidrs
+from support.clusters import EAGER_KUBELET, move_past_used_pod_cidrs
 from support.site import Site
 from support.workload import polling, web
 
@@ -39,11 +39,12 @@ SERVICES = ["kubelet", pytest.param("containerd", marks=pytest.mark.extended)]
 def uniform(clusters):
     site = Site(clusters.lab, control_planes=1, workers=3)
     site.set("all", **CLUSTER)
+    site.set("cp1", kube_kubelet_config=EAGER_KUBELET)
     site.play("bootstrap")
 
 
 def vary(site):
-    site.set("cp1", kube_node_labels={"rack": "a"})
+    site.update("cp1", kube_node_labels={"rack": "a"})
     site.set("w1", kube_kubelet_config={"maxPods": 50})
     site.set("w2", kube_containerd_patches="{{ lab_containerd_patches + [{'oom_score': 5}] }}")
     site.set("w3", kube_kubelet_config=STATIC)
@@ -280,6 +281,8 @@ def test_a_reinstalled_host_rejoins_under_its_old_name_with_a_new_pod_cidr(site)
     assert get("node", "w3")["spec"]["podCIDR"] != old
 
 
+# An adopted control plane renews its own in `make test`.
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_certificates_are_renewed_on_request(site):
     serial = "openssl x509 -noout -serial -in /etc/kubernetes/pki/apiserver.crt"
@@ -290,6 +293,7 @@ def test_certificates_are_renewed_on_request(site):
     assert before != site.sh("cp1", serial) == served
 
 
+@pytest.mark.extended
 def test_a_failure_in_one_batch_counts_against_the_next(site):
     site.lab.add("w4")
     site.play("bootstrap", "--limit=w4")

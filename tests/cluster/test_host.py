@@ -156,6 +156,7 @@ systemd-run nsenter --net=/run/pod busybox nc -ll -p 8443 -e true
 
 
 @pytest.mark.parametrize("firewall", FIREWALLS)
+@pytest.mark.extended
 def test_an_active_firewall_is_opened(lab, firewall):
     def answers(address, port):
         probe = f"import socket; socket.create_connection(('{address}', {port}), 1)"

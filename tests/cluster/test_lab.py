@@ -192,6 +192,7 @@ def test_a_changed_global_setting_is_noticed(tmp_path, monkeypatch):
     assert [change.split()[0] for change in machine.changes_since_baseline()] == ["vm/swappiness"]
 
 
+@pytest.mark.extended
 def test_a_copy_of_a_cluster_works_at_once_and_needs_no_change(lab, clusters, request):
     request.addfinalizer(lambda: lab.hosts(control_planes=0, workers=1))
     clusters.get(dual_stack)

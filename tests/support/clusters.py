@@ -7,6 +7,9 @@ from labkit import traffic
 from labkit.traffic import eventually, get, kubectl
 from support.site import Site
 
+# kubeadm waits for each new mirror pod, and a kubelet that could not make one tries again only at this interval.
+EAGER_KUBELET = {"syncFrequency": "2s"}
+
 
 class Clusters:
     def __init__(self, lab):

@@ -28,8 +28,10 @@ def kubelet(**config):
     return {"kube_kubelet_config": config}
 
 
-def shuffled(table):
-    return pytest.mark.parametrize("name", DRAW.sample(sorted(table), len(table)))
+def shuffled(table, *extended):
+    marks = dict.fromkeys(extended, pytest.mark.extended)
+    names = DRAW.sample(sorted(table), len(table))
+    return pytest.mark.parametrize("name", [pytest.param(name, marks=marks.get(name, ())) for name in names])
 
 
 REFUSED = {
@@ -61,7 +63,8 @@ def test_refused(site, name):
     assert cause in site.refuse("bootstrap", **variables)
 
 
-@shuffled(UNDONE)
+# Each of these two fails the same check as another row.
+@shuffled(UNDONE, "containerd: a missing runc", "sysctl: no ARP")
 def test_undone_on_the_canary(site, name):
     variables, cause = UNDONE[name]
     before = site.sh("w1", STATE)
