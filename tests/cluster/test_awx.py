@@ -85,6 +85,7 @@ def test_a_join_by_each_credential_and_a_reset(lab, jobs):
         assert_no_secret(json.dumps(job.events), token, key.splitlines()[2])
     assert ready_nodes() == {"cp1", "w1", "w2", "w3"}
 
+    site.sh("w1", "systemctl stop baremetal-kube-routes; ip route flush via " + lab.address("w3"))
     assert "w1" in jobs.launch("lab: routes", [admin], limit="w1").changed
     assert f"via {lab.address('w3')}" in site.sh("w1", "ip route")
 
