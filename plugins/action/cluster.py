@@ -69,8 +69,9 @@ class ActionModule(Action):
         return list(nodes)
 
     def _compare(self, nodes: Iterable[NodePlan]) -> Synced:
-        wanted = [node.node_object for node in nodes]
-        return self.as_administrator(sync.compare, Sync(self.admin_kubeconfig, wanted, False, 0, 0))
+        if found := slots.COMPARED.find():
+            return found.enter(self.changes)
+        return self.as_administrator(sync.compare, Sync(self.admin_kubeconfig, [node.node_object for node in nodes]))
 
     def _has_kubeconfig(self) -> bool:
         path, dry = self.settings.admin_kubeconfig_path, Changes(check_mode=True)
@@ -95,9 +96,7 @@ class ActionModule(Action):
 
     def audit(self) -> None:
         self.is_finding = True
-        nodes = [
-            node for node in self.plans().values() if node.is_member and not (node.is_foreign or node.lost_its_node)
-        ]
+        nodes = [node for node in self.plans().values() if node.is_managed]
         if nodes and self.cluster.has_admin and not self.cluster.is_down:
             slots.SYNCED.add(self._compare(nodes))
 

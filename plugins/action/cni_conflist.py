@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..module_utils.cni.install import ARGUMENT_SPEC
+from ..module_utils.cni.install import ARGUMENT_SPEC, converge
 from ..plugin_utils.public_module import PublicModule
 
 
 class ActionModule(PublicModule):
-    name, spec = "cni_conflist", ARGUMENT_SPEC
+    name, spec, step = "cni_conflist", ARGUMENT_SPEC, converge

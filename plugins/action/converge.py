@@ -9,7 +9,6 @@ from ..module_utils.errors import KubeError
 from ..module_utils.resources import steps
 from ..module_utils.resources.order import BY_NAME, ORDER
 from ..module_utils.resources.steps import Convergence, Pause
-from ..module_utils.unknown import UNKNOWN
 from ..plugin_utils import slots
 from ..plugin_utils.action import Action
 from ..plugin_utils.bundle import delivery
@@ -32,6 +31,7 @@ class ActionModule(Action):
             pod_cidrs=self.args.get("pod_cidrs", self.plan.cni.pod_cidrs),
             routes_only=only == "routes",
             has_certificates=only == "kubelet",
+            is_in_turn=self.is_in_turn,
         )
         earlier = [path for entry in JOURNAL.all(self.host) for change in entry.changes for path in change.paths]
         pauses: list[Pause] = []
@@ -56,9 +56,9 @@ class ActionModule(Action):
     def _foreseen(self, names: list[str]) -> bool:
         """Check mode leaves a new host as it is, so the first task's call can answer for the later ones too."""
         if (found := slots.FORESEEN.find(self.host)) is None:
-            cidrs = self.plan.cni.pod_cidrs or [UNKNOWN] if self.plan.cni.mode == "bridge" else []
+            desired = dataclasses.replace(self.desired, pod_cidrs=self.plan.cni.predicted_cidrs)
             own = (each for each in ORDER if not (each.module or each.is_one_at_a_time))
-            found = self.call(steps.foresee, dataclasses.replace(self.desired, pod_cidrs=cidrs).configs(own))
+            found = self.call(steps.foresee, desired.configs(own))
             slots.FORESEEN.add(found, self.host)
         replies = [found[name] for name in names if name in found]
         if any(reply.answer for reply in replies):

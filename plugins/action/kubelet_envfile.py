@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.kubelet.envfile import ARGUMENT_SPEC
+from ..module_utils.kubelet.envfile import ARGUMENT_SPEC, converge
 from ..module_utils.kubelet.flags import is_secret
 from ..module_utils.transport import pack
 from ..plugin_utils.public_module import PublicModule
 
 
 class ActionModule(PublicModule):
-    name, spec = "kubelet_envfile", ARGUMENT_SPEC
+    name, spec, step = "kubelet_envfile", ARGUMENT_SPEC, converge
 
     def for_module(self, options: dict[str, Any]) -> dict[str, Any]:
         """Ansible prints a module's options with -vvv, and writes them to the host's journal."""

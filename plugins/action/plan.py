@@ -89,6 +89,7 @@ class ActionModule(Action):
         # In the playbooks, a cluster that answers gets the right before the turns.
         is_unshared = cluster.live.get("shares_nodes") is False and not self.flow
         is_bridged = any(node.cni.mode == "bridge" for node in nodes.values())
+        grant = "after init" if self.flow and cluster.init_host else "with the pod network"
         return {
             "api_host": cluster.api_host or self.host,
             # `ansible_check_mode` knows only of the command line, and not of the keyword.
@@ -96,7 +97,7 @@ class ActionModule(Action):
             "has_admin": cluster.has_admin,
             "is_down": cluster.is_down,
             "fetches_kubeconfig": bool(self.settings.admin_kubeconfig_path and cluster.api_host),
-            "grants_routes": is_bridged and bool(is_unshared or cluster.init_host or cluster.is_down),
+            "grants_routes": grant if is_bridged and (is_unshared or cluster.init_host or cluster.is_down) else None,
             "joins": bool(joining),
             "needs_token": not all(node.has_token for node in joining),
             # A broken one gets its settings earlier, in its turn.

@@ -1,6 +1,12 @@
 """Looks at a host, and changes nothing."""
 
+# ruff: noqa: E402
 from __future__ import annotations
+
+from ..plugin_utils import payload
+
+# Every run that calls a host has this action. The nodes' code is compiled while Ansible loads the rest.
+_COMPILER = payload.begin()
 
 import dataclasses
 import time
@@ -8,6 +14,7 @@ import time
 from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils import probe
+from ..module_utils.cluster.sync import Sync
 from ..module_utils.errors import KubeError
 from ..module_utils.model.observed import JoinToken, Questions
 from ..module_utils.resources import steps
@@ -39,7 +46,7 @@ class ActionModule(Action):
             node_name=settings.node_name,
             endpoint=given_endpoint(settings) if join or is_control_plane else None,
             join=join,
-            wants_admin_kubeconfig=bool(settings.admin_kubeconfig_path) and self.flow != "audit",
+            wants_admin_kubeconfig=is_control_plane and bool(settings.admin_kubeconfig_path) and self.flow != "audit",
         )
         before = time.time()
         observed = self.call(probe.whole, questions, _AWAITED)
@@ -73,7 +80,9 @@ class ActionModule(Action):
         plan, found = planned.node if planned else None, drift.Drift()
         if plan and plan.is_member and not (plan.is_foreign and self.flow == "audit"):
             desired = dataclasses.replace(self.desired, is_inspection=True)
-            inspected = self.call(steps.inspect, desired.configs(ORDER))
+            inspected = self.call(steps.inspect, steps.Inspecting(desired.configs(ORDER), self._nodes_to_compare()))
+            if inspected.nodes:
+                slots.COMPARED.add(inspected.nodes)
             found = drift.judge(self.node, plan, inspected, self.redact)
         slots.DRIFT.add(found, self.host)
         return {
@@ -86,3 +95,9 @@ class ActionModule(Action):
             "resources": found.later,
             "roles": roles_of(found.later),
         }
+
+    def _nodes_to_compare(self) -> Sync | None:
+        cluster = self.cluster
+        if self.host != cluster.api_host or cluster.uses_kubeconfig or cluster.is_down:
+            return None
+        return Sync(self.admin_kubeconfig, [node.node_object for node in self.plans().values() if node.is_managed])

@@ -1,6 +1,7 @@
 """The one redactor: every message, warning and diff passes through it.
 
-No pattern can match the same text in two ways, which keeps the time linear.
+No pattern can match the same text in two ways, which keeps the time linear. They are compiled at their first use, as
+most steps on a node have nothing to redact.
 """
 
 from __future__ import annotations
@@ -24,8 +25,7 @@ _WORD = r"""(?:[^\s"'\\,]|\\\S)+"""
 _YAML_WORD = r"""(?![\["'{#&]|(?:true|false|null)\s*$)\S+(?=[ \t\r]*$|[ \t]+[#])"""
 
 # Strings are passed over as wholes, so that what stands inside one is never taken for the syntax around it.
-_SCAN = re.compile(
-    rf"""
+_SCAN = rf"""(?imx)
       (?<![\w.])(?P<name>(?P<quote>["']?){_NAME}(?P=quote))
       (?: (?P<sign>[ \t]*=[ \t]*|:[ \t]*)(?P<list>\[\s*)?(?P<quoted>{_QUOTED}(?(list)(?:[\s,]+{_QUOTED})*))
         | (?P<dash>:\s+-[ ])(?P<items>(?:{_STRING}|{_YAML_WORD})(?:\s+-[ ](?:{_STRING}|{_YAML_WORD}))*)
@@ -33,37 +33,30 @@ _SCAN = re.compile(
         | =(?![\[{{]|(?:true|false)\b)(?P<word>{_WORD})
       )
     | (?<![\w\\])(?P<string>{_STRING})(?!\w)
-    """,
-    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
-)
-_IN_STRING = re.compile(
-    rf"""(?<![\w.])(?P<name>{_NAME}(?:\\?["'])?(?:[ \t]*=[ \t]*|:[ \t]*(?=\\?["'])))
+    """
+_IN_STRING = rf"""(?ix)(?<![\w.])(?P<name>{_NAME}(?:\\?["'])?(?:[ \t]*=[ \t]*|:[ \t]*(?=\\?["'])))
     (?: (?P<quote>\\?["'])(?:(?!(?P=quote))(?:[^\\\n]|\\.))+(?P=quote)
       | (?<!:)(?![\[{{]|(?:true|false)\b)(?:[^\s"'\\,]|\\[^\s"])+
-    )""",
-    re.IGNORECASE | re.VERBOSE,
-)
+    )"""
 _POD_URL = r"(?:manifest[-_]url|staticPodURL)\W{1,16}(?:value\W{1,4})?https?://"
 _SHAPES = (
     # The kubelet's headers for static pods have any name and any value: as a flag, as a field, and in its log.
     (
-        re.compile(
-            r"""(?m)(--manifest[-_]url[-_]header(?:=| (?=\S{1,200}:))).+?(?=["']?(?:,? ["'\\]{0,4}--[a-z]|\r?$))"""
-        ),
+        r"""(?m)(--manifest[-_]url[-_]header(?:=| (?=\S{1,200}:))).+?(?=["']?(?:,? ["'\\]{0,4}--[a-z]|\r?$))""",
         rf"\1{MASK}",
     ),
-    (re.compile(r"(?m)^( {0,16})(staticPodURLHeader:)\r?(?:\n\1 .*)+"), rf'\1\2 "{MASK}"'),
-    (re.compile(r"(Adding pod URL with HTTP header\W{1,2}).+"), rf"\1{MASK}"),
+    (r"(?m)^( {0,16})(staticPodURLHeader:)\r?(?:\n\1 .*)+", rf'\1\2 "{MASK}"'),
+    (r"(Adding pod URL with HTTP header\W{1,2}).+", rf"\1{MASK}"),
     # So may the login or the query of their URL be a secret.
-    (re.compile(rf"""({_POD_URL})[^\s"'/@:]{{1,2000}}@"""), rf"\1{MASK}@"),
-    (re.compile(rf"""({_POD_URL}[^\s"'?]{{1,2000}}\?)[^\s"'\\]+"""), rf"\1{MASK}"),
-    (re.compile(r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(-----END [A-Z ]*KEY-----|\Z)"), rf"\1{MASK}\2"),
+    (rf"""({_POD_URL})[^\s"'/@:]{{1,2000}}@""", rf"\1{MASK}@"),
+    (rf"""({_POD_URL}[^\s"'?]{{1,2000}}\?)[^\s"'\\]+""", rf"\1{MASK}"),
+    (r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(-----END [A-Z ]*KEY-----|\Z)", rf"\1{MASK}\2"),
     # Before a port, that shape is a host's name.
-    (re.compile(r"(?<![\w.-])([a-z0-9]{6})\.[a-z0-9]{16}(?![\w-]|\.\w|:[0-9]{2,5}(?![\w@]))"), rf"\1.{MASK}"),
-    (re.compile(r"""(://[^/\s:@"]*:)(?:[^/\s"\\]|\\[^/\s])*@"""), rf"\1{MASK}@"),
+    (r"(?<![\w.-])([a-z0-9]{6})\.[a-z0-9]{16}(?![\w-]|\.\w|:[0-9]{2,5}(?![\w@]))", rf"\1.{MASK}"),
+    (r"""(://[^/\s:@"]*:)(?:[^/\s"\\]|\\[^/\s])*@""", rf"\1{MASK}@"),
     # A plain word after these is the rest of a sentence.
-    (re.compile(r"\b(Bearer|Basic) (?![A-Z]?[a-z]{1,15}\b(?![.+/=~-]\S|=))[\w.+/=~-]{12,}"), rf"\1 {MASK}"),
-    (re.compile(r"(--(?:certificate-key|token) )(?![a-z]{1,11}\b(?![.+/=~-]\w))[\w.+/=~-]+"), rf"\1{MASK}"),
+    (r"\b(Bearer|Basic) (?![A-Z]?[a-z]{1,15}\b(?![.+/=~-]\S|=))[\w.+/=~-]{12,}", rf"\1 {MASK}"),
+    (r"(--(?:certificate-key|token) )(?![a-z]{1,11}\b(?![.+/=~-]\w))[\w.+/=~-]+", rf"\1{MASK}"),
 )
 # A bare YAML value counts only on a line of its own: "invalid token: it has expired" is a reason.
 _YAML_VALUES = (
@@ -75,7 +68,6 @@ _YAML_VALUES = (
     # To YAML, a bare value that begins with the mask would be an alias.
     rf"^(?P<key>[ \t]*(?:- |(?:- )?[\w.-]+: )){re.escape(MASK)}\S*(?=\r?$)",
 )
-_YAML = [re.compile(pattern, re.IGNORECASE | re.MULTILINE) for pattern in _YAML_VALUES]
 
 
 def _mask_in_string(match: re.Match[str]) -> str:
@@ -86,7 +78,7 @@ def _mask_in_string(match: re.Match[str]) -> str:
 def _mask(match: re.Match[str]) -> str:
     if string := match["string"]:
         edge = 3 if len(string) >= 6 and string[:3] == string[0] * 3 == string[-3:] else 1
-        return string[:edge] + _IN_STRING.sub(_mask_in_string, string[edge:-edge]) + string[-edge:]
+        return string[:edge] + re.sub(_IN_STRING, _mask_in_string, string[edge:-edge]) + string[-edge:]
     if match["quoted"] in ('""', "''"):
         return match[0]
     if match["word"]:
@@ -116,8 +108,8 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
     # Bytes that are not UTF-8 cannot be put in a result.
     text = _mask_given(text, secrets).encode(errors="replace").decode()
     for pattern, replacement in _SHAPES:
-        text = pattern.sub(replacement, text)
-    text = _SCAN.sub(_mask, text)
-    for pattern in _YAML:
-        text = pattern.sub(rf'\g<key>"{MASK}"', text)
+        text = re.sub(pattern, replacement, text)
+    text = re.sub(_SCAN, _mask, text)
+    for pattern in _YAML_VALUES:
+        text = re.sub(pattern, rf'\g<key>"{MASK}"', text, flags=re.IGNORECASE | re.MULTILINE)
     return text

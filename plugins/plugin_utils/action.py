@@ -1,27 +1,24 @@
-"""What the internal actions share: the variables, what the run knows, and typed calls to a host."""
+"""What the internal actions share: the variables, what the run knows, and where a step runs."""
 
 from __future__ import annotations
 
-import base64
 import dataclasses
 import functools
+import gc
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.utils.display import Display
 
-from ..module_utils import paths, transport
+from ..module_utils import paths
 from ..module_utils.clients.kubeconfig import Credential, InContext
 from ..module_utils.errors import KubeError
 from ..module_utils.findings import Findings
-from ..module_utils.model import codec
-from ..module_utils.model.change import Change
 from ..module_utils.redact import redact
 from ..module_utils.resources.order import ORDER
-from ..module_utils.runner import Answer, Call, Reply, Request, Step, attempt
+from ..module_utils.runner import Answer, Request, Step, attempt
 from ..module_utils.system.changes import Changes
-from . import payload, slots, store
+from . import slots, store
 from .documents.values import plain
 from .libraries import preload
 from .plan import slices
@@ -36,10 +33,10 @@ from .settings.variables import Settings
 from .task import Result, Task
 from .waiting import announced
 
-# What Ansible adds to a module's result and wants back, such as the interpreter that it has discovered.
-_ANSIBLES_OWN = ("ansible_facts", "warnings", "deprecations")
-
 preload("netaddr", "tomlkit")
+# No fork then compiles the redactor's patterns, and no collection walks the code that is loaded.
+redact('""')
+gc.freeze()
 
 
 class Action(Task):
@@ -53,33 +50,13 @@ class Action(Task):
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         self.args: dict[str, Any] = plain(self._task.args)
-        self.check_mode = bool(self._task.check_mode)
-        self.findings, self.changes = Findings(), Changes(self.check_mode)
-        self._ansibles_own: Result = {}
+        self.findings = Findings()
         return super().run(tmp, task_vars)
-
-    def completed(self, result: Result) -> tuple[Result, list[Change]]:
-        for warning in self.changes.warnings:
-            Display().warning(self.redact(warning))
-        return {**self._ansibles_own, **self.changes.report(bool(self._task.diff)), **result}, self.changes.records
 
     def redact(self, text: str) -> str:
         return redact(text, [*self.changes.secrets, *self.settings.secrets])
 
     # Calls
-
-    def call(self, step: Step[Request, Answer], request: Request, awaited: str = "the host to answer") -> Answer:
-        """Run a step on the task's host, or on the one that it is delegated to."""
-        call = codec.encode(Call(codec.name_of(step), request, self.check_mode, store.KEY))
-        options = {"code": payload.code(), "call": base64.b64encode(call).decode()}
-        with announced(self.host, awaited):
-            result = self._execute_module("baremetal.kube.node", options, task_vars=self.variables)
-        self._ansibles_own |= {key: result[key] for key in _ANSIBLES_OWN if result.get(key)}
-        if "reply" not in result:
-            said = (str(result.get(key) or "").strip() for key in ("msg", "module_stdout", "module_stderr"))
-            raise KubeError("\n".join(filter(None, said)))
-        reply: Reply[Answer] = transport.unseal(result["reply"], store.KEY)
-        return reply.enter(self.changes)
 
     def call_here(self, step: Step[Request, Answer], request: Request, awaited: str = "the controller") -> Answer:
         with announced(self.host, awaited):

@@ -16,13 +16,25 @@ from pathlib import Path
 _PLUGINS = Path(__file__).parents[1]
 
 
+def _result() -> Path:
+    from ansible import constants
+
+    return Path(constants.DEFAULT_LOCAL_TMP, "baremetal-kube.code")
+
+
+def begin() -> subprocess.Popen[bytes]:
+    """Start the program, which holds the lock until it ends."""
+    with _result().open("wb") as output:
+        fcntl.flock(output, fcntl.LOCK_EX)
+        return subprocess.Popen([sys.executable, "-I", "-S", __file__], stdin=subprocess.DEVNULL, stdout=output)
+
+
 def code() -> str:
     """Wait for the program to end, and return what it wrote."""
-    with open(_RESULT, encoding="ascii") as stream:
+    with _result().open("a+", encoding="ascii") as stream:
         fcntl.flock(stream, fcntl.LOCK_SH)
-        if built := stream.read():
-            return built
-    return build()
+        stream.seek(0)
+        return stream.read() or build()
 
 
 def build() -> str:
@@ -38,11 +50,3 @@ def build() -> str:
 
 if __name__ == "__main__":
     sys.stdout.write(build())
-else:
-    from ansible import constants
-
-    # It runs while Ansible loads the rest of the collection, and holds the lock.
-    _RESULT = Path(constants.DEFAULT_LOCAL_TMP, "baremetal-kube.code")
-    with _RESULT.open("wb") as _output:
-        fcntl.flock(_output, fcntl.LOCK_EX)
-        _BUILDER = subprocess.Popen([sys.executable, "-I", "-S", __file__], stdin=subprocess.DEVNULL, stdout=_output)

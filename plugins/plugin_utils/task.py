@@ -1,7 +1,8 @@
-"""What all of the collection's actions share: how a failure, a diff and the journal's entry come about."""
+"""What all of the collection's actions share: typed calls to a host, failures, diffs and the journal."""
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import gc
 from collections import defaultdict
@@ -9,16 +10,24 @@ from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
 
+from ..module_utils import transport
 from ..module_utils.errors import KubeError
+from ..module_utils.model import codec
 from ..module_utils.model.change import Change
 from ..module_utils.redact import redact
+from ..module_utils.runner import Answer, Call, Reply, Request, Step
+from ..module_utils.system.changes import Changes
 from ..module_utils.system.state import digest
-from . import store
+from . import payload, store
 from .failure import told_once
 from .report.journal import JOURNAL, Entry
+from .waiting import announced
 
 Result = dict[str, Any]
+# What Ansible adds to a module's result and wants back, such as the interpreter that it has discovered.
+_ANSIBLES_OWN = ("ansible_facts", "warnings", "deprecations")
 
 
 class Task(ActionBase):
@@ -32,13 +41,31 @@ class Task(ActionBase):
 
     def completed(self, result: Result) -> tuple[Result, list[Change]]:
         """Return the task's whole result, and what it changed."""
-        raise NotImplementedError
+        for warning in self.changes.warnings:
+            Display().warning(self.redact(warning))
+        return {**self._ansibles_own, **self.changes.report(bool(self._task.diff)), **result}, self.changes.records
+
+    def call(self, step: Step[Request, Answer], request: Request, awaited: str = "the host to answer") -> Answer:
+        """Run a step on the task's host, or on the one that it is delegated to."""
+        call = codec.encode(Call(codec.name_of(step), request, self.check_mode, store.KEY))
+        options = {"code": payload.code(), "call": base64.b64encode(call).decode()}
+        with announced(self.host, awaited):
+            result = self._execute_module("baremetal.kube.node", options, task_vars=self.variables)
+        self._ansibles_own |= {key: result[key] for key in _ANSIBLES_OWN if result.get(key)}
+        if "reply" not in result:
+            said = (str(result.get(key) or "").strip() for key in ("msg", "module_stdout", "module_stderr"))
+            raise KubeError("\n".join(filter(None, said)))
+        reply: Reply[Answer] = transport.unseal(result["reply"], store.KEY)
+        return reply.enter(self.changes)
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         # This is a fork. A collection that walks what it has inherited would copy every page of it.
         gc.freeze()
         super().run(tmp, task_vars)
         self.variables: dict[str, Any] = task_vars or {}
+        self.check_mode = bool(self._task.check_mode)
+        self.changes = Changes(self.check_mode)
+        self._ansibles_own: Result = {}
         self.is_journalled, self._is_unreachable = self.is_ours, False
         result, changes = self.completed(self._outcome())
         error = str(result.get("msg")) if result.get("failed") else None

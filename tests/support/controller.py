@@ -76,7 +76,7 @@ class Controller:
         self.calls.append((host, step))
         request = codec.decode(codec.encode(request))
         if step is steps.inspect:
-            return steps.Inspection(list(request), self.changes.get(host, []), {}, {}, 0)
+            return steps.Inspection(list(request.configs), self.changes.get(host, []), {}, {}, 0)
         answers = {probing.whole: self.hosts[host], sync.compare: sync.Synced(), drain.check: None}
         return codec.decode(codec.encode(answers[step]))
 

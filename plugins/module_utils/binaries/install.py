@@ -75,23 +75,27 @@ def _install(
     artifacts: Sequence[Artifact], state: State, changes: Changes, fetch: Callable[[Artifact, IO[bytes]], str]
 ) -> None:
     needed = [artifact for artifact in artifacts if not _present(artifact, state, changes)]
-    with contextlib.ExitStack() as stack:
-        if changes.check_mode or not needed:
-            downloads = {}
-        else:
-            make_directory(state.directory)
-            targets = [stack.enter_context(tempfile.TemporaryFile(dir=state.directory, buffering=0)) for _ in needed]
-            with ThreadPoolExecutor(len(needed)) as pool:
-                sums = list(pool.map(fetch, needed, targets))
-            downloads = {a.name: pair for a, pair in zip(needed, zip(targets, sums))}
+    if changes.check_mode or not needed:
         for artifact in needed:
-            before = (state.get(artifact.entry) or {}).get("version")
-            keys = [Key(artifact.name, before, artifact.version)] if before not in (None, artifact.version) else []
-            if artifact.name in downloads:
-                source, sha256 = downloads[artifact.name]
-                _place(artifact, source)
-                _record(artifact, state, sha256)
-            changes.do(f"install {artifact.name} {artifact.version}", None, *artifact.paths, keys=keys)
+            _note(artifact, state, changes)
+        return
+    make_directory(state.directory)
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(len(needed)) as pool:
+        sources = [stack.enter_context(tempfile.TemporaryFile(dir=state.directory, buffering=0)) for _ in needed]
+        sums = list(pool.map(fetch, needed, sources))
+        placed = [pool.submit(_place, *each) for each in zip(needed, sources, sums)]
+        for artifact, done in zip(needed, placed):
+            if not done.exception():
+                _note(artifact, state, changes)
+                state.set(artifact.entry, done.result())
+    for done in placed:
+        done.result()
+
+
+def _note(artifact: Artifact, state: State, changes: Changes) -> None:
+    before = (state.get(artifact.entry) or {}).get("version")
+    keys = [Key(artifact.name, before, artifact.version)] if before not in (None, artifact.version) else []
+    changes.do(f"install {artifact.name} {artifact.version}", None, *artifact.paths, keys=keys)
 
 
 def download(artifact: Artifact, target: IO[bytes], timeout: float, proxy: Mapping[str, str]) -> str:
@@ -111,7 +115,10 @@ def _present(artifact: Artifact, state: State, changes: Changes) -> bool:
         return not pinned_elsewhere and all(_intact(path, record["files"].get(path)) for path in artifact.paths)
     if artifact.sha256 or not _reports_version(artifact):
         return False
-    changes.do(f"keep the installed {artifact.name} {artifact.version}", lambda: _record(artifact, state, None))
+    changes.do(
+        f"keep the installed {artifact.name} {artifact.version}",
+        lambda: state.set(artifact.entry, _record(artifact, None)),
+    )
     return True
 
 
@@ -136,14 +143,15 @@ def _intact(path: str, known: Mapping[str, Any] | None) -> bool:
     return known is not None and (known["stamp"] == _stamp(path) or known["sha256"] == _sha256(path))
 
 
-def _record(artifact: Artifact, state: State, sha256: str | None) -> None:
+def _record(artifact: Artifact, sha256: str | None) -> dict[str, object]:
     """`sha256` is the download's, and so the program's own unless it came in an archive."""
     known = None if artifact.archive else sha256
     files = {path: {"sha256": known or _sha256(path), "stamp": _stamp(path)} for path in artifact.paths}
-    state.set(artifact.entry, {"version": artifact.version, "sha256": sha256, "files": files})
+    return {"version": artifact.version, "sha256": sha256, "files": files}
 
 
-def _place(artifact: Artifact, source: IO[bytes]) -> None:
+def _place(artifact: Artifact, source: IO[bytes], sha256: str) -> dict[str, object]:
+    """Return its record."""
     # The stack renames in reverse, and only once every file is written.
     with contextlib.ExitStack() as stack:
         targets = {
@@ -155,6 +163,7 @@ def _place(artifact: Artifact, source: IO[bytes]) -> None:
             shutil.copyfileobj(source, targets[os.path.basename(artifact.paths[0])], 1 << 20)
         for target in targets.values():
             target.flush()
+    return _record(artifact, sha256)
 
 
 def _unpack(artifact: Artifact, source: IO[bytes], targets: dict[str, IO[bytes]]) -> None:

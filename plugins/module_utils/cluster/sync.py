@@ -33,10 +33,10 @@ class Sync:
     # In check mode, the cluster or this node's credential may not exist yet.
     kubeconfig: Credential | None
     nodes: list[WantedNode]
-    as_kubelet: bool
+    as_kubelet: bool = False
     # How long to wait for the API server, and for the kubelets.
-    api_timeout: int
-    timeout: int
+    api_timeout: int = 0
+    timeout: int = 0
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,6 @@ from ..system.files import read_text
 from ..system.network import host_port
 
 HEALTHZ = "http://127.0.0.1:10248/healthz"
-# A kubelet answers before its container manager has started, which can still end it.
-SETTLE = 2.0
 # These count only when a Node is first registered, so a change to them is no reason to restart.
 _REGISTRATION_FLAGS = ("--node-labels=", "--register-with-taints=")
 _LISTEN = "0A"

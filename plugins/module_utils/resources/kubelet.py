@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import paths
 from ..cluster import room
-from ..kubelet import checkpoints, envfile, health
+from ..kubelet import checkpoints, envfile, health, settling
 from ..system import service
 from ..system.changes import Changes, File
 from ..system.state import exclusive
@@ -48,6 +48,8 @@ class KubeletConfig:
     manager_policies: dict[str, str | None]
     # Whether the run drains the node where that is needed.
     can_drain: bool
+    # Whether a health gate follows, and sees the kubelet through the rest of its first seconds.
+    has_gate: bool
     room: room.Room | None
     timeout: int
 
@@ -83,7 +85,7 @@ class Kubelet(Resource[KubeletConfig]):
             inputs=health.runtime_flags(config.flags),
             inputs_file=paths.KUBELET_ENV_FILE,
             timeout=config.timeout,
-            settle=health.SETTLE,
+            settle=settling.FIRST_PART if config.has_gate else settling.WHOLE,
             check=lambda unit: health.check(unit, config.flags),
             before_start=clear_checkpoints,
         )
@@ -98,3 +100,5 @@ class Kubelet(Resource[KubeletConfig]):
                 changes.need_drain(f"the policy in {names} changes")
                 changes.do(f"clear {names}", None, *outdated, is_consequence=True)
             service.converge(wanted, state, changes, config.restart_reason)
+            if config.has_gate and self.name in changes.restarts and not changes.check_mode:
+                settling.leave_the_rest()

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass, field
 
 from .. import paths
+from ..cluster import sync
 from ..model.change import Change
 from ..model.observed import ContainerdFacts
 from ..runner import Reply, attempt
@@ -26,6 +27,14 @@ class Inspection:
     # By path, the text before and after. It is not redacted.
     edits: dict[str, list[str]]
     stamp: int
+    nodes: Reply[sync.Synced] | None = None
+
+
+@dataclass(frozen=True)
+class Inspecting:
+    configs: Configs
+    # The control plane that speaks for the cluster compares the Nodes in the same call.
+    nodes: sync.Sync | None
 
 
 @dataclass(frozen=True)
@@ -49,13 +58,14 @@ def stamp() -> int:
     return os.stat(paths.STATE_DIR).st_mtime_ns if os.path.isdir(paths.STATE_DIR) else 0
 
 
-def inspect(configs: Configs, changes: Changes) -> Inspection:
+def inspect(asked: Inspecting, changes: Changes) -> Inspection:
     dry, errors, began = Changes(check_mode=True), {}, stamp()
-    for name, config in configs.items():
+    for name, config in asked.configs.items():
         dry.resource = name
         if error := attempt(BY_NAME[name].predict, config, dry).error:
             errors[name] = error
-    return Inspection(list(configs), dry.records, errors, dry.edits, began)
+    nodes = attempt(sync.compare, asked.nodes, Changes(check_mode=True)) if asked.nodes else None
+    return Inspection(list(asked.configs), dry.records, errors, dry.edits, began, nodes)
 
 
 def converge(wanted: Convergence, changes: Changes) -> Pause | None:

@@ -11,6 +11,7 @@ from ..clients.client import Client, Json
 from ..cluster import describe, ready
 from ..cni import route_status
 from ..errors import KubeError
+from ..kubelet import settling
 from ..kubelet.health import require_alive
 from ..poller import Deadline, NotYet, WaitTimeout, poll
 from ..system import restore, systemd
@@ -41,6 +42,7 @@ def wait(asked: Gate, changes: Changes) -> Json | None:
     before = (restore.manifest() or {}).get("before")
     if asked.trial and before:
         _try_a_pod(asked.trial, before, asked)
+    settling.await_the_rest(asked.trial_timeout)
     if not node:
         return None
     if before:

@@ -58,7 +58,7 @@ def converge(service: Service, state: State, changes: Changes, reason: str | Non
     is_consequence = rewritten or (not reason and any(map(changes.has_changed, (service.binary, service.inputs_file))))
     reason = "its files changed" if rewritten else reason or _restart_reason(service, unit, state, changes)
     if not unit.enabled:
-        changes.do(f"enable {service.name}", lambda: systemd.enable(service.name))
+        changes.do(f"enable {service.name}", lambda: systemd.enable(service.name, reload=not reason))
     if reason:
         changes.do(
             f"{'restart' if unit.active else 'start'} {service.name}: {reason}",
@@ -75,7 +75,6 @@ def stage(service: Service, state: State, changes: Changes) -> None:
     if rewritten or not unit.enabled or state.get(service.entry) != service.digest:
 
         def load() -> None:
-            systemd.systemctl("daemon-reload")
             systemd.enable(service.name)
             state.set(service.entry, service.digest)
 

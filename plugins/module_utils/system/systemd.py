@@ -44,9 +44,9 @@ def systemctl(*arguments: str) -> None:
     run(["systemctl", *arguments], timeout=120)
 
 
-def enable(name: str) -> None:
-    """Enable a unit, which also makes systemd read the unit files again."""
-    systemctl("enable", "--", name)
+def enable(name: str, reload: bool = True) -> None:
+    """Enable a unit. With `reload`, systemd also reads all unit files again, which takes it a while."""
+    systemctl("enable", *([] if reload else ["--no-reload"]), "--", name)
 
 
 def explain(name: str) -> str:

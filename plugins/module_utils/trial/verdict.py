@@ -16,7 +16,7 @@ _REFUSALS = 4
 
 def require(given: Setting, names: Collection[str], timeout: float, excuses_dns: Callable[[], bool]) -> None:
     """Each check must pass once. One that there is nothing to try with, as with no other node left, does."""
-    due, refusals = set(names), 0
+    due, refusals, deadline = set(names), 0, Deadline(timeout)
 
     def passed() -> None:
         nonlocal due, refusals
@@ -29,10 +29,14 @@ def require(given: Setting, names: Collection[str], timeout: float, excuses_dns:
         if due:
             said = "; ".join(dict.fromkeys(_worded(name, failure) for name, failure in failures.items()))
             refusals = refusals + 1 if {CONTAINER, ADDRESS} & set(map(checks.kind, failures)) else 0
-            raise (KubeError if refusals >= _REFUSALS else NotYet)(said)
+            if refusals >= _REFUSALS:
+                raise KubeError(said)
+            if refusals:
+                deadline.pause(0.4)
+            raise NotYet(said)
 
     try:
-        poll(passed, "the trial pod", Deadline(timeout), interval=0.5)
+        poll(passed, "the trial pod", deadline, interval=0.1)
     except KubeError as error:
         cause = error.last if isinstance(error, WaitTimeout) else error
         kinds = ", ".join(sorted(set(map(checks.kind, due))))

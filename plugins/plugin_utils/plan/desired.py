@@ -53,6 +53,7 @@ class Desired:
     check_mode: bool = False
     # Whether this is for the inspection that comes before any change.
     is_inspection: bool = False
+    is_in_turn: bool = False
     routes_only: bool = False
     # Whether a kubelet that gets issued certificates in this run has them by now.
     has_certificates: bool = False
@@ -168,6 +169,7 @@ class Desired:
             root_directory=kubelet_places.root_directory(node, documents),
             manager_policies=kubelet.manager_policies(kubelet.config(documents)),
             can_drain=self.flow is not None,
+            has_gate=self.is_in_turn,
             room=trial.room(node, documents) if self._counts_pods() else None,
             timeout=self.spec.settings.service_timeout,
         )

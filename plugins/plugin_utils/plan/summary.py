@@ -11,6 +11,7 @@ from ...module_utils.findings import Findings
 from ...module_utils.model.change import Finding
 from ...module_utils.system.network import host_port
 from ...module_utils.system.state import digest
+from ...module_utils.unknown import UNKNOWN
 from ..bundle import needs
 from ..bundle.needs import Needs
 from ..render import kubelet
@@ -36,6 +37,8 @@ class PodNetworkPlan:
     is_live: bool
     leaves_bridge: bool
     needs_peers: bool
+    # Those, or what stands for them in check mode until the Node has some.
+    predicted_cidrs: list[str]
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,11 @@ class NodePlan:
     envfile: dict[str, Any]
     cni: PodNetworkPlan
     bundle: Needs | None
+
+    @property
+    def is_managed(self) -> bool:
+        """Whether it has a Node that a run has set up."""
+        return self.is_member and not (self.is_foreign or self.lost_its_node)
 
 
 @dataclass(frozen=True)
@@ -149,13 +157,15 @@ def _node_object(node: Resolved, documents: KubeadmDocuments) -> WantedNode:
 
 def _pod_network(node: Resolved) -> PodNetworkPlan:
     settings = node.spec.settings
+    cidrs = pod_network.pod_cidrs(node) if settings.cni == "bridge" else []
     return PodNetworkPlan(
         mode=settings.cni,
         mtu=settings.cni_mtu,
         multicall_binary=settings.cni_multicall_binary,
         on_shadow="move" if settings.cni_move_conflicts else "fail",
         timeout=settings.ready_timeout,
-        pod_cidrs=pod_network.pod_cidrs(node) if settings.cni == "bridge" else [],
+        pod_cidrs=cidrs,
+        predicted_cidrs=cidrs or [UNKNOWN] if settings.cni == "bridge" else [],
         is_live=pod_network.is_live(node),
         leaves_bridge=pod_network.leaves_bridge(node),
         needs_peers=pod_network.needs_peers(node),

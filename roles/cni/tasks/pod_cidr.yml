@@ -4,7 +4,7 @@
     step: grant_routes
   delegate_to: "{{ _kube_run.api_host }}"
   run_once: true
-  when: _kube_run.grants_routes
+  when: _kube_run.grants_routes == 'with the pod network'
 
 - name: Wait for the node's pod CIDR
   baremetal.kube.podcidr_wait:

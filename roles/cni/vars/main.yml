@@ -5,4 +5,4 @@ _kube_on_bridge: >-
 # A live node's turn does not wait for them, and neither does check mode for a new node.
 _kube_pod_cidrs: >-
   {{ (_kube_podcidr.pod_cidrs if _kube_podcidr.pod_cidrs is defined and _kube_in_turn is not defined
-      else _kube_plan.node.cni.pod_cidrs or ['(known after apply)']) if _kube_on_bridge | bool else [] }}
+      else _kube_plan.node.cni.predicted_cidrs) if _kube_on_bridge | bool else [] }}

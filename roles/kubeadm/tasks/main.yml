@@ -14,13 +14,20 @@
   loop_control:
     loop_var: _kube_turn
 
-# Fetch it now, while the new cluster is still signing cluster-info.
+# These two come now, while the new cluster is still signing cluster-info.
 - name: Fetch the admin kubeconfig # noqa: run-once[task]
   baremetal.kube.cluster:
     step: kubeconfig
   delegate_to: "{{ _kube_run.api_host }}"
   run_once: true
   when: _kube_run.fetches_kubeconfig
+
+- name: Let the nodes of a new cluster read each other's pod CIDRs # noqa: run-once[task]
+  baremetal.kube.cluster:
+    step: grant_routes
+  delegate_to: "{{ _kube_run.api_host }}"
+  run_once: true
+  when: _kube_run.grants_routes == 'after init'
 
 - name: Join the new control planes and workers
   ansible.builtin.include_tasks: prepare_joins.yml
