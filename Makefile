@@ -44,7 +44,7 @@ test test-all: setup
 
 test-kills: setup
 	$(LABCTL) down
-	KILL_ALL=1 $(BIN)/pytest tests/cluster/test_day_two.py -k killed_after
+	KILL_ALL=1 $(BIN)/pytest tests/cluster -k killed_after
 
 test-vm: setup
 	$(LABCTL) down

@@ -8,15 +8,16 @@ from collections.abc import Iterable
 from ..module_utils import paths, probe
 from ..module_utils.cilium import node as cilium_node
 from ..module_utils.cluster import cordon, node_readers, sync
+from ..module_utils.cluster import endpoint as endpoint_move
 from ..module_utils.cluster.sync import Sync, Synced
-from ..module_utils.errors import KubeError
+from ..module_utils.errors import KubeError, some_of
 from ..module_utils.kubeadm import snapshot
 from ..module_utils.kubeadm.enrolment import ISSUED
 from ..module_utils.rollout import drain
 from ..module_utils.system.changes import Changes
 from ..plugin_utils import admin_kubeconfig, owner, slots
 from ..plugin_utils.action import Action
-from ..plugin_utils.plan import cilium, rollout, slices
+from ..plugin_utils.plan import cilium, endpoint, rollout, slices
 from ..plugin_utils.plan.cluster import WORKERS
 from ..plugin_utils.plan.summary import NodePlan
 from ..plugin_utils.task import Result
@@ -30,6 +31,9 @@ class ActionModule(Action):
     def schedule(self) -> Result:
         """Order the rollout, refuse what it cannot do, and prepare the cluster. Return the hosts of the next plays."""
         nodes, cluster, settings = self.plans(), self.cluster, self.settings
+        if self.check_mode and slots.SURVEY.get().is_asleep:
+            self.changes.warn("What else the run does can be told only once the API works on its new certificates.")
+            return {"order": {"turns": _NO_HOSTS, "sizes": [1], "afterwards": _NO_HOSTS}}
         drifts = {host: slots.DRIFT.get(host) for host in nodes}
         found = rollout.schedule(nodes, drifts, cluster, settings, len(self.group(WORKERS)))
         if found.batches:
@@ -41,7 +45,7 @@ class ActionModule(Action):
             )
         slots.SCHEDULE.add(found)
         # Live nodes need the right to read each other in their turns.
-        if cluster.live.get("shares_nodes") is False and any(node.cni.mode == "bridge" for node in nodes.values()):
+        if cluster.live.get("shares_nodes") is False and any(node.reads_nodes for node in nodes.values()):
             self.grant_routes()
         if found.snapshot:
             self.call(snapshot.take, found.snapshot, "the snapshot of etcd")
@@ -78,15 +82,45 @@ class ActionModule(Action):
         if path and self.cluster.api_host:
             seen = slots.OBSERVED.find(self.cluster.api_host)
             text = seen.admin_kubeconfig if seen else None
-            admin_kubeconfig.store(path, text or self.call(probe.admin_kubeconfig, None), dry)
+            admin_kubeconfig.store(path, self._for_outside(text or self.call(probe.admin_kubeconfig, None)), dry)
         return not dry.changed
 
     def kubeconfig(self) -> None:
         is_predicted = self.check_mode and self.cluster.init_host
-        text = None if is_predicted else self.call(probe.admin_kubeconfig, None)
+        text = self._restored_kubeconfig() if is_predicted else self.call(probe.admin_kubeconfig, None)
+        former = f"https://{self.node.former_endpoint}" if self.cluster.moving_to else None
+        if text and former and self.check_mode:
+            text = text.replace(former, f"https://{self.cluster.moving_to}")
         if text is None and not self.check_mode:
             raise KubeError(f"{self.cluster.api_host} has no {paths.ADMIN_KUBECONFIG}.")
-        admin_kubeconfig.store(str(self.settings.admin_kubeconfig_path), text, self.changes)
+        admin_kubeconfig.store(str(self.settings.admin_kubeconfig_path), self._for_outside(text), self.changes, former)
+
+    def _restored_kubeconfig(self) -> str | None:
+        if not self.cluster.restored:
+            return None
+        backup, path = slots.BACKUP.get(slots.ACROSS_PROBES), paths.ADMIN_KUBECONFIG
+        own = slots.OBSERVED.get(str(self.cluster.init_host)).admin_kubeconfig
+        return backup.content(path).decode() if path in backup.files else own
+
+    def _for_outside(self, text: str | None) -> str | None:
+        """The controller has no local balancer."""
+        outside = endpoint.given(self.settings) or self.cluster.api_address or self.cluster.first_endpoint
+        return text and text.replace(f"https://{endpoint.BALANCER}", f"https://{outside}")
+
+    def move_endpoint(self) -> None:
+        if behind := [host for host in slots.HOSTS.get() if not self._has_moved(host)]:
+            raise KubeError(
+                f"{some_of(behind)} failed, so the cluster keeps its old endpoint beside the new. Run again."
+            )
+        former, wanted = str(self.node.former_endpoint), str(self.cluster.moving_to)
+        asked = endpoint_move.Move(self.admin_kubeconfig, former, wanted, self.settings.control_plane_timeout)
+        self.as_administrator(endpoint_move.publish, asked, "kube-proxy to restart (kube_control_plane_timeout)")
+        if self.settings.cni != "bridge":
+            self.changes.warn(f"If the pod network's own settings name {former}, change them to {wanted}.")
+
+    def _has_moved(self, host: str) -> bool:
+        turn = slots.TURN.find(host)
+        return not slots.DRIFT.get(host).has_turn or bool(turn and turn.state == "confirmed")
 
     def grant_routes(self) -> None:
         if self.check_mode and not self.cluster.exists:
@@ -102,6 +136,9 @@ class ActionModule(Action):
 
     def sync_all(self) -> Result:
         """Converge the Nodes that have not been in their turn."""
+        if self.cluster.restored:
+            # Check mode cannot read them from the backup.
+            self.changes.do("give the restored Nodes the inventory's labels and taints", None)
         slots.SYNCED.add(found := self._sync([node for host, node in self.plans().items() if self._is_due(host)]))
         return {"failing": list(found.problems)}
 

@@ -32,6 +32,7 @@ class ActionModule(Action):
             routes_only=only == "routes",
             has_certificates=only == "kubelet",
             is_in_turn=self.is_in_turn,
+            has_moved=bool(self.args.get("has_moved")),
         )
         earlier = [path for entry in JOURNAL.all(self.host) for change in entry.changes for path in change.paths]
         pauses: list[Pause] = []
@@ -47,17 +48,19 @@ class ActionModule(Action):
 
     def _due(self) -> list[str]:
         """In the playbooks, a node's turn and the play after the rollout each have resources of their own."""
+        if self.args.get("has_moved"):
+            return [self.args["only"]] if self.desired.former_vip else []
         due = self.evaluated(self.variables, "_kube_due") if "_kube_due" in self.variables else BY_NAME
         own = [each for each in ORDER if each.role == self.args["role"] and each.name in due and not each.module]
         if only := self.args.get("only"):
             return [each.name for each in own if each.name == only]
-        return [each.name for each in own if self.is_in_turn or not each.is_one_at_a_time]
+        return [each.name for each in own if self.is_in_turn or not each.has_own_task]
 
     def _foreseen(self, names: list[str]) -> bool:
         """Check mode leaves a new host as it is, so the first task's call can answer for the later ones too."""
         if (found := slots.FORESEEN.find(self.host)) is None:
             desired = dataclasses.replace(self.desired, pod_cidrs=self.plan.cni.predicted_cidrs)
-            own = (each for each in ORDER if not (each.module or each.is_one_at_a_time))
+            own = (each for each in ORDER if not (each.module or each.has_own_task))
             found = self.call(steps.foresee, desired.configs(own))
             slots.FORESEEN.add(found, self.host)
         replies = [found[name] for name in names if name in found]
@@ -81,16 +84,10 @@ class ActionModule(Action):
         return dataclasses.replace(desired, node=node)
 
     def _with_files(self, desired: Desired, pause: Pause) -> Desired:
-        """The files go to the SSH user's temporary directory, which is removed when the task ends."""
-        needs, bundles, shell = self.plan.bundle, desired.bundles, self._connection._shell
+        needs, bundles = self.plan.bundle, desired.bundles
         assert needs
         assert bundles
         if desired.copied:
             raise KubeError(f"This host lost {', '.join(pause.lacking)} during the copy. Run again.")
-        directory = shell.tmpdir or self._make_tmp_path()
-
-        def copy(piece: str, name: str) -> str:
-            return str(self._transfer_file(piece, shell.join_path(directory, name)))
-
         entries = [entry for entry in (*bundles.binaries(needs), *bundles.images(needs)) if entry.name in pause.lacking]
-        return dataclasses.replace(desired, copied=delivery.send(needs.path, entries, copy))
+        return dataclasses.replace(desired, copied=delivery.send(needs.path, entries, self.send))

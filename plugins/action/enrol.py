@@ -52,9 +52,12 @@ class ActionModule(Action):
 
     def kubeadm(self) -> None:
         node, documents, given = self.node, self.documents, self._credentials()
+        for_kubeadm = documents.for_kubeadm(given, INIT if node.spec.first else JOIN)
+        if node.spec.first and self._keeps_addons():
+            for_kubeadm[0]["skipPhases"] = [*for_kubeadm[0].get("skipPhases", ()), "addon"]
         asked = enrol.Enrolling(
             record=membership.record(node, documents),
-            documents=documents.for_kubeadm(given, INIT if node.spec.first else JOIN),
+            documents=for_kubeadm,
             to_validate=documents.for_validation(),
             has_kubeadm=node.enrolment["installed"]["kubeadm"] == str(node.spec.version),
             stored=documents.stored(given.ca_hashes),
@@ -65,11 +68,19 @@ class ActionModule(Action):
             verified=manifests.verified(node, documents, self.plan.reconfigure),
             timeout=self.settings.join_timeout,
             command_timeout=joins.command_timeout(self.settings),
+            is_rebuilt=node.is_rebuilt,
         )
         awaited = "the kubelet to join the cluster and register its Node (kube_join_timeout)"
         if self.cluster.init_host == self.host:
             awaited = "`kubeadm init` to pull its images and start the control plane (kube_control_plane_timeout)"
         self.call(enrol.converge, asked, awaited)
+
+    def _keeps_addons(self) -> bool:
+        """kubeadm would write CoreDNS and kube-proxy anew, and so undo edits to them and restart their pods."""
+        manifest = slots.BACKUP.get(slots.ACROSS_PROBES).manifest if self.cluster.restored else None
+        if not manifest or manifest["kubernetes"] != self.plan.version:
+            return False
+        return all(manifest["parts"].get(part) == self.documents.parts.get(part) for part in ("coredns", "kube-proxy"))
 
     def _credentials(self) -> Credentials:
         node, settings = self.node, self.settings

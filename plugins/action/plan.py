@@ -5,15 +5,17 @@ from __future__ import annotations
 import dataclasses
 import os
 
+from ..module_utils.backup.archive import Contents
 from ..module_utils.errors import KubeError
-from ..module_utils.findings import Refused, by_text
+from ..module_utils.findings import Findings, Refused, by_text
 from ..module_utils.kubeadm.enrolment import JOIN, JOIN_CONTROL_PLANE
+from ..module_utils.model.observed import Enrolment
 from ..plugin_utils import admin_kubeconfig, api_context, slots
 from ..plugin_utils.action import Action
 from ..plugin_utils.bundle import check as bundles
-from ..plugin_utils.plan import fleet, machine, membership, slices
+from ..plugin_utils.plan import endpoint, fleet, machine, membership, rebuilding, restoring, slices
 from ..plugin_utils.plan import node as planning
-from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Survey, rivals, survey
+from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster, Survey, known_to, rivals, survey
 from ..plugin_utils.plan.run import Run
 from ..plugin_utils.plan.summary import NodePlan, Planned, summarise
 from ..plugin_utils.task import Result
@@ -34,8 +36,17 @@ class ActionModule(Action):
         in_play, control_planes = self.batch, self.group(CONTROL_PLANES)
         answers = {host: slots.OBSERVED.get(host).enrolment for host in in_play}
         answers |= {host: found for host in self.args["outsiders"] if (found := slots.ENROLMENT.find(host))}
+        slots.HOSTS.add(list(map(str, self.variables["ansible_play_hosts_all"])))
+        if self.flow == "restore":
+            self._survey_for_restore({host: found for host, found in answers.items() if host not in control_planes})
+            return
         enrolments, strangers = machine.without_strangers(answers, map(self.claim_of, control_planes))
         self.changes.warnings += [notice for host, notice in strangers.items() if host not in in_play]
+        heads = {host: enrolments[host] for host in control_planes if host in enrolments}
+        removed = rebuilding.removed(heads)
+        for host in (host for host in removed if host in in_play and self.flow == "bootstrap"):
+            if machine.is_proven(self.claim_of(host), heads[host]):
+                enrolments[host] = self._as_blank(host, None)
         live, unusable = None, []
         if self.settings.api_kubeconfig:
             try:
@@ -47,11 +58,38 @@ class ActionModule(Action):
         is_expected = cluster.init_host and not os.path.exists(self.settings.api_kubeconfig or "")
         if not (is_expected or cluster.is_down):
             problems += unusable
+        problems += rebuilding.problems(heads, removed)
+        if self.flow not in (None, "audit", "bootstrap"):
+            problems += [
+                f"etcd has removed {host}. Join it again with bootstrap." for host in removed if host in in_play
+            ]
+        if self.flow in ("bootstrap", "audit") and cluster.live and cluster.api_host and self.host in control_planes:
+            self._look_for_move(cluster, answers[self.host])
         if "nodes" in cluster.live:
             slots.NODES.add(dict(cluster.live["nodes"]))
             cluster.live = {**cluster.live, "nodes": {}}
         slots.SURVEY.add(Survey(cluster, problems))
-        slots.HOSTS.add(list(map(str, self.variables["ansible_play_hosts_all"])))
+
+    def _as_blank(self, host: str, backup: Contents | None) -> Enrolment:
+        name = self.claim_of(host).node_name
+        observed = rebuilding.as_blank(slots.OBSERVED.get(host), host, name, str(self.flow), backup)
+        slots.OBSERVED.add(observed, host)
+        return observed.enrolment
+
+    def _survey_for_restore(self, workers: dict[str, Enrolment]) -> None:
+        backup, claims = slots.BACKUP.get(slots.ACROSS_PROBES), list(map(self.claim_of, self.group(CONTROL_PLANES)))
+        observed = {host: slots.OBSERVED.get(host) for host in self.batch}
+        cluster = restoring.survey(backup, self.settings, claims, observed, workers, self.findings)
+        for host in observed:
+            self._as_blank(host, restoring.shared_files(backup))
+        slots.SURVEY.add(Survey(cluster, []))
+
+    def _look_for_move(self, cluster: Cluster, enrolment: Enrolment) -> None:
+        """The play's first host is a control plane, if it has one."""
+        wanted = endpoint.wanted(self.settings)
+        if wanted and endpoint.in_use(known_to(cluster, enrolment, Findings()), self.settings) not in (None, wanted):
+            # kube_api_kubeconfig may lead to an address that ends with the move.
+            cluster.moving_to, cluster.uses_kubeconfig = wanted, False
 
     def host_plan(self) -> Result:
         """Resolve and check one node, and note its problems without failing yet."""
@@ -84,11 +122,13 @@ class ActionModule(Action):
         whole.problems += self._verify_bundles(nodes)
         if cluster.init_host in nodes:
             whole.cluster.first_endpoint = nodes[cluster.init_host].own_endpoint
+        revives = bool(self.flow) and any(node.has_expired for node in nodes.values())
+        whole.is_asleep = revives and cluster.is_down and any(n.has_expired and n.control_plane for n in nodes.values())
         slots.SURVEY.add(whole)
         joining = [node for node in nodes.values() if node.step in (JOIN, JOIN_CONTROL_PLANE)]
         # In the playbooks, a cluster that answers gets the right before the turns.
         is_unshared = cluster.live.get("shares_nodes") is False and not self.flow
-        is_bridged = any(node.cni.mode == "bridge" for node in nodes.values())
+        reads_nodes = self.flow != "restore" and any(node.reads_nodes for node in nodes.values())
         grant = "after init" if self.flow and cluster.init_host else "with the pod network"
         return {
             "api_host": cluster.api_host or self.host,
@@ -97,7 +137,10 @@ class ActionModule(Action):
             "has_admin": cluster.has_admin,
             "is_down": cluster.is_down,
             "fetches_kubeconfig": bool(self.settings.admin_kubeconfig_path and cluster.api_host),
-            "grants_routes": grant if is_bridged and (is_unshared or cluster.init_host or cluster.is_down) else None,
+            "grants_routes": grant if reads_nodes and (is_unshared or cluster.init_host or cluster.is_down) else None,
+            "revives": revives,
+            "rebuilds": any(node.is_rebuilt for node in nodes.values()),
+            "moves": bool(cluster.moving_to),
             "joins": bool(joining),
             "needs_token": not all(node.has_token for node in joining),
             # A broken one gets its settings earlier, in its turn.
@@ -113,6 +156,7 @@ class ActionModule(Action):
             found += admin_kubeconfig.problems(self.settings.admin_kubeconfig_path)
         if enrols and "cni" in self.roles and self.flow != "audit":
             found += fleet.unrouted(nodes, cluster)
+        found += endpoint.move_problems(cluster, self.flow, self.batch, self.inventory_hosts)
         if self.flow == "upgrade":
             found += fleet.upgrade_problems(nodes, cluster)
         return found

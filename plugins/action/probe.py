@@ -21,9 +21,9 @@ from ..module_utils.resources import steps
 from ..module_utils.resources.order import ORDER, roles_of
 from ..plugin_utils import slots, store
 from ..plugin_utils.action import Action
-from ..plugin_utils.plan import containerd, control_plane, drift, host_checks
+from ..plugin_utils.plan import containerd, control_plane, drift, endpoint, host_checks
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, outsiders
-from ..plugin_utils.plan.resolve import given_endpoint
+from ..plugin_utils.plan.summary import NodePlan
 from ..plugin_utils.task import Result
 
 _AWAITED = "the host, and the API server from there, to answer"
@@ -32,8 +32,9 @@ _AWAITED = "the host, and the API server from there, to answer"
 class ActionModule(Action):
     def facts(self) -> Result:
         """A run begins here. A playbook may import several of ours."""
-        store.clear(store.RUN)
-        store.clear(self.host)
+        if "_kube_probes_again" not in self.variables:
+            store.clear(store.RUN)
+            store.clear(self.host)
         self.outlives_connection, self.is_finding = False, self.flow == "audit"
         self._require_lockstep()
         settings, is_control_plane = self.settings, CONTROL_PLANES in self.variables["group_names"]
@@ -44,7 +45,7 @@ class ActionModule(Action):
             containerd=containerd.questions(settings),
             control_plane=control_plane.questions(settings),
             node_name=settings.node_name,
-            endpoint=given_endpoint(settings) if join or is_control_plane else None,
+            endpoint=endpoint.given(settings) if join or is_control_plane else None,
             join=join,
             wants_admin_kubeconfig=is_control_plane and bool(settings.admin_kubeconfig_path) and self.flow != "audit",
         )
@@ -54,7 +55,7 @@ class ActionModule(Action):
         clock = observed.host["time"]
         observed.host["clock_offset"] = clock - min(max(clock, before), time.time())
         slots.OBSERVED.add(observed, self.host)
-        may_initialise = is_control_plane and not observed.enrolment["record"]
+        may_initialise = is_control_plane and (self.flow == "restore" or not observed.enrolment["record"])
         return {"also_ask": outsiders(self.variables["groups"], self.variables["ansible_play_batch"], may_initialise)}
 
     def _require_lockstep(self) -> None:
@@ -78,9 +79,13 @@ class ActionModule(Action):
         self.is_finding = self.flow == "audit"
         planned = slots.PLANNED.find(self.host)
         plan, found = planned.node if planned else None, drift.Drift()
-        if plan and plan.is_member and not (plan.is_foreign and self.flow == "audit"):
+        if self.flow != "audit" and self._awaits_revival(plan):
+            found = drift.Drift(needs_trial=False)
+        elif plan and plan.is_member and not (plan.is_foreign and self.flow == "audit"):
             desired = dataclasses.replace(self.desired, is_inspection=True)
-            inspected = self.call(steps.inspect, steps.Inspecting(desired.configs(ORDER), self._nodes_to_compare()))
+            inspected = self.call(
+                steps.inspect, steps.Inspecting(desired.configs(ORDER), self._nodes_to_compare(), self.flow == "audit")
+            )
             if inspected.nodes:
                 slots.COMPARED.add(inspected.nodes)
             found = drift.judge(self.node, plan, inspected, self.redact)
@@ -95,6 +100,10 @@ class ActionModule(Action):
             "resources": found.later,
             "roles": roles_of(found.later),
         }
+
+    def _awaits_revival(self, plan: NodePlan | None) -> bool:
+        """Check mode leaves certificates expired, and so cannot see the node, or the cluster, as the run will."""
+        return self.check_mode and bool(plan and (plan.has_expired or slots.SURVEY.get().is_asleep))
 
     def _nodes_to_compare(self) -> Sync | None:
         cluster = self.cluster

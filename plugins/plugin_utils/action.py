@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import gc
+import importlib
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -40,13 +41,17 @@ gc.freeze()
 
 
 class Action(Task):
-    """A subclass has a method for each `step` that its tasks name. It may return values for later tasks.
+    """A subclass has a method for each `step` that its tasks name. It may return values for later tasks. A step
+    such as `backup.take` is a function in `steps/`, which only the runs that need it load.
 
     Each task resolves the node again, from the same probe, since a role may be given variables of its own.
     """
 
     def act(self) -> Result:
-        return getattr(self, self.args["step"])() or {}
+        group, _, step = self.args["step"].rpartition(".")
+        if group:
+            return getattr(importlib.import_module(f".steps.{group}", __package__), step)(self) or {}
+        return getattr(self, step)() or {}
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         self.args: dict[str, Any] = plain(self._task.args)
@@ -57,6 +62,17 @@ class Action(Task):
         return redact(text, [*self.changes.secrets, *self.settings.secrets])
 
     # Calls
+
+    def remote_path(self, name: str) -> str:
+        """In the SSH user's temporary directory, which is removed when the task ends."""
+        shell = self._connection._shell
+        return str(shell.join_path(shell.tmpdir or self._make_tmp_path(), name))
+
+    def send(self, path: str, name: str) -> str:
+        return str(self._transfer_file(path, self.remote_path(name)))
+
+    def fetch(self, remote: str, path: str) -> None:
+        self._connection.fetch_file(remote, path)
 
     def call_here(self, step: Step[Request, Answer], request: Request, awaited: str = "the controller") -> Answer:
         with announced(self.host, awaited):

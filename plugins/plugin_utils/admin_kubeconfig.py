@@ -96,7 +96,7 @@ def is_ours(context: str) -> bool:
     return bool(re.fullmatch(_OUR_CONTEXT, context))
 
 
-def store(path: str, text: str | None, changes: Changes) -> None:
+def store(path: str, text: str | None, changes: Changes, former: str | None = None) -> None:
     """`text` is None in check mode before the cluster exists. No version is ever shown in a diff."""
     description = f"put the admin credential into {path}"
     if text is None:
@@ -104,7 +104,7 @@ def store(path: str, text: str | None, changes: Changes) -> None:
         return
     with contextlib.nullcontext() if changes.check_mode else _locked(path):
         stored = Stored.read(path)
-        document = _with_credential(stored, text, changes)
+        document = _with_credential(stored, text, changes, former)
         if document is None:
             if stat.S_IMODE(os.stat(path).st_mode) != 0o600:
                 changes.do(f"set the mode of {path} to 0600", lambda: os.chmod(path, 0o600), path)
@@ -138,7 +138,7 @@ def _locked(path: str) -> Iterator[None]:
         os.close(handle)
 
 
-def _with_credential(stored: Stored, text: str, changes: Changes) -> Document | None:
+def _with_credential(stored: Stored, text: str, changes: Changes, former: str | None) -> Document | None:
     """Return None if the file has a credential for this cluster that is as good."""
     source = verbatim.load(text)
     offered = kubeconfig.of_context(source, source["current-context"], "/")
@@ -163,7 +163,7 @@ def _with_credential(stored: Stored, text: str, changes: Changes) -> Document | 
         document[f"{kind}s"] = _with_entry(document.get(f"{kind}s") or [], kind, names[kind], body)
     current = document.get("current-context")
     # With no current context, a file of several is one that the user means to choose from each time.
-    if not (current or contexts.keys() - {names["context"]}) or _is_superseded(stored, current, offered):
+    if not (current or contexts.keys() - {names["context"]}) or _is_superseded(stored, current, offered, former):
         document["current-context"] = names["context"]
     elif current != names["context"] and names["context"] not in contexts:
         changes.warn(
@@ -182,12 +182,18 @@ def _with_entry(entries: list[Document], kind: str, name: str, body: Document) -
     return [renewed(entry) if entry.get("name") == name else entry for entry in entries]
 
 
-def _is_superseded(stored: Stored, current: object, offered: kubeconfig.Kubeconfig) -> bool:
-    """Tell whether a run made the current context, for a cluster that this one has replaced at the same address."""
+def _is_superseded(stored: Stored, current: object, offered: kubeconfig.Kubeconfig, former: str | None) -> bool:
+    """Tell whether a run made the current context, for a cluster that this one has replaced at the same address.
+
+    The same goes for this cluster's context at its `former` address.
+    """
     if not (isinstance(current, str) and (is_ours(current) or re.fullmatch(_KUBEADMS_CONTEXT, current))):
         return False
     earlier = stored.context(current)
-    return bool(earlier and earlier.server == offered.server and not set(_pins(earlier)) & set(_pins(offered)))
+    if not earlier:
+        return False
+    is_same = bool(set(_pins(earlier)) & set(_pins(offered)))
+    return not is_same if earlier.server == offered.server else is_same and earlier.server == former
 
 
 def _pins(config: kubeconfig.Kubeconfig) -> list[str]:

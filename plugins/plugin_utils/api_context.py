@@ -11,7 +11,7 @@ from ..module_utils.errors import KubeError
 from ..module_utils.model.observed import Enrolment, LiveCluster
 from . import certificates
 from .admin_kubeconfig import is_ours
-from .plan.resolve import given_endpoint
+from .plan import endpoint
 from .settings.variables import Settings
 
 
@@ -28,11 +28,11 @@ class Evidence:
 
 def administered(settings: Settings, control_planes: Sequence[str], enrolments: Mapping[str, Enrolment]) -> LiveCluster:
     """Describe the cluster through kube_api_kubeconfig. `context` is the one for the rest of the run."""
-    path, endpoint = str(settings.api_kubeconfig), given_endpoint(settings)
+    path, given = str(settings.api_kubeconfig), endpoint.given(settings)
     found = {host: enrolment["ca_hashes"] for host, enrolment in enrolments.items()}
     evidence = Evidence(
         {pin for host in control_planes for pin in found.get(host, ())} or set(settings.join_ca_hash),
-        endpoint and f"https://{endpoint}",
+        given and f"https://{given}",
         {pin for pins in found.values() for pin in pins},
     )
     context = choose(path, evidence, is_written=path == settings.admin_kubeconfig_path)

@@ -11,8 +11,8 @@ from ..module_utils.errors import KubeError
 from ..module_utils.findings import Findings
 from ..module_utils.names import family_of
 from ..module_utils.system.network import host_port
+from .plan import endpoint as endpoints
 from .plan import subnets
-from .plan.resolve import given_endpoint
 from .render import kubeadm_documents
 from .render.kubeadm import CLUSTER, Credentials, Document, of_kind
 from .settings.read import read
@@ -55,7 +55,7 @@ class Definition:
             ips=[_address(node, settings, subnet) for subnet in services],
             pod_subnets=pods,
             service_subnets=services,
-            endpoint=given_endpoint(settings) or self._only_control_plane(services[0], findings),
+            endpoint=endpoints.wanted(settings) or self._only_control_plane(services[0], findings),
         )
         credentials = Credentials(settings.join_token, None, tuple(settings.join_ca_hash))
         documents = kubeadm_documents.patched(spec, credentials, findings)
@@ -69,7 +69,7 @@ class Definition:
             raise KubeError("Give kube_api_endpoint or kube_api_vip, unless there is exactly one control plane.")
         (node,) = self._control_planes
         settings = self.settings(node, findings)
-        return given_endpoint(settings) or host_port(_address(node, settings, subnet), settings.api_port)
+        return endpoints.wanted(settings) or host_port(_address(node, settings, subnet), settings.api_port)
 
 
 def _nodes(definition: Mapping[str, Any], group: str) -> dict[str, Any]:

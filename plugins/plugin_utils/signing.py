@@ -35,7 +35,8 @@ def serving_names(spec: NodeSpec) -> list[x509.GeneralName]:
 
 def require_own(spec: NodeSpec, requests: Mapping[str, str]) -> None:
     """A host could ask for another node's name; what is signed is the inventory's word."""
-    for use, names in ((CLIENT, []), (SERVING, serving_names(spec))):
+    for use in requests:
+        names = [] if use == CLIENT else serving_names(spec)
         try:
             request = x509.load_pem_x509_csr(requests[use].encode())
             is_own = set(request.subject) == set(_subject(spec)) and certificates.alternative_names(request) == names

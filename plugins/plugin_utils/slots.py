@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Optional
 
+from ..module_utils.backup.archive import Contents
 from ..module_utils.cluster.sync import Synced
 from ..module_utils.model.observed import Enrolment, NodeFacts, Observed
 from ..module_utils.resources.steps import Pause
@@ -41,6 +42,9 @@ COMPARED = Slot[Reply[Synced]]("compared")
 SCHEDULE = Slot[Schedule]("schedule")
 JOIN_SECRETS = Slot[Secrets]("join-secrets")
 CA_HASHES = Slot[list[str]]("ca-hashes")
+
+# Of a restore, which reads it before the probes empty the slots of the run and of its hosts.
+BACKUP, ACROSS_PROBES = Slot[Contents]("backup"), "\0"
 
 # Of both.
 SYNCED = Slot[Synced]("synced")

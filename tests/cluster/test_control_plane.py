@@ -4,7 +4,6 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from labkit.paths import CHECKOUT
 from labkit.traffic import eventually, get, kubectl
 from support.clusters import EAGER_KUBELET
 from support.site import Site
@@ -56,8 +55,6 @@ def configure(site, version="1.33.4", **arguments):
 def write_patches(site, flag):
     operation = {"op": "add", "path": "/spec/containers/0/command/-", "value": flag}
     site.write("cp1", SCHEDULER_PATCH, json.dumps([operation]))
-    # Open watches keep an API server from ending, until the kubelet kills it.
-    site.write("cp1", f"{PATCHES}/kube-apiserver.json", json.dumps({"spec": {"terminationGracePeriodSeconds": 2}}))
 
 
 def scheduler(site):
@@ -156,11 +153,13 @@ def test_an_upgrade_that_undid_itself_blocks_other_runs_until_it_finishes_with_i
     clusters.keep(upgraded)
 
 
-def test_the_documented_steps_restore_the_snapshot(clusters):
+def test_the_snapshot_from_before_the_upgrade_restores(clusters):
     site = clusters.get(upgraded)
     kubectl("delete", "configmap", "before-the-upgrade")
-    site.install_etcd_tool("cp1", "etcdutl")
-    page = (CHECKOUT / "docs/upgrade.md").read_text()
-    steps = page.partition("## Restoring the snapshot")[2].split("```")[1].removeprefix("sh")
-    site.sh("cp1", steps, timeout=120)
-    eventually(lambda: kubectl("get", "configmap", "before-the-upgrade"), 120)
+    snapshot = site.sh("cp1", "ls /var/lib/baremetal-kube/etcd-snapshots/*").split()[0]
+
+    site.predicted("restore", kube_restore_path=snapshot, kube_restore_host="cp1", kube_restore_confirm=True)
+
+    kubectl("get", "configmap", "before-the-upgrade")
+    assert server_version() == "v1.34.3"
+    assert audited(site) == "[]"

@@ -1,15 +1,11 @@
 """Years of a cluster: plans, audits, bad changes, an upgrade and removals."""
 
 import json
-import os
-import random
-import secrets
 
 import pytest
 from labkit import traffic
-from labkit.paths import CHECKOUT
-from labkit.shell import call
 from labkit.traffic import eventually, get, kubectl
+from support import kills
 from support.clusters import EAGER_KUBELET, move_past_used_pod_cidrs
 from support.site import Site
 from support.workload import polling, web
@@ -191,11 +187,6 @@ def test_a_disruption_budget_stops_a_drain_which_names_the_pod_and_uncordons(sit
         assert site.pids() == pids
 
 
-def kill_seed():
-    commit = call("git", "-C", CHECKOUT, "rev-parse", "--short", "HEAD", check=False).stdout.strip()
-    return os.environ.get("KILL_SEED") or commit or secrets.token_hex(4)
-
-
 def ask_for_a_wide_change(site, number):
     """Have the next run drain w3, change its kernel settings and labels, and restart both its services."""
     site.set(
@@ -213,11 +204,7 @@ def test_a_run_killed_after_a_changing_task_is_healed_by_the_next(site, capsys):
         ask_for_a_wide_change(site, 0)
         check = site.play("bootstrap", "--check", "--limit=w3")
         assert (check.standing, check.restarts) == ({"w3": "drain"}, {("w3", "containerd"), ("w3", "kubelet")})
-        seed, every = kill_seed(), range(1, len(check.changing_tasks) + 1)
-        points = list(every) if os.environ.get("KILL_ALL") else random.Random(seed).sample(every, KILLS)
-        with capsys.disabled():
-            print(f" KILL_SEED={seed} kills after the changing tasks {points} of {len(every)} ", end="")
-        for point in points:
+        for point in kills.points(check, KILLS, capsys):
             ask_for_a_wide_change(site, point)
             killed = site.kill_after(point, "bootstrap", "--limit=w3")
             print(f"Killed after task {point}: {killed.changing_tasks[-1]['task']}")

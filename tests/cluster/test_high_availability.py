@@ -1,28 +1,52 @@
-"""One control plane behind a virtual IP grows to three."""
+"""One control plane grows to three behind a new virtual IP, and those lose members, their quorum and their disks."""
 
+import concurrent.futures
+import itertools
 import json
+import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from labkit import traffic
+from labkit.shell import LabError
 from labkit.traffic import eventually, get, kubectl
+from support import kills
+from support.clusters import EAGER_KUBELET
 from support.site import Site, assert_no_secret
+from support.workload import await_heartbeat, container_of
 
-VIP = "192.0.2.100"
+VIP, BALANCER = "192.0.2.100", "127.0.0.1:6743"
 SERVED_CERTIFICATE = "openssl s_client -connect 127.0.0.1:6443 < /dev/null | openssl x509 -noout -text"
 CONTROL_PLANES = ("cp1", "cp2", "cp3")
-CLUSTER = {"kube_api_vip": VIP, "kube_pod_subnets": "198.18.0.0/16", "kube_service_subnets": "198.19.0.0/16"}
+ALONE = {
+    "kube_version": "1.33.4",
+    "kube_pod_subnets": "198.18.0.0/16",
+    "kube_service_subnets": "198.19.0.0/16",
+    "kube_kubelet_config": EAGER_KUBELET,
+}
+CLUSTER = {**ALONE, "kube_api_vip": VIP}
 
 
 def blank(lab):
-    site = Site(lab, control_planes=1, workers=0)
-    site.set("all", **CLUSTER)
+    site = Site(lab, control_planes=1, workers=1)
+    site.set("all", **ALONE)
     return site
 
 
 def add_hosts(site):
-    for host in ("cp2", "cp3", "w1"):
+    for host in ("cp2", "cp3"):
         site.lab.add(host)
     site.reorder("kube_control_plane", ["cp3", "cp2", "cp1"])
+    site.set("all", **CLUSTER)
+
+
+def endpoints_in_use(site):
+    """Of the worker's kubelet, kube-proxy, cluster-info, kubeadm and the admin kubeconfig."""
+    maps = [("kube-system", "kube-proxy"), ("kube-public", "cluster-info"), ("kube-system", "kubeadm-config")]
+    texts = ["\n".join(get("configmap", f"--namespace={space}", name)["data"].values()) for space, name in maps]
+    texts += [site.sh("w1", "cat /etc/kubernetes/kubelet.conf"), site.sh("cp1", "cat /etc/kubernetes/admin.conf")]
+    return {re.search(r"(?:server: https://|controlPlaneEndpoint: )(\S+)", text)[1] for text in texts}
 
 
 def holder_of_the_address(site):
@@ -70,11 +94,29 @@ def test_a_killed_init_is_resumed(lab, clusters):
     site = blank(lab)
     site.kill_at("cp1", '"restart kubelet"*', "bootstrap", after=True)
     assert ("cp1", "resume kubeadm init as cp1") in site.play("bootstrap").actions
-    assert f"https://{VIP}:6443" in site.lab.kubeconfig.read_text()
     clusters.keep(one)
 
 
-def test_one_control_plane_grows_to_three_whatever_their_order(clusters):
+def test_a_move_killed_after_a_changing_task_is_finished_by_the_next_run(clusters, capsys):
+    """The first move is from the host's own address, and each later one from the virtual IP before."""
+    site, addresses = clusters.get(one), (f"192.0.2.{number}" for number in itertools.count(101))
+    site.update("all", kube_api_vip=next(addresses))
+    assert "which takes every host, and this run lacks w1" in site.refuse("bootstrap", "--limit=cp1")
+    site.play("bootstrap")
+    site.update("all", kube_api_vip=next(addresses))
+    for point in kills.points(site.play("bootstrap", "--check"), 1, capsys):
+        address = site.variables("all")["kube_api_vip"]
+        site.kill_after(point, "bootstrap")
+
+        site.play("bootstrap")
+
+        assert endpoints_in_use(site) == {f"{address}:6443"}
+        assert re.findall(r"192\.0\.2\.1\d\d", site.sh("cp1", "ip address")) == [address]
+        site.assert_converged()
+        site.update("all", kube_api_vip=next(addresses))
+
+
+def test_one_control_plane_grows_to_three_behind_a_new_virtual_ip_whatever_their_order(clusters):
     site = clusters.get(one)
     add_hosts(site)
     check, run = site.play("bootstrap", "--check"), site.play("bootstrap", "-vvv")
@@ -82,7 +124,10 @@ def test_one_control_plane_grows_to_three_whatever_their_order(clusters):
     assert_no_secret(run.output)
     assert [action for _, action in run.actions if "kubeadm init" in action] == []
     assert len(get("nodes", "--selector=node-role.kubernetes.io/control-plane")["items"]) == 3
-    assert site.play("bootstrap").changed == set()
+    assert run.turns == ["cp1", "w1"]
+    assert endpoints_in_use(site) == {f"{VIP}:6443"}
+    assert f"https://{VIP}:6443" in kubectl("config", "view", "--minify").stdout
+    site.assert_converged()
     clusters.keep(three)
 
 
@@ -125,12 +170,144 @@ def test_a_setting_that_breaks_a_control_plane_is_taken_back_and_goes_no_further
 
 @pytest.mark.shares_cluster
 def test_what_cannot_change_in_a_live_cluster_is_refused_with_the_reason(site):
-    changes = {"kube_dns_domain": "other.local", "kube_service_subnets": "198.19.0.0/17", "kube_api_vip": "192.0.2.101"}
-    errors = site.refuse("bootstrap", "--limit=cp1", kube_version="1.34.4", **changes)
+    changes = {"kube_dns_domain": "other.local", "kube_service_subnets": "198.19.0.0/17"}
+    errors = site.refuse("bootstrap", "--limit=cp1", kube_version="1.33.5", **changes)
     assert "networking.dnsDomain cannot change from cluster.local to other.local" in errors
     assert "The subnets of a live cluster cannot change" in errors
-    assert "The endpoint of a live cluster cannot change" in errors
-    assert "kube_version: 1.34.4 is not this node's 1.34.3" in errors
+    assert "kube_version: 1.33.5 is not this node's 1.33.4" in errors
+
+
+@pytest.mark.shares_cluster
+def test_the_timers_renew_short_lived_certificates_one_control_plane_at_a_time(site):
+    timer, pki = "baremetal-kube-upkeep.timer", "/etc/kubernetes/pki"
+    for host in CONTROL_PLANES:
+        site.sh(host, f"systemctl stop {timer}")
+        site.shorten_certificates(host, "10m")
+        # As if they had been issued a quarter of an hour ago. The timer would first look in 20 s, and then each minute.
+        site.sh(host, f"touch --date=-15min {pki}/*.crt {pki}/etcd/*.crt /etc/kubernetes/*.conf")
+    for host in CONTROL_PLANES:
+        site.sh(host, f"systemctl start {timer}")
+    fewest = 3
+
+    def all_are_done():
+        nonlocal fewest
+        fewest = min(fewest, sum(":6443 " in site.sh(host, "ss -ltn") for host in CONTROL_PLANES))
+        for host in CONTROL_PLANES:
+            site.sh(host, "grep -q '\"error\": null' /var/lib/baremetal-kube/upkeep/renewal.json")
+
+    eventually(all_are_done, 240)
+
+    assert fewest == 2
+    for host, port in itertools.product(CONTROL_PLANES, (6443, 2379)):
+        site.sh(host, f"openssl s_client -connect 127.0.0.1:{port} < /dev/null | openssl x509 -checkend 30000000")
+    site.play("audit", kube_audit_fail_on_drift=True)
+
+
+@pytest.mark.shares_cluster
+def test_two_lose_power_and_recover_keeps_every_write_and_they_boot_without_harm_and_join_again(site):
+    confirmed, written = {"kube_recover_confirm": True}, []
+    assert "etcd has a quorum" in site.refuse("recover", **confirmed)
+
+    def write():
+        # Through the survivor, whose own member has a write by the time that it is acknowledged.
+        there = (f"--server=https://{site.lab.address('cp2')}:6443", "--request-timeout=3s")
+        while not kubectl(*there, "create", "configmap", f"write-{len(written)}", check=False).returncode:
+            written.append(f"write-{len(written)}")
+
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(write)
+        eventually(lambda: writer.done() or require(len(written) > 5))
+        list(pool.map(site.lab.stop, ("cp1", "cp3")))
+    assert "kube_recover_confirm is not true" in site.refuse("recover")
+
+    site.predicted("recover", **confirmed)
+
+    eventually(lambda: kubectl("create", "configmap", "after-the-recovery"))
+    assert set(written) <= {item["metadata"]["name"] for item in get("configmaps")["items"]}
+    assert site.sh("cp2", "ls /var/lib/baremetal-kube/replaced/*/var/lib/etcd/member/snap/db")
+    for host in ("cp1", "cp3"):
+        site.lab.start(host)
+    for host in ("cp1", "cp3"):
+        eventually(lambda host=host: site.sh(host, "test -e /etc/kubernetes/baremetal-fenced-etcd.yaml"))
+    assert holder_of_the_address(site) == "cp2"
+    kubectl("create", "configmap", "after-they-booted")
+
+    run = site.predicted("bootstrap")
+
+    assert run.standing == {"cp3": "rebuild", "cp2": "no change", "cp1": "rebuild", "w1": "no change"}
+    assert_each_api_server_has(site, "after-they-booted")
+    site.assert_converged()
+
+
+def require(condition):
+    assert condition
+
+
+def assert_each_api_server_has(site, name):
+    for host in CONTROL_PLANES:
+        kubectl(f"--server=https://{site.lab.address(host)}:6443", "get", "configmap", name)
+
+
+@pytest.mark.shares_cluster
+def test_three_wiped_control_planes_are_restored(site, tmp_path):
+    kubectl("create", "configmap", "before-the-backup")
+    traffic.apply(traffic.pod("survivor", "w1"))
+    traffic.addresses("survivor")
+    running = container_of("survivor")
+    site.play("backup", kube_backup_path=str(tmp_path / "backup"))
+    for host in CONTROL_PLANES:
+        site.lab.wipe(host)
+
+    site.predicted("restore", kube_restore_path=str(tmp_path / "backup"), kube_restore_confirm=True)
+
+    assert_each_api_server_has(site, "before-the-backup")
+    await_heartbeat("w1")
+    assert container_of("survivor") == running
+    site.assert_converged()
+    kubectl("delete", "pod", "survivor")
+
+
+def test_three_control_planes_are_upgraded_while_the_api_answers(site):
+    failures, requests = [], 0
+    with ThreadPoolExecutor() as pool:
+        upgrade = pool.submit(site.play, "upgrade", "--limit=kube_control_plane", kube_version="1.34.3")
+        while not concurrent.futures.wait([upgrade], 1).done:
+            requests += 1
+            try:
+                # A client of the virtual IP loses its connection when that moves, and tries again.
+                eventually(ask_the_api, 10)
+            except LabError as error:
+                failures.append(error)
+
+    print(f"{requests} requests were made during the upgrade")
+    assert (upgrade.result().turns, failures) == (["cp3", "cp2", "cp1"], [])
+    for host in CONTROL_PLANES:
+        version = kubectl(f"--server=https://{site.lab.address(host)}:6443", "get", "--raw=/version").stdout
+        assert (
+            json.loads(version)["gitVersion"] == get("node", host)["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
+        )
+
+
+def test_the_first_control_plane_is_removed_and_the_local_balancer_follows_the_others(site):
+    site.play("reset", kube_reset_hosts="cp1", kube_reset_confirm=True)
+    await_heartbeat("w1")
+    site.update("all", kube_api_local_balancer=True)
+
+    run = site.predicted("bootstrap")
+
+    assert run.standing["cp1"] == "join"
+    assert endpoints_in_use(site) == {BALANCER}
+    servers = "grep -o '192.0.2.1.' /etc/baremetal-kube/haproxy-servers.cfg | sort -u"
+    assert site.sh("w1", servers).split() == list(map(site.lab.address, CONTROL_PLANES))
+    site.assert_converged()
+    for host in CONTROL_PLANES:
+        site.lab.stop(host)
+        # Its Node is not Ready after 50 s without one.
+        await_heartbeat("w1", 30)
+        site.lab.start(host)
+        eventually(lambda host=host: kubectl(f"--server=https://{site.lab.address(host)}:6443", "get", "--raw=/readyz"))
+    kubectl("delete", "node", "cp3")
+    eventually(lambda: require(site.lab.address("cp3") not in site.sh("w1", servers)), 30)
 
 
 def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(site, clusters):

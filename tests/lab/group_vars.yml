@@ -10,6 +10,8 @@ kube_registries: "{{ lab_registries }}"
 kube_pod_subnets: [198.18.0.0/16, "2001:db8:100::/56"]
 kube_service_subnets: [198.19.0.0/16, "2001:db8:200::/112"]
 kube_proxy_mode: nftables
+# No backup is to begin in the middle of a test that compares disks.
+kube_backup_schedule: "2199-01-01"
 kube_kubeadm_patches: "{{ lab_kubeadm_patches }}"
 kube_containerd_patches: "{{ lab_containerd_patches }}"
 

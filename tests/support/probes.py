@@ -32,6 +32,7 @@ def host(**facts):
 def blank(**found):
     return {
         "record": None,
+        "rebuild": None,
         "machine_id": "id-n1",
         "hostname": "n1",
         "last_host": None,

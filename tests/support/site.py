@@ -230,6 +230,20 @@ class Site:
         except LabError:
             return False
 
+    def assert_converged(self, *arguments):
+        assert self.play("bootstrap", *arguments).changed == set()
+
+    def findings(self, host, **variables):
+        found = self.play("audit", f"--limit={host}", **variables).report["nodes"][host]["findings"]
+        return [(finding["kind"], finding["detail"]) for finding in found]
+
+    def shorten_certificates(self, host, lifetime):
+        """Issue a control plane's certificates anew, to end that soon. Its components go on with the old ones."""
+        document = {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration"}
+        document |= {"kubernetesVersion": "v1.33.4", "certificateValidityPeriod": lifetime}
+        self.write(host, "/root/short.yaml", json.dumps(document))
+        self.sh(host, "kubeadm certs renew all --config=/root/short.yaml")
+
     def pids(self):
         return {
             (host, unit): self.sh(host, f"systemctl show --value --property=MainPID {unit}").strip()

@@ -1,6 +1,7 @@
 """A Service that drains must not interrupt, and a client that tells whether they did."""
 
 import contextlib
+import time
 
 from labkit import traffic
 from labkit.traffic import eventually, get, kubectl
@@ -52,3 +53,20 @@ def polling(site, host, address):
     yield answers
     lines = site.sh(host, "systemctl --quiet is-active client; systemctl stop client; cat /run/client").splitlines()
     answers += [line.partition(" ")[::2] for line in lines]
+
+
+def container_of(pod):
+    """Return the id of a pod's container, and how often it was started again."""
+    (status,) = get("pod", pod)["status"]["containerStatuses"]
+    return status["containerID"], status["restartCount"]
+
+
+def await_heartbeat(node, seconds=40):
+    """Wait for the node's kubelet to renew its lease, which shows that it reaches the API now."""
+    since = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() + 1))
+
+    def renewed():
+        lease = get("lease", "--namespace=kube-node-lease", node, "--request-timeout=2s")
+        assert lease["spec"]["renewTime"] > since
+
+    eventually(renewed, seconds)

@@ -1,4 +1,4 @@
-"""Receives a file of a bundle, which the controller copied to this host in chunks."""
+"""Receives a file of a bundle, or a backup, which the controller copied to this host in chunks."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class ChunkedFile(TypedDict):
     chunks: list[str]
 
 
-def receive(chunked: ChunkedFile, target: IO[bytes]) -> str:
+def receive(chunked: ChunkedFile, target: IO[bytes], whole: str = "bundle") -> str:
     """Join the chunks in `target` and return its checksum.
 
     It is verified there, where the SSH user who owns the chunks can no longer change it.
@@ -32,11 +32,11 @@ def receive(chunked: ChunkedFile, target: IO[bytes]) -> str:
                 os.unlink(path)
         target.seek(0)
     except OSError as error:
-        raise KubeError(f"Cannot store the bundle's {chunked['path']} on this host: {error.strerror}.") from error
+        raise KubeError(f"Cannot store the {whole}'s {chunked['path']} on this host: {error.strerror}.") from error
     found = sha256_of(target)
     if found != chunked["sha256"]:
         raise KubeError(
-            f"The bundle's {chunked['path']} arrived with checksum {found}, not {chunked['sha256']}. It was discarded."
+            f"The {whole}'s {chunked['path']} arrived with checksum {found}, not {chunked['sha256']}. It was discarded."
         )
     target.seek(0)
     return found

@@ -50,14 +50,16 @@ class Untrusted(Unreachable):
 class Client:
     """Holds no state between requests, so threads can share it."""
 
-    def __init__(self, config: kubeconfig.Kubeconfig, title: str = "the API server") -> None:
+    def __init__(
+        self, config: kubeconfig.Kubeconfig, title: str = "the API server", accept: str = "application/json"
+    ) -> None:
         self.server = config.server
         self._title = title
         self._config = config
         context = config.tls_context() if urlsplit(config.server).scheme == "https" else None
         proxy_context = config.tls_context(for_proxy=True) if urlsplit(config.proxy_url).scheme == "https" else None
         self._route = http.Route(context, config.tls_server_name, config.proxy_url, proxy_context)
-        self._headers = {"Accept": "application/json, */*"}
+        self._headers = {"Accept": f"{accept}, */*"}
         # As with kubectl, credentials never travel without TLS.
         if context and config.token:
             self._headers["Authorization"] = f"Bearer {config.token}"

@@ -12,6 +12,7 @@ from . import grpc, protobuf
 from .channel import Failed
 
 _GRACE = 30
+_RUNNING = 1
 _VERBOSE = b"\x08\x01"
 
 
@@ -85,10 +86,18 @@ def restarts(pod_uids: set[str]) -> int:
     return int(max((sum(protobuf.fields(b"".join(item[3]))[2]) for item in _containers(pod_uids)), default=0))
 
 
-def stop_containers(pod_uids: set[str]) -> None:
+def running_containers(pod_uids: set[str]) -> list[bytes]:
+    return [item[1][0] for item in _containers(pod_uids) if protobuf.number(item[6]) == _RUNNING]
+
+
+def stop_container(identifier: bytes, grace: int) -> None:
+    call("StopContainer", protobuf.message({1: identifier, 2: grace}), timeout=2 * _GRACE)
+
+
+def stop_containers(pod_uids: set[str], grace: int = _GRACE) -> None:
     """The kubelet then starts them again."""
-    for item in _containers(pod_uids):
-        call("StopContainer", protobuf.message({1: item[1][0], 2: _GRACE}), timeout=2 * _GRACE)
+    for identifier in running_containers(pod_uids):
+        stop_container(identifier, grace)
 
 
 def remove_sandbox(sandbox: Sandbox, timeout: float = 60) -> None:

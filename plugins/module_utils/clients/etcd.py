@@ -21,7 +21,7 @@ _FINAL = (grpc.INVALID_ARGUMENT, grpc.PERMISSION_DENIED, grpc.UNAUTHENTICATED, g
 _NOT_APPLIED = (grpc.NOT_FOUND, grpc.RESOURCE_EXHAUSTED, grpc.FAILED_PRECONDITION)
 _SNAPSHOT_SILENCE = 60
 _COMPARE_MOD_REVISION = 2
-_ALARM_CORRUPT = 2
+_ALARMS = {1: "NOSPACE", 2: "CORRUPT"}
 
 
 class Unconfirmed(NotYet):
@@ -62,6 +62,9 @@ class Member:
 class Status:
     member_id: int
     is_learner: bool
+    version: str = ""
+    # Of the database, in bytes.
+    size: int = 0
 
 
 class Client:
@@ -93,7 +96,7 @@ class Client:
     def status(self) -> Status:
         with self._failures():
             reply = self._call("Maintenance/Status", {})
-            return Status(member_id=number(fields(blob(reply[1]))[2]), is_learner=bool(number(reply[10])))
+            return Status(number(fields(blob(reply[1]))[2]), bool(number(reply[10])), text(reply[2]), number(reply[3]))
 
     def members(self) -> list[Member]:
         """Return the members as this one knows them. It needs no quorum for that."""
@@ -104,17 +107,18 @@ class Client:
         with self._failures():
             self._call("Cluster/MemberRemove", {1: member.id})
 
-    def corrupt_members(self) -> set[int]:
-        """Return the ids that a CORRUPT alarm names. 0 says that etcd does not know which member it is."""
+    def alarms(self) -> list[tuple[int, str]]:
+        """Return each with the id of its member. 0 says that etcd does not know which member it is."""
         with self._failures():
-            alarms = map(fields, self._call("Maintenance/Alarm", {})[2])
-            return {number(alarm[1]) for alarm in alarms if number(alarm[2]) == _ALARM_CORRUPT}
+            found = map(fields, self._call("Maintenance/Alarm", {})[2])
+            return [(number(alarm[1]), _ALARMS.get(number(alarm[2]), "unknown")) for alarm in found]
 
-    def snapshot(self) -> Iterator[bytes]:
-        """Yield the database in pieces, and as the last piece its SHA-256."""
+    def snapshot(self) -> Iterator[tuple[bytes, int]]:
+        """Yield the database in pieces, each with the number of its bytes that follow. The last is its SHA-256."""
         with self._failures():
             for reply in grpc.stream(self._server, "/etcdserverpb.Maintenance/Snapshot", b"", _SNAPSHOT_SILENCE):
-                yield blob(fields(reply)[3])
+                found = fields(reply)
+                yield blob(found[3]), number(found[2])
 
     def _call(self, method: str, request: Mapping[int, Any], timeout: float = SECONDS) -> Fields:
         if self._token:

@@ -19,8 +19,9 @@ T = TypeVar("T")
 KUBEADM_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
 # A node that keeps its own routes says so here, which shows who does not without asking each host.
 ROUTES_ANNOTATION, FOLLOWED = "kube.baremetal/routes", "followed"
+CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
 CORDON_ANNOTATION = "kube.baremetal/cordoned"
-_PROXY_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kube-proxy"
+PROXY_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kube-proxy"
 _TIMEOUT = 5
 # An API server that starts forbids everything until it has read its RBAC rules.
 _READS_ITS_RULES = 5
@@ -40,9 +41,11 @@ def cluster(client: Client, ca_pem: str) -> LiveCluster:
 def administered(config: Kubeconfig) -> LiveCluster:
     """Describe the cluster and its nodes, which takes more than a kubelet's rights."""
     client = Client(config)
-    proxy = (client.find(_PROXY_CONFIG, _TIMEOUT) or {}).get("data", {}).get("config.conf", "")
+    proxy = (client.find(PROXY_CONFIG, _TIMEOUT) or {}).get("data", {}).get("config.conf", "")
+    published = trust.published(client)
     return {
-        **cluster(client, trust.published_ca(client)),
+        **cluster(client, trust.published_ca(client, published)),
+        "published_endpoint": trust.server_in(published),
         "nodes": {node["metadata"]["name"]: summary(node) for node in nodes(client)},
         "shares_nodes": _shares_nodes(client),
         "proxy_configuration": proxy,
@@ -54,7 +57,7 @@ def summary(node: Json) -> NodeFacts:
     return {
         "machine_id": information.get("machineID", ""),
         "version": re.sub(r"[-+].*", "", information.get("kubeletVersion", "")).lstrip("v"),
-        "control_plane": "node-role.kubernetes.io/control-plane" in node["metadata"].get("labels", {}),
+        "control_plane": CONTROL_PLANE_LABEL in node["metadata"].get("labels", {}),
         "ips": internal_ips(node),
         "pod_cidrs": node["spec"].get("podCIDRs", []),
         "ready": is_ready(node),

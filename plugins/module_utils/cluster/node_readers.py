@@ -43,15 +43,15 @@ GRANT = f"create the ClusterRole {NAME} and its binding"
 
 def grant(kubeconfig: Credential, changes: Changes) -> None:
     client = Client.from_kubeconfig(kubeconfig)
-
-    def create() -> None:
-        for kind, body in _OBJECTS.items():
-            try:
-                client.create(f"/apis/{_RBAC}/v1/{kind}", {"metadata": {"name": NAME}, **body})
-            except ApiError as error:
-                # Another run, such as a slice of the same job, may have been first.
-                if error.status != 409:
-                    raise
-
     if lacking(client):
-        changes.do(GRANT, create)
+        changes.do(GRANT, lambda: create(client))
+
+
+def create(client: Client) -> None:
+    for kind, body in _OBJECTS.items():
+        try:
+            client.create(f"/apis/{_RBAC}/v1/{kind}", {"metadata": {"name": NAME}, **body})
+        except ApiError as error:
+            # Another run, such as a slice of the same job, may have been first.
+            if error.status != 409:
+                raise

@@ -15,9 +15,18 @@ CLUSTER_INFO = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
 _TIMEOUT = 5
 
 
-def published_ca(client: Client) -> str:
-    """Return the cluster's CA certificates, which kubeadm publishes to everyone."""
-    kubeconfig = client.get(CLUSTER_INFO, timeout=_TIMEOUT).get("data", {}).get("kubeconfig", "")
+def published(client: Client) -> str:
+    """Return the kubeconfig that kubeadm publishes to everyone."""
+    return str(client.get(CLUSTER_INFO, timeout=_TIMEOUT).get("data", {}).get("kubeconfig", ""))
+
+
+def server_in(kubeconfig: str) -> str | None:
+    match = re.search(r"""server"?: *"?https://([^\s",/]+)""", kubeconfig)
+    return match and match[1]
+
+
+def published_ca(client: Client, kubeconfig: str = "") -> str:
+    kubeconfig = kubeconfig or published(client)
     match = re.search(r'certificate-authority-data"?: *"?([A-Za-z0-9+/=]+)', kubeconfig)
     if not match:
         raise KubeError(f"{client.server} publishes no CA in cluster-info. Was this cluster made by kubeadm?")

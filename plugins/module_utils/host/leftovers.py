@@ -14,7 +14,7 @@ _POD_NETWORK = re.compile(r"flannel[.-].*|cilium_host|vxlan(-v6)?\.calico|weave|
 _CREDENTIALS = (
     *(f"{paths.KUBERNETES_DIR}/{name}.conf" for name in ("controller-manager", "scheduler", "super-admin")),
     *(f"{paths.PKI_DIR}/{name}.crt" for name in ("apiserver", "etcd/peer", "etcd/server")),
-    f"{paths.KUBELET_DIR}/pki/kubelet-client-current.pem",
+    paths.KUBELET_CERTIFICATE,
 )
 
 

@@ -14,7 +14,6 @@ from ..model.observed import ApiServer, Member, Running
 from ..system import environment, systemd
 from ..system.commands import attempt
 from ..system.files import read_text
-from ..x509 import certificates
 
 KUBEADM_FILES = tuple(
     f"{paths.KUBELET_DIR}/{name}" for name in ("config.yaml", "kubeadm-flags.env", "instance-config.yaml")
@@ -49,21 +48,6 @@ def _operator_flags() -> dict[str, list[str]]:
     return {
         path: [word.partition("=")[0] for word in environment.split(value)] for path, value in values.items() if value
     }
-
-
-def certificate_ends() -> dict[str, str]:
-    """Return the day on which each of the node's certificates expires."""
-    patterns = (
-        f"{paths.PKI_DIR}/*.crt",
-        f"{paths.PKI_DIR}/etcd/*.crt",
-        f"{paths.KUBELET_DIR}/pki/kubelet-*-current.pem",
-        f"{os.path.dirname(os.path.realpath(paths.KUBELET_KUBECONFIG))}/serving.crt",
-    )
-    ends = {}
-    for path in (path for pattern in patterns for path in sorted(glob.glob(pattern))):
-        with contextlib.suppress(KubeError, IndexError):
-            ends[path] = f"{certificates(read_text(path) or '')[0].not_after:%Y-%m-%d}"
-    return ends
 
 
 def _version(program: str) -> str | None:

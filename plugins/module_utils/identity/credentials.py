@@ -52,19 +52,23 @@ class Subject:
     serving_names: list[str]
 
 
+def new_request(key_path: str, node_name: str, names: Sequence[str]) -> str:
+    """Make a key, and return its signing request."""
+    write_text(key_path, run(["openssl", "genpkey", "-algorithm", "ed25519"]), 0o600, 0o700)
+    subject = f"/O=system:nodes/CN=system:node:{node_name}"
+    extension = ["-addext", f"subjectAltName={','.join(names)}"] if names else []
+    # Its own configuration, since the host's may add extensions.
+    settings = "[req]\ndistinguished_name=subject\n[subject]\n"
+    command = ["openssl", "req", "-new", "-config", "/dev/stdin", "-key", key_path, "-subj", subject, *extension]
+    return run(command, stdin=settings)
+
+
 def request(asked: Subject, changes: Changes) -> dict[str, str]:
     """Make new keys beside the ones in use, and return a signing request for each."""
     requests = dict.fromkeys((CLIENT, SERVING), UNKNOWN)
 
     def make(use: str, names: Sequence[str]) -> None:
-        path = _new_key_path(asked.directory, use)
-        write_text(path, run(["openssl", "genpkey", "-algorithm", "ed25519"]), 0o600, 0o700)
-        subject = f"/O=system:nodes/CN=system:node:{asked.node_name}"
-        extension = ["-addext", f"subjectAltName={','.join(names)}"] if names else []
-        # Its own configuration, since the host's may add extensions.
-        settings = "[req]\ndistinguished_name=subject\n[subject]\n"
-        command = ["openssl", "req", "-new", "-config", "/dev/stdin", "-key", path, "-subj", subject, *extension]
-        requests[use] = run(command, stdin=settings)
+        requests[use] = new_request(_new_key_path(asked.directory, use), asked.node_name, names)
 
     with exclusive(changes.check_mode):
         for use, names in ((CLIENT, []), (SERVING, asked.serving_names)):

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Mapping
 
 from .. import paths
+from ..clients import kubeconfig
 from ..clients.client import Client
 from ..cluster import describe
-from ..model.observed import Record
+from ..model.observed import Place, Record
 from ..system.files import read_text
+from ..system.network import host_port
 from ..system.state import ENROLMENT, State
 from . import patch_files
 
@@ -47,3 +50,9 @@ def note(state: State, **tables: Mapping[str, str]) -> None:
     for name, new in tables.items():
         record[name] = {part: value for part, value in {**record.get(name, {}), **new}.items() if value}
     state.set(ENROLMENT, record)
+
+
+def own_server(place: Place, name: str = "") -> Client:
+    """Return an administrator's client of this host's API server, wherever the endpoint leads."""
+    server = f"https://{host_port(place['address'], place['port'])}"
+    return Client(dataclasses.replace(kubeconfig.load(paths.ADMIN_KUBECONFIG), server=server, tls_server_name=name))

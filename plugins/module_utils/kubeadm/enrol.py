@@ -19,7 +19,7 @@ from ..model.observed import Record
 from ..poller import Deadline, NotYet, poll
 from ..system import service, systemd
 from ..system.changes import Changes, File
-from ..system.state import ENROLMENT, State, digest, exclusive
+from ..system.state import ENROLMENT, REBUILD, State, digest, exclusive
 from . import applied, command, diagnosis, manifests, patch_files, static_pods
 from .command import Document
 from .enrolment import DONE, INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE, STARTED, recorded
@@ -64,12 +64,14 @@ class Enrolling:
     verified: dict[str, dict[str, str]]
     timeout: int
     command_timeout: int
+    # Whether the host's files of an earlier control plane are set aside first, and a backup's put in their place.
+    is_rebuilt: bool
 
 
 def converge(asked: Enrolling, changes: Changes) -> None:
     name, action = asked.record["name"], asked.record["action"]
     with exclusive(changes.check_mode) as state:
-        earlier = recorded(state)
+        earlier = None if asked.is_rebuilt else recorded(state)
         if action != ISSUED and (not earlier or earlier["phase"] != DONE):
             changes.secrets += asked.secrets
             if not changes.check_mode or asked.has_kubeadm:
@@ -95,9 +97,10 @@ def _enrol(asked: Enrolling, state: State) -> None:
         arguments = ["init", "--skip-token-print"] if action == INIT else ["join"]
         if earlier:
             _clear_first_try(name, action, settings_changed=earlier["inputs"] != inputs)
+        if earlier or asked.is_rebuilt:
             ignored = [*_OWN_LEFTOVERS, f"Port-{record['port']}"]
             arguments.append(f"--ignore-preflight-errors={','.join(ignored)}")
-            if action == JOIN_CONTROL_PLANE:
+            if earlier and action == JOIN_CONTROL_PLANE:
                 # kubeadm's own health check would count this host's half-made member against the cluster.
                 arguments.append("--skip-phases=check-etcd")
         began = time.time()
@@ -109,6 +112,7 @@ def _enrol(asked: Enrolling, state: State) -> None:
     service.verify("kubelet", lambda unit: health.check(unit, asked.kubelet_flags), asked.timeout)
     _await_membership(name, asked.timeout)
     state.set(ENROLMENT, {**record, "phase": DONE, "patches": patches, "manifests": manifests.digests()})
+    state.set(REBUILD, None)
 
 
 def _clear_first_try(name: str, action: str, settings_changed: bool) -> None:

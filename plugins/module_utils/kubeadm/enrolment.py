@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from urllib.parse import urlsplit
 
 from .. import paths
 from ..clients import kubeconfig
@@ -12,15 +14,15 @@ from ..cni import conflist, route_status
 from ..errors import KubeError
 from ..host import running
 from ..identity import credentials
-from ..model.observed import AnyHost, Contact, Enrolment, JoinToken, Member, Record
+from ..model.observed import Contact, Enrolment, JoinToken, Member, Record
 from ..poller import Deadline, NotYet, poll
 from ..redact import redact
 from ..system import restore
 from ..system.files import read_text
 from ..system.machine import default_node_name, machine_id
-from ..system.state import ENROLMENT, State
+from ..system.state import ENROLMENT, MOVED, REBUILD, State
 from ..x509 import Certificate, certificates
-from . import static_pods
+from . import etcd, pki, static_pods
 
 STARTED, DONE = "started", "done"
 INIT, JOIN, JOIN_CONTROL_PLANE, ISSUED = "init", "join", "join-control-plane", "issued"
@@ -46,15 +48,16 @@ def recorded(state: State) -> Record | None:
     return None if was_reset else record
 
 
-def observe(name: str, endpoint: str | None, join: JoinToken | None) -> Enrolment:
-    state = State()
-    record, guard = recorded(state), restore.manifest()
-    found: AnyHost = {
-        "record": record,
+def of_host(state: State) -> Enrolment:
+    """What the host's own files tell."""
+    guard, mark = restore.manifest(), state.get(REBUILD)
+    return {
+        "record": recorded(state),
+        "rebuild": mark,
         "machine_id": machine_id(),
         "hostname": default_node_name(),
         # It outlasts the record's validity, as in an interrupted reset.
-        "last_host": (state.get(ENROLMENT) or {}).get("host"),
+        "last_host": (state.get(ENROLMENT) or mark or {}).get("host"),
         "lost_its_state": state.is_empty and os.path.exists(paths.KUBELET_UNIT_DROP_IN),
         "installed": {name: (state.get(f"artifact/{name}") or {}).get("version") for name in ("kubeadm", "containerd")},
         "guard": {"owner": guard["owner"], "restored": guard.get("restored")} if guard else None,
@@ -63,6 +66,12 @@ def observe(name: str, endpoint: str | None, join: JoinToken | None) -> Enrolmen
         "ca_hashes": [certificate.pin for certificate in certificates(read_text(paths.CLUSTER_CA) or "")],
         "stored_configuration": read_text(paths.KUBEADM_CONFIG) or "",
     }
+
+
+def observe(name: str, endpoint: str | None, join: JoinToken | None) -> Enrolment:
+    state = State()
+    found = of_host(state)
+    record = found["record"]
     is_done = bool(record and record["phase"] == DONE)
     is_foreign = not record and os.path.exists(paths.KUBELET_KUBECONFIG)
     contact: Contact = {}
@@ -81,19 +90,28 @@ def _of_member(record: Record | None, state: State) -> Member:
         **running.observe(),
         **_pod_network(),
         "serving_names": _serving_names(),
-        "certificates": running.certificate_ends(),
+        "certificates": pki.last_days(),
         "api_is_down": _is_api_down(),
+        "was_moved": bool(state.get(MOVED)),
     }
     if os.path.exists(paths.ADMIN_KUBECONFIG):
         try:
             found["administered"] = describe.administered(kubeconfig.load(paths.ADMIN_KUBECONFIG))
         except KubeError as error:
             found["admin_error"] = redact(str(error))
+    if etcd.is_stacked() and not found["api_is_down"]:
+        with contextlib.suppress(KubeError):
+            members = etcd.local().members()
+            found["etcd_members"] = [text for each in members for text in (each.name, *map(_host, each.peer_urls))]
     if not state.get("artifact/kubelet"):
         found["running"] = running.describe()
     if record and record["action"] == ISSUED:
         found["credentials"] = credentials.observe()
     return found
+
+
+def _host(url: str) -> str:
+    return urlsplit(url).hostname or ""
 
 
 def _as_member() -> Contact:

@@ -11,6 +11,7 @@ from ..clients import tls
 from ..clients.etcd import Client
 from ..errors import KubeError
 from ..system.files import read_text
+from . import manifests
 
 _LISTEN_FLAG = re.compile(r"""--listen-client-urls(?:=|["']?\s*[-,]\s*["']?)([^\s"']+)""")
 _URL = re.compile(r"https://(?:[\w.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}")
@@ -32,8 +33,13 @@ def local_url() -> str:
     return next((url for url in urls if urlsplit(url).hostname in _LOOPBACK), urls[0])
 
 
-def client(url: str) -> Client:
-    directory = f"{paths.PKI_DIR}/etcd"
+def data_directory() -> str:
+    return manifests.flag(read_text(paths.ETCD_MANIFEST) or "", "data-dir") or paths.ETCD_DIR
+
+
+def client(url: str, root: str = "") -> Client:
+    """`root` is where a copy of the host's files is."""
+    directory = f"{root}{paths.PKI_DIR}/etcd"
     try:
         context = tls.context(ca_file=f"{directory}/ca.crt")
         tls.show_files(context, f"{directory}/healthcheck-client.crt", f"{directory}/healthcheck-client.key")

@@ -6,6 +6,7 @@ import contextlib
 import glob
 import os
 import re
+import time
 from collections.abc import Iterable, Mapping
 
 from .. import paths
@@ -15,7 +16,7 @@ from ..system import systemd
 from ..system.files import read_text
 from ..system.state import ENROLMENT, State
 from ..versions import reported_version
-from . import applied, command, manifests, patch_files
+from . import applied, command, manifests, patch_files, pki
 from .enrolment import DONE
 
 # The kernel keeps this much of a program's name.
@@ -29,7 +30,14 @@ def gather(asked: ControlPlaneQuestions) -> StaticPods:
     live = manifests.live()
     found: StaticPods = {"patches": patches, "existing": _existing(named), "manifests": live}
     found["keys"] = glob.glob(f"{paths.PKI_DIR}/**/*ca.key", recursive=True)
+    if asked["backup_schedule"]:
+        try:
+            systemd.elapses(asked["backup_schedule"], time.time())
+        except KubeError as error:
+            found["schedule_error"] = str(error)
     if live:
+        found["due"], found["expired"] = pki.due(asked["renew_days"]), pki.expired()
+        found["keepalived"] = read_text(paths.KEEPALIVED_CONFIG) or ""
         found["processes"], found["copies"] = _processes(), _copies()
         try:
             found["rendered"] = _rendered(live, [directory for directory, files in patches.items() if files])

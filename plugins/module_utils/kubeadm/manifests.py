@@ -64,7 +64,7 @@ def keep_edits(parts: Iterable[str], recorded: Mapping[str, str], changes: Chang
     present = live()
     for part in parts:
         if part in present and part in recorded and digest(present[part]) != recorded[part]:
-            copy = f"{paths.STATE_DIR}/replaced/{part}.yaml.{digest(present[part])[:12]}"
+            copy = f"{paths.REPLACED_DIR}/{part}.yaml.{digest(present[part])[:12]}"
             if not os.path.exists(copy):
                 changes.do(
                     f"keep {path(part)}, which is not as the last run left it, in {copy}",

@@ -21,15 +21,15 @@ _TARGETS = {
 NONE = digest({})
 
 
+def is_patch(name: str) -> bool:
+    return name.startswith(tuple(_TARGETS.values())) and name.endswith((".yaml", ".json"))
+
+
 def read(directory: str) -> dict[str, str] | None:
     """Return the text of each file that kubeadm would apply, by its name; None if there is no such directory."""
     if not os.path.isdir(directory):
         return None
-    paths = {
-        name: os.path.join(directory, name)
-        for name in sorted(os.listdir(directory))
-        if name.startswith(tuple(_TARGETS.values())) and name.endswith((".yaml", ".json"))
-    }
+    paths = {name: os.path.join(directory, name) for name in sorted(os.listdir(directory)) if is_patch(name)}
     return {name: read_text(path) or "" for name, path in paths.items() if os.path.isfile(path)}
 
 

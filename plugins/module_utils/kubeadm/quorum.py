@@ -54,7 +54,7 @@ def survey(members: Sequence[Member]) -> Survey:
             witness = _working(voter)
         except KubeError as error:
             faults[voter.id] = str(error)
-    corrupt = witness.corrupt_members() if witness else set()
+    corrupt = {member for member, kind in (witness.alarms() if witness else ()) if kind == "CORRUPT"}
     for voter in voters:
         if corrupt & {0, voter.id}:
             faults[voter.id] = f"etcd has a CORRUPT alarm for {voter}."
@@ -75,13 +75,18 @@ def _working(member: Member) -> Client:
 def _proven(client: Client, member: Member) -> Client:
     if client.status().member_id != member.id:
         raise KubeError(f"Another member than {member} answers at {client.url}.")
+    if not reaches_quorum(client):
+        raise KubeError(f"{member} runs, but reaches no quorum.")
+    return client
+
+
+def reaches_quorum(client: Client) -> bool:
     try:
         client.get("health")
     except Failed as error:
         # etcd asks its quorum before it looks at the user's rights.
-        if error.code != grpc.PERMISSION_DENIED:
-            raise KubeError(f"{member} runs, but reaches no quorum.") from None
-    return client
+        return error.code == grpc.PERMISSION_DENIED
+    return True
 
 
 def require_spare(name: str) -> None:
@@ -106,7 +111,7 @@ def require_spare(name: str) -> None:
     except KubeError as error:
         raise KubeError(
             f"Cannot tell whether etcd keeps its quorum without {name}. {error} Read the log of its etcd in "
-            "/var/log/pods, and repair it; `kubeadm certs renew all` replaces certificates that have expired. "
+            "/var/log/pods, and repair it. "
             "This control plane was not changed."
         ) from None
     if not found.allows_restart(status.member_id):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 import os
+from collections.abc import Iterable, Iterator
 
 from .. import paths
 from ..errors import KubeError
@@ -13,6 +14,7 @@ from ..system.files import replacing
 from . import etcd
 
 DIRECTORY = f"{paths.STATE_DIR}/etcd-snapshots"
+_SUM = hashlib.sha256().digest_size
 
 
 def take(name: str, changes: Changes) -> None:
@@ -23,12 +25,26 @@ def take(name: str, changes: Changes) -> None:
 
 
 def _save(path: str) -> None:
-    digest, last = hashlib.sha256(), b""
     with replacing(path, 0o600, 0o700) as target:
-        for piece in etcd.local().snapshot():
-            digest.update(last)
-            last = piece
-            target.write(piece)
-        # etcd ends the stream with the checksum of all before it.
-        if last != digest.digest():
-            raise KubeError("The snapshot of etcd is incomplete, and was discarded.")
+        target.writelines(begin()[1])
+
+
+def begin() -> tuple[int, Iterator[bytes]]:
+    """Return the size of a new snapshot, and its pieces."""
+    stream = etcd.local().snapshot()
+    first, rest = next(stream, (b"", 0))
+    return len(first) + rest + _SUM, verified(itertools.chain([first], (piece for piece, _ in stream)))
+
+
+def verified(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """A snapshot ends with the checksum of all before it. One that does not fails before its last piece."""
+    digest, held = hashlib.sha256(), b""
+    for piece in pieces:
+        held += piece
+        if passed := held[:-_SUM]:
+            digest.update(passed)
+            yield passed
+        held = held[-_SUM:]
+    if held != digest.digest():
+        raise KubeError("The snapshot of etcd is incomplete or damaged: it does not end with its checksum.")
+    yield held

@@ -117,6 +117,12 @@ def past_crash(part: str, node: str, not_pods: set[str], since: float) -> str:
     return _last_words([path for path in logs if os.path.basename(path) != "0.log"])
 
 
+def last_said(part: str, node: str, words: str) -> bool:
+    """Whether the present manifest's container has said this, and has not become healthy since."""
+    logs = _logs(part, node, {"*"}, os.path.getmtime(manifests.path(part)))
+    return not is_healthy(part, {}) and any(words in (read_text(path) or "") for path in logs[:2])
+
+
 def _logs(part: str, node: str, pods: set[str], since: float) -> list[str]:
     """Return the newest first."""
     times = {}

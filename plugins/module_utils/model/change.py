@@ -53,3 +53,11 @@ class Finding:
 
     kind: str
     detail: str
+
+
+@dataclass(frozen=True)
+class Health:
+    """What the audit tells of a resource beside its changes."""
+
+    findings: list[Finding] = field(default_factory=list)
+    figures: dict[str, int | str | None] = field(default_factory=dict)

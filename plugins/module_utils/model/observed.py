@@ -32,6 +32,9 @@ class ControlPlaneQuestions(TypedDict):
 
     paths: list[str]
     patch_directories: list[str]
+    renew_days: int
+    # Unless it is known to be sound.
+    backup_schedule: str | None
 
 
 @dataclass(frozen=True)
@@ -137,8 +140,12 @@ class StaticPods(TypedDict, total=False):
     existing: dict[str, str]
     manifests: dict[str, str]
     keys: list[str]
+    schedule_error: str
     # Only on a control plane.
     processes: list[list[str]]
+    due: list[str]
+    expired: list[str]
+    keepalived: str
     copies: dict[str, str]
     rendered: dict[str, dict[str, str]]
     render_error: str
@@ -175,6 +182,7 @@ class LiveCluster(TypedDict, total=False):
     nodes: Mapping[str, NodeFacts]
     shares_nodes: bool | None
     proxy_configuration: str
+    published_endpoint: str | None
     # The context of kube_api_kubeconfig that leads there.
     context: str
 
@@ -203,6 +211,14 @@ class Record(Place, total=False):
     manifests: dict[str, str]
 
 
+class Rebuild(TypedDict):
+    """Of a control plane whose files are set aside: who it was, and the playbook that did it."""
+
+    name: str
+    host: str
+    flow: str
+
+
 class Guard(TypedDict):
     owner: str
     restored: str | None
@@ -226,6 +242,7 @@ class Running(TypedDict):
 
 class AnyHost(TypedDict):
     record: Record | None
+    rebuild: Rebuild | None
     machine_id: str
     hostname: str
     last_host: str | None
@@ -258,6 +275,9 @@ class Member(TypedDict, total=False):
     administered: LiveCluster
     admin_error: str
     api_is_down: bool
+    # The names and the addresses of etcd's members, as a control plane that works knows them.
+    etcd_members: list[str]
+    was_moved: bool
     serving_names: list[str]
     certificates: dict[str, str]
     credentials: dict[str, str]

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 
 from .. import paths
-from ..kubeadm import last_good, manifests
+from ..kubeadm import fence, last_good, manifests
 from ..system.changes import Changes
 from ..system.files import TEMPORARY_SUFFIX, make_directory
 
@@ -26,6 +26,7 @@ _OURS = (
     *map(manifests.path, manifests.COMPONENTS),
     paths.KUBEADM_CONFIG,
     last_good.PATH,
+    fence.MANIFEST,
     f"{paths.KUBELET_DROP_IN_DIR}/*-baremetal*.conf",
     f"{paths.MANIFEST_DIR}/.kubelet-keep",
     # kubeadm's copies from an upgrade, which hold etcd's data.
@@ -46,7 +47,7 @@ def remove(changes: Changes) -> None:
     # The next cluster's kubelet would run them.
     static_pods = [path for path in found if path not in ours and path.startswith(f"{paths.MANIFEST_DIR}/")]
     if static_pods:
-        aside = f"{paths.STATE_DIR}/replaced/manifests"
+        aside = f"{paths.REPLACED_DIR}/manifests"
         changes.do(f"move {', '.join(static_pods)} to {aside}", functools.partial(_set_aside, static_pods, aside))
     if ours:
         changes.do(f"remove the node's files from {paths.KUBERNETES_DIR}", lambda: _delete(ours), paths.KUBERNETES_DIR)

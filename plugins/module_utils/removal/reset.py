@@ -22,7 +22,7 @@ from ..system import restore, systemd
 from ..system.changes import Changes
 from ..system.commands import run
 from ..system.machine import machine_id
-from ..system.state import ENROLMENT, exclusive
+from ..system.state import ENROLMENT, FORMER, MOVED, REBUILD, exclusive
 from . import configuration, mounts, rules
 
 _DIRECTORIES = (paths.KUBELET_DIR, f"{paths.CNI_LEASE_DIR}/{NETWORK_NAME}", TMPFS_DIR)
@@ -36,7 +36,7 @@ def converge(expected: str, changes: Changes) -> None:
         raise KubeError(f"This is machine {machine_id()}, and a moment ago {expected} answered here.")
     with exclusive(changes.check_mode) as state:
         # On a host that never ran a stacked etcd, that directory is someone else's.
-        has_etcd = "etcd" in (state.get(ENROLMENT) or {}).get("parts", ()) or etcd.is_stacked()
+        has_etcd = "etcd" in (state.get(ENROLMENT) or {}).get("parts", ()) or etcd.is_stacked() or state.get(REBUILD)
         # These go first, as the flags that name them lie in the kubelet's usual directory.
         elsewhere = state_elsewhere()
         candidates = [*elsewhere, *_DIRECTORIES]
@@ -64,7 +64,8 @@ def converge(expected: str, changes: Changes) -> None:
             resource.remove(changes)
         if changes.changed and not changes.check_mode:
             systemd.systemctl("daemon-reload")
-            for entry in (ENROLMENT, *(f"service/{resource.service}" for resource in _LEAVING if resource.service)):
+            services = (f"service/{resource.service}" for resource in _LEAVING if resource.service)
+            for entry in (ENROLMENT, REBUILD, MOVED, FORMER, *services):
                 state.set(entry, None)
 
 

@@ -12,7 +12,18 @@ from typing import TYPE_CHECKING
 
 from .. import paths
 from ..errors import KubeError
-from ..kubeadm import addons, applied, command, last_good, manifests, patch_files, quorum, static_pods
+from ..kubeadm import (
+    addons,
+    applied,
+    command,
+    last_good,
+    manifests,
+    patch_files,
+    quorum,
+    replacement,
+    serving_names,
+    static_pods,
+)
 from ..kubeadm.command import Document
 from ..kubeadm.manifests import COMPONENTS
 from ..model.observed import Record
@@ -64,7 +75,7 @@ class ControlPlane(Resource[ControlPlaneConfig]):
     name, role = "control plane", "kubeadm"
     awaited = "the control plane's pods to restart and be healthy (kube_control_plane_timeout)"
     finding = "file"
-    is_one_at_a_time = True
+    has_own_task = True
 
     def desired(self, node: Desired) -> ControlPlaneConfig | None:
         return node.control_plane() if node.plan.reconfigure else None
@@ -176,7 +187,7 @@ def _renew_certificate(part: str, documents: Sequence[Document]) -> None:
     for path in filter(os.path.exists, _files(part)):
         os.unlink(path)
     for phase in _CERTIFICATES[part][1]:
-        command.kubeadm(["init", "phase", "certs", phase], documents)
+        command.kubeadm(["init", "phase", "certs", phase], serving_names.with_former(documents))
 
 
 def _install(files: Mapping[str, Sequence[File]], at_once: Sequence[str], record: Record, timeout: float) -> None:
@@ -187,9 +198,10 @@ def _install(files: Mapping[str, Sequence[File]], at_once: Sequence[str], record
         written = [file.path for file in files[part] if _put(file)]
         return pods if manifests.path(part) in written else set()
 
-    replaced = {part: write(part) for part in at_once}
-    for part in (part for part in COMPONENTS if part in files):
-        static_pods.await_healthy(part, record, timeout, replaced[part] if part in replaced else write(part))
+    with replacement.hurried(record):
+        replaced = {part: write(part) for part in at_once}
+        for part in (part for part in COMPONENTS if part in files):
+            static_pods.await_healthy(part, record, timeout, replaced[part] if part in replaced else write(part))
 
 
 def _put(file: File) -> bool:

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from .balancer import Balancer, BalancerFollower
 from .binaries import Binaries
 from .containerd import Containerd
 from .control_plane import ControlPlane
+from .endpoint import Endpoint, EndpointName
 from .handover import BridgeRemoval, CiliumHost
 from .host import Host
 from .images import Images
 from .kubelet import Kubelet, KubeletFlags
 from .pod_network import Conflist, Masquerade, Routes
 from .resource import Resource
+from .timers import Timers
 from .upgrade import Upgrade
 from .vip import VirtualIp
 
@@ -23,10 +26,15 @@ ORDER: tuple[Resource[Any], ...] = (
     Containerd(),
     Images(),
     KubeletFlags(),
+    Balancer(),
+    BalancerFollower(),
     Upgrade(),
     Kubelet(),
+    EndpointName(),
     VirtualIp(),
+    Endpoint(),
     ControlPlane(),
+    Timers(),
     BridgeRemoval(),
     Masquerade(),
     Routes(),

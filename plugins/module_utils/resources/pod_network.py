@@ -153,8 +153,7 @@ class Routes(_OnBridge[RoutesConfig]):
     def remove(self, changes: Changes) -> None:
         if routes.installed():
             changes.do("remove the routes to other nodes' pods", lambda: routes.apply({}))
-        if os.path.exists(ROUTES_PROGRAM):
-            changes.do(f"remove {ROUTES_PROGRAM}", lambda: os.unlink(ROUTES_PROGRAM), ROUTES_PROGRAM)
+        program.put(ROUTES_PROGRAM, None, changes)
         for path in (ROUTES_UNIT, routes.FILE):
             changes.put(File(path, None))
 
@@ -183,8 +182,7 @@ class Conflist(_OnBridge[dict[str, Any]]):
 
 def _converge_follower(timeout: float, state: State, changes: Changes) -> None:
     code = program.archive(follower.main)
-    if not program.is_installed(ROUTES_PROGRAM, code):
-        changes.do(f"install {ROUTES_PROGRAM}", lambda: program.install(ROUTES_PROGRAM, code), ROUTES_PROGRAM)
+    program.put(ROUTES_PROGRAM, code, changes)
     wanted = service.Service(
         name=route_status.SERVICE,
         files=[File(ROUTES_UNIT, _ROUTES_UNIT.format(start=program.exec_start(ROUTES_PROGRAM)))],

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from ..model.change import Health
 from ..model.observed import ContainerdFacts
 from ..system import systemd
 from ..system.changes import Changes, File
@@ -38,8 +39,8 @@ class Resource(Generic[Config]):
     outlives_reset = False
     # The public module that converges it, for one that has a task of its own in the role.
     module: str | None = None
-    # Whether control planes must get it one after the other, even outside a turn.
-    is_one_at_a_time = False
+    # Whether, outside a turn, only a task that names it converges it, at a time of its own.
+    has_own_task = False
 
     def programs(self, spec: NodeSpec) -> Iterable[str]:
         """Return what it needs of the distribution's packages."""
@@ -64,6 +65,10 @@ class Resource(Generic[Config]):
     def predict(self, config: Config, changes: Changes) -> None:
         """Note the changes before the run makes any. The ledger is in check mode."""
         self.converge(config, changes)
+
+    def examine(self, config: Config) -> Health:
+        """Tell the audit what is wrong that no change would mend."""
+        return Health()
 
     def reads(self, path: str) -> bool:
         """Whether its service must restart when an undo puts this path back."""

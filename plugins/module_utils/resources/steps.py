@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from .. import paths
 from ..cluster import sync
-from ..model.change import Change
+from ..model.change import Change, Health
 from ..model.observed import ContainerdFacts
 from ..runner import Reply, attempt
 from ..system.changes import Changes
@@ -28,6 +28,7 @@ class Inspection:
     edits: dict[str, list[str]]
     stamp: int
     nodes: Reply[sync.Synced] | None = None
+    health: Health = field(default_factory=Health)
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Inspecting:
     configs: Configs
     # The control plane that speaks for the cluster compares the Nodes in the same call.
     nodes: sync.Sync | None
+    is_audit: bool
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,16 @@ def inspect(asked: Inspecting, changes: Changes) -> Inspection:
         if error := attempt(BY_NAME[name].predict, config, dry).error:
             errors[name] = error
     nodes = attempt(sync.compare, asked.nodes, Changes(check_mode=True)) if asked.nodes else None
-    return Inspection(list(asked.configs), dry.records, errors, dry.edits, began, nodes)
+    return Inspection(list(asked.configs), dry.records, errors, dry.edits, began, nodes, _health(asked))
+
+
+def _health(asked: Inspecting) -> Health:
+    whole = Health()
+    for name, config in asked.configs.items() if asked.is_audit else ():
+        found = BY_NAME[name].examine(config)
+        whole.findings.extend(found.findings)
+        whole.figures.update(found.figures)
+    return whole
 
 
 def converge(wanted: Convergence, changes: Changes) -> Pause | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import time
 from collections.abc import Iterable, Sequence
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 from .. import paths
 from ..errors import KubeError
 from ..host.running import KUBEADM_FILES
-from ..kubeadm import applied, command, diagnosis, last_good, manifests, patch_files, renewal, static_pods
+from ..kubeadm import applied, command, diagnosis, last_good, manifests, patch_files, renewal, replacement, static_pods
 from ..kubeadm.enrolment import ISSUED, JOIN
 from ..model.observed import Record
 from ..system.changes import Changes, File
@@ -61,7 +62,7 @@ def _converge(config: UpgradeConfig, state: State, changes: Changes) -> None:
     if not config.is_due:
         if ends:
             description = "renew the control plane's certificates"
-            changes.do(description, lambda: renewal.renew(ends, record, config.timeout), restarts=components)
+            changes.do(description, lambda: renewal.renew(ends, record, config.timeout), restarts=renewal.RESTARTED)
         return
     patches = patch_files.digests_in(config.patch_directory)
     manifests.keep_edits(components, record.get("manifests", {}), changes)
@@ -91,7 +92,8 @@ def _upgrade(record: Record, components: Sequence[str], config: UpgradeConfig) -
         arguments.append(f"--ignore-preflight-errors={','.join(config.ignore_preflight_errors)}")
     began, pods = time.time(), {part: static_pods.running(part, record["name"]) for part in components}
     try:
-        command.kubeadm(arguments, [], timeout * (len(manifests.COMPONENTS) + 2))
+        with replacement.hurried(record) if components else contextlib.nullcontext():
+            command.kubeadm(arguments, [], timeout * (len(manifests.COMPONENTS) + 2))
     except command.KubeadmFailed as error:
         raise KubeError(diagnosis.explain_upgrade(error, record["name"], pods, began)) from None
 

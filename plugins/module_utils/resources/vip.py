@@ -6,6 +6,7 @@ Its files are apart from any keepalived that the host already runs.
 from __future__ import annotations
 
 import contextlib
+import re
 import socket
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -81,7 +82,8 @@ class VirtualIp(Resource[VirtualIpConfig]):
         settings = node.spec.settings
         if not holds_vip(node.spec):
             return None
-        return VirtualIpConfig(render(node.spec), str(settings.api_vip), settings.api_port, settings.service_timeout)
+        files = render(node.spec, node.former_vip)
+        return VirtualIpConfig(files, str(settings.api_vip), settings.api_port, settings.service_timeout)
 
     def converge(self, config: VirtualIpConfig, changes: Changes) -> None:
         wanted = service.Service(
@@ -95,14 +97,23 @@ def holds_vip(spec: NodeSpec) -> bool:
     return spec.control_plane and spec.settings.api_vip is not None
 
 
-def render(spec: NodeSpec) -> list[File]:
+def router_id(spec: NodeSpec) -> int:
+    return spec.settings.api_vip_router_id or int(ip_address(str(spec.settings.api_vip))) % 255 + 1
+
+
+def instance_of(address: str, config: str) -> str:
+    """Return the part of keepalived's configuration that holds an address, under a name for a former one."""
+    bodies = re.findall(r"(?ms)^vrrp_instance \w+ (\{.*?^\}\n)", config)
+    return next((f"vrrp_instance former {body}" for body in bodies if f" {address}/" in body), "")
+
+
+def render(spec: NodeSpec, former: str = "") -> list[File]:
     """The address goes to a host whose API server is ready, else to one where it listens, else to any.
 
     Among equals it stays where it is. A host with no API server keeps out altogether while another answers at the
     address, so that it does no harm where it cannot hear the holder's advertisements.
     """
     vip, port = ip_address(str(spec.settings.api_vip)), spec.settings.api_port
-    router_id = spec.settings.api_vip_router_id or int(vip) % 255 + 1
     # Deprecated, so that the host's own connections never take it as their source.
     address = f"{vip}/128 preferred_lft 0" if vip.version == 6 else f"{vip}/32"
     config = f"""{HEADER}\
@@ -116,7 +127,7 @@ vrrp_instance kubernetes_api {{
   state BACKUP
   priority 50
   interface {spec.interface}
-  virtual_router_id {router_id}
+  virtual_router_id {router_id(spec)}
   advert_int 1
   virtual_ipaddress {{
     {address}
@@ -131,7 +142,7 @@ vrrp_instance kubernetes_api {{
     values = {"address": vip, "port": port, "own": host_port(spec.ips[0], port), "shared": host_port(str(vip), port)}
     assignments = "".join(f"{name}='{value}'\n" for name, value in values.items())
     return [
-        File(paths.KEEPALIVED_CONFIG, config),
+        File(paths.KEEPALIVED_CONFIG, config + former),
         File(CHECK, f"#!/bin/sh\n{HEADER}{assignments}{_CHECK}", 0o755),
         File(UNIT, _UNIT),
     ]

@@ -27,11 +27,20 @@ def which(program: str) -> str | None:
     return shutil.which(program, path=_path())
 
 
+def _environment(added: Mapping[str, str] | None = None) -> dict[str, str]:
+    return {**os.environ, "PATH": _path(), "LC_ALL": "C", **(added or {})}
+
+
+def start(argv: Sequence[str], log: str) -> subprocess.Popen[bytes]:
+    """Start a program whose output goes to a file. The caller ends it."""
+    with open(log, "wb") as output:
+        return subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=_environment())
+
+
 def attempt(
     argv: Sequence[str], timeout: float = 30, stdin: str = "", env: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[str]:
     """Run a program. One that cannot start has status 127, one that overruns has 124."""
-    environment = {**os.environ, "PATH": _path(), "LC_ALL": "C", **(env or {})}
     try:
         return subprocess.run(
             argv,
@@ -40,7 +49,7 @@ def attempt(
             encoding="utf-8",
             errors="replace",
             timeout=timeout,
-            env=environment,
+            env=_environment(env),
             check=False,
         )
     except subprocess.TimeoutExpired as error:

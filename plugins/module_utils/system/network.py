@@ -61,8 +61,8 @@ def routes(*selector: str) -> list[Route]:
     ]
 
 
-def listeners(ports: list[int]) -> dict[str, str]:
-    """Return the program that listens on each of these TCP ports, for those in use."""
+def _listening(ports: list[int]) -> dict[str, str]:
+    """Return the port of each socket."""
     sockets = {}
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         for line in (read_text(table) or "").splitlines()[1:]:
@@ -70,6 +70,16 @@ def listeners(ports: list[int]) -> dict[str, str]:
             port = int(columns[1].rpartition(":")[2], 16)
             if columns[3] == _LISTENING and port in ports:
                 sockets[f"socket:[{columns[9]}]"] = str(port)
+    return sockets
+
+
+def is_listening(port: int) -> bool:
+    return bool(_listening([port]))
+
+
+def listeners(ports: list[int]) -> dict[str, str]:
+    """Return the program that listens on each of these TCP ports, for those in use."""
+    sockets = _listening(ports)
     found = dict.fromkeys(sockets.values(), "an unknown program")
     for handle in glob.iglob("/proc/[0-9]*/fd/*") if sockets else ():
         with contextlib.suppress(OSError, KeyError):

@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from importlib.util import resolve_name
 
+from .changes import Changes
 from .files import replacing
 
 _ROOT = __name__.rsplit(".", 2)[0]
@@ -53,12 +54,17 @@ def _imports(importer: str, source: str) -> Iterator[str]:
             yield origin
 
 
-def is_installed(path: str, content: bytes) -> bool:
+def put(path: str, content: bytes | None, changes: Changes) -> None:
+    """Write or remove a file that only root reads, and that no diff shows."""
     try:
         with open(path, "rb") as stream:
-            return stream.read() == content
+            present = stream.read()
     except FileNotFoundError:
-        return False
+        present = None
+    if content is None and present is not None:
+        changes.do(f"remove {path}", lambda: os.unlink(path), path)
+    elif content is not None and content != present:
+        changes.do(f"install {path}", lambda: install(path, content), path)
 
 
 def install(path: str, content: bytes) -> None:

@@ -17,6 +17,10 @@ from .files import read_text, write_text
 
 FORMAT = 1
 ENROLMENT = "enrolment"
+# Of a control plane whose files were set aside, until it is a node again.
+REBUILD = "rebuild"
+# The endpoints that runs have moved the node to, and the names of those that it has left.
+MOVED, FORMER = "moved-to", "former-endpoints"
 _LOCK = "/run/baremetal-kube.lock"
 _LOCK_WAIT = 600
 
@@ -75,16 +79,22 @@ def exclusive(check_mode: bool) -> Iterator[State]:
     if check_mode:
         yield State()
         return
-    handle = os.open(_LOCK, os.O_CREAT | os.O_RDWR, 0o600)
+    with locked(_LOCK, "another run to finish its step on this host"):
+        yield State()
+
+
+@contextlib.contextmanager
+def locked(path: str, awaited: str) -> Iterator[None]:
+    handle = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
 
     def take() -> None:
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise NotYet(f"{_LOCK} is held") from None
+            raise NotYet(f"{path} is held") from None
 
     try:
-        poll(take, "another run to finish its step on this host", Deadline(_LOCK_WAIT))
-        yield State()
+        poll(take, awaited, Deadline(_LOCK_WAIT))
+        yield
     finally:
         os.close(handle)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import time
 from dataclasses import dataclass
+from datetime import datetime, timezone
 
+from ..errors import KubeError
 from .commands import attempt, run, tail
 
 _PROPERTIES = "ActiveState,SubState,UnitFileState,MainPID,NRestarts,DropInPaths,ExecMainStartTimestampMonotonic"
@@ -69,6 +72,16 @@ def last_words(log: str, name: str) -> str:
         if "process" not in line or not line.startswith(f"{name}.service:")
     ]
     return tail("\n".join(own))
+
+
+def elapses(schedule: str, after: float) -> list[float]:
+    """Return the next two times of a systemd calendar."""
+    done = attempt(["systemd-analyze", "calendar", "--iterations=2", f"--base-time=@{int(after)}", "--", schedule])
+    if done.returncode:
+        raise KubeError(f"{schedule!r} is not a systemd calendar, such as daily or *-*-* 00/6:00.")
+    # On a host in another zone, each time has a second line.
+    found = re.findall(r"(?m)^ *(?:Next elapse|Iter\S* #2|\(in UTC\)): \w+ (\S+ \S+) UTC$", done.stdout)
+    return sorted({datetime.fromisoformat(text).replace(tzinfo=timezone.utc).timestamp() for text in found})
 
 
 def command_line(pid: int) -> list[str]:

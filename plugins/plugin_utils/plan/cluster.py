@@ -10,6 +10,7 @@ from ...module_utils.errors import KubeError
 from ...module_utils.findings import Findings
 from ...module_utils.kubeadm.enrolment import DONE, INIT, STARTED
 from ...module_utils.model.observed import Enrolment, LiveCluster
+from ...module_utils.system.network import host_port
 from ...module_utils.versions import Version, reported_version
 from ..documents import yaml_text
 from ..render.kubeadm import CLUSTER, Document, of_kind
@@ -43,6 +44,12 @@ class Cluster:
     is_down: bool = False
     # The hashes of the control planes' CA, which they have even while the cluster is down.
     ca_hashes: list[str] = field(default_factory=list)
+    # Where api_host's own API server listens.
+    api_address: str | None = None
+    # The cluster as its backup has it, in a restore.
+    restored: LiveCluster | None = None
+    # The endpoint that the control planes' variables ask for, if the live cluster has another.
+    moving_to: str | None = None
 
     @property
     def has_admin(self) -> bool:
@@ -56,6 +63,8 @@ class Survey:
     cluster: Cluster
     # Those that are no host's own.
     problems: list[str]
+    # Whether the API is down, and a control plane of the run has certificates that have expired.
+    is_asleep: bool = False
 
 
 def is_member(enrolment: Enrolment) -> bool:
@@ -86,6 +95,8 @@ def survey(
     repairable = [host for host in members if host in in_play and "admin_error" in enrolments[host]]
     if repairable and not cluster.has_admin:
         cluster.api_host, cluster.is_down = repairable[0], True
+    if cluster.api_host and (record := enrolments[cluster.api_host]["record"]):
+        cluster.api_address = host_port(record["address"], record["port"])
     return cluster
 
 
@@ -109,7 +120,8 @@ def _found(
     enrolments: Mapping[str, Enrolment],
     through_kubeconfig: LiveCluster | None,
 ) -> Cluster:
-    healthy = next((host for host in control_planes if "administered" in enrolments.get(host, ())), None)
+    administering = [host for host in control_planes if "administered" in enrolments.get(host, ())]
+    healthy = min(administering, key=lambda host: enrolments[host].get("api_is_down", False), default=None)
     if live := through_kubeconfig or (enrolments[healthy]["administered"] if healthy else None):
         record = enrolments[healthy]["record"] if healthy else None
         parts = record.get("parts") if record else None
@@ -162,11 +174,13 @@ class ClusterView:
     version: Version | None
     server: str | None
     ca_hashes: tuple[str, ...]
+    # That of cluster-info, which a cluster has even if its configuration names none.
+    published_endpoint: str | None = None
 
 
 def known_to(cluster: Cluster, enrolment: Enrolment, findings: Findings) -> ClusterView:
     """Ask the cluster's administrator, else the host's own credential, else what the host last applied."""
-    live: LiveCluster = {} if cluster.init_host else cluster.live or enrolment.get("cluster") or {}
+    live: LiveCluster = (cluster.restored if cluster.init_host else cluster.live or enrolment.get("cluster")) or {}
     text = live.get("configuration") or (enrolment["stored_configuration"] if is_member(enrolment) else "")
     configuration: Document = {}
     with findings.about("The cluster's kubeadm-config"):
@@ -175,5 +189,5 @@ def known_to(cluster: Cluster, enrolment: Enrolment, findings: Findings) -> Clus
         version = reported_version(live["version"])
     except (KeyError, KubeError):
         version = None
-    server = live["server"].removeprefix("https://") if live else None
-    return ClusterView(configuration, version, server, tuple(live.get("ca_hashes", ())))
+    server = live.get("server", "").removeprefix("https://") or None
+    return ClusterView(configuration, version, server, tuple(live.get("ca_hashes", ())), live.get("published_endpoint"))

@@ -5,16 +5,18 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
+from ...module_utils.backup.store import Policy
 from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm.manifests import COMPONENTS, path
 from ...module_utils.model.change import Finding
 from ...module_utils.model.observed import ControlPlaneQuestions
+from ...module_utils.resources import balancer, vip
 from ..documents import yaml_text
 from ..documents.values import lookup
 from ..render import kubeadm_patches
 from ..render.kubeadm_documents import KubeadmDocuments
-from ..settings.variables import Settings
-from . import flag_files, manifests, membership, patch_directory, subnets, upgrading
+from ..settings.variables import BACKUP_SCHEDULE, Settings
+from . import endpoint, flag_files, manifests, membership, patch_directory, subnets, upgrading
 from .resolve import Resolved
 from .run import Run
 
@@ -38,7 +40,22 @@ def questions(settings: Settings) -> ControlPlaneQuestions:
             {found for text in texts if text.startswith("/") for found in (text, *flag_files.paths_in(text))}
         ),
         "patch_directories": sorted({name for name in directories if isinstance(name, str) and name.startswith("/")}),
+        "renew_days": settings.certificate_renew_days,
+        "backup_schedule": None if settings.backup_schedule in (BACKUP_SCHEDULE, "never") else settings.backup_schedule,
     }
+
+
+def backup_policy(settings: Settings) -> Policy:
+    more = questions(settings)["patch_directories"]
+    return Policy(settings.backup_directory, settings.backup_keep, more, settings.backup_passphrase)
+
+
+def former_vip(node: Resolved) -> str:
+    """Return keepalived's instance for the endpoint that the cluster is leaving, if that is another virtual IP."""
+    former, own = node.former_endpoint, node.spec.settings.api_vip
+    if not (former and own) or endpoint.host_of(former) == own:
+        return ""
+    return vip.instance_of(endpoint.host_of(former), node.host["static_pods"].get("keepalived", ""))
 
 
 def problems(node: Resolved, documents: KubeadmDocuments, run: Run) -> Iterator[str]:
@@ -47,6 +64,12 @@ def problems(node: Resolved, documents: KubeadmDocuments, run: Run) -> Iterator[
         yield from subnets.size_problems(spec, documents.cluster, len(run.inventory))
     if spec.settings.proxy_mode == "nftables" and not spec.row.has_nftables_proxy:
         yield f"kube_proxy_mode: the kube-proxy of {spec.version} has no stable nftables mode. Use iptables."
+    if error := node.host["static_pods"].get("schedule_error"):
+        yield f"kube_backup_schedule: {error}"
+    if spec.endpoint == endpoint.BALANCER and spec.settings.api_port == balancer.PORT:
+        yield f"kube_api_port: {balancer.PORT} is the local balancer's port. Choose another."
+    if (former := former_vip(node)) and f"virtual_router_id {vip.router_id(spec)}\n" in former:
+        yield f"kube_api_vip_router_id: {vip.router_id(spec)} is the present virtual IP's. Give the new one another."
     changed = membership.changed_parts(node, documents) if node.is_member else COMPONENTS
     yield from patch_directory.problems(node, documents)
     yield from flag_files.problems(node, documents, changed)
@@ -54,6 +77,8 @@ def problems(node: Resolved, documents: KubeadmDocuments, run: Run) -> Iterator[
         is_upgraded = run.flow == "upgrade" and upgrading.is_due(node, run.flow)
         if changed and not (is_upgraded or upgrading.must_finish(node)) and (state := upgrading.unfinished(node)):
             yield f"The changed settings of {', '.join(changed)} would also change the version. {state}"
+        if is_upgraded or "etcd" in changed:
+            yield from upgrading.etcd_problems(node, lookup(documents.cluster, "etcd", "local", "imageTag"))
         yield from manifests.problems(node, documents, COMPONENTS if is_upgraded else changed)
 
 

@@ -10,14 +10,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils import paths, versions
+from ...module_utils.backup.store import Policy
 from ...module_utils.binaries.chunks import ChunkedFile
 from ...module_utils.containerd.record import Record
 from ...module_utils.findings import Findings
 from ...module_utils.kubeadm.enrolment import ISSUED
 from ...module_utils.kubelet import envfile
+from ...module_utils.model.observed import Place
+from ...module_utils.resources.balancer import BalancerConfig
 from ...module_utils.resources.binaries import BinariesConfig
 from ...module_utils.resources.containerd import ContainerdConfig
 from ...module_utils.resources.control_plane import ControlPlaneConfig
+from ...module_utils.resources.endpoint import EndpointConfig, EndpointNameConfig
 from ...module_utils.resources.host import HostConfig
 from ...module_utils.resources.images import ImagesConfig
 from ...module_utils.resources.kubelet import KubeletConfig
@@ -25,6 +29,7 @@ from ...module_utils.resources.resource import Resource
 from ...module_utils.resources.steps import Configs
 from ...module_utils.resources.upgrade import UpgradeConfig
 from ...module_utils.system.changes import File
+from ...module_utils.system.network import host_port
 from ...module_utils.system.state import digest
 from ..bundle.check import Verified
 from ..documents import toml_text
@@ -33,10 +38,10 @@ from ..render import containerd as containerd_files
 from ..render import host, kubelet
 from ..render.artifacts import artifacts
 from ..render.containerd_layout import Layout
-from ..render.kubeadm import INIT, Credentials
+from ..render.kubeadm import INIT, Credentials, Document
 from ..render.kubeadm_documents import KubeadmDocuments, new_token
 from ..spec import NodeSpec
-from . import containerd, kubelet_places, membership, trial, upgrading
+from . import containerd, control_plane, endpoint, kubelet_places, membership, trial, upgrading
 from .resolve import Resolved
 from .summary import NodePlan
 
@@ -54,6 +59,8 @@ class Desired:
     # Whether this is for the inspection that comes before any change.
     is_inspection: bool = False
     is_in_turn: bool = False
+    # Whether every node has left the former endpoint by now.
+    has_moved: bool = False
     routes_only: bool = False
     # Whether a kubelet that gets issued certificates in this run has them by now.
     has_certificates: bool = False
@@ -189,7 +196,7 @@ class Desired:
             version=plan.version,
             is_due=plan.upgrade,
             record=membership.record(node, self.documents),
-            certificates=upgrading.certificates_to_renew(node) if plan.renew_certificates else [],
+            certificates=upgrading.certificates_to_renew(node, self.flow),
             patch_directory=self.documents.patch_directory,
             ignore_preflight_errors=self.spec.settings.kubeadm_ignore_preflight_errors,
             # With other settings changed too, the resource that applies them stores the file.
@@ -204,11 +211,54 @@ class Desired:
             planned=self.plan.reconfigure,
             version=self.plan.version,
             patch_directory=documents.patch_directory,
-            # kubeadm wants a token here, and no phase that runs creates it.
-            documents=documents.for_kubeadm(Credentials(new_token(), None), INIT),
+            documents=self.for_phases(),
             to_validate=documents.for_validation(),
             stored=self._applied_configuration(),
             timeout=self.spec.settings.control_plane_timeout,
+        )
+
+    def for_phases(self) -> list[Document]:
+        """kubeadm wants a token in them, and no phase that runs creates it."""
+        return self.documents.for_kubeadm(Credentials(new_token(), None), INIT)
+
+    def backup_policy(self) -> Policy:
+        return control_plane.backup_policy(self.spec.settings)
+
+    @property
+    def former_vip(self) -> str:
+        return "" if self.has_moved else control_plane.former_vip(self.node)
+
+    def endpoint_name(self) -> EndpointNameConfig | None:
+        spec, former = self.spec, self.node.former_endpoint
+        if not (former and spec.control_plane and self.plan.is_member):
+            return None
+        place = Place(name=spec.name, address=spec.ips[0], port=spec.settings.api_port)
+        timeout = spec.settings.control_plane_timeout
+        return EndpointNameConfig(spec.endpoint_host, endpoint.host_of(former), place, self.for_phases(), timeout)
+
+    def endpoint(self) -> EndpointConfig | None:
+        """Issued certificates come with a kubeconfig of their own."""
+        node, spec = self.node, self.spec
+        wanted = node.cluster.moving_to or endpoint.in_use(node.known, spec.settings)
+        is_due = (node.cluster.moving_to or node.enrolment.get("was_moved")) and node.is_member and not spec.issued
+        # A host's own copy of the configuration may be behind the cluster's.
+        if not (wanted and is_due and self.flow and node.known.version):
+            return None
+        own = self.plan.own_endpoint if spec.control_plane else None
+        return EndpointConfig(wanted, node.former_endpoint, own, spec.settings.service_timeout)
+
+    def balancer(self) -> BalancerConfig | None:
+        cluster, settings = self.node.cluster, self.spec.settings
+        if self.spec.endpoint != endpoint.BALANCER:
+            return None
+        through = cluster.api_address or cluster.first_endpoint
+        port = int(through.rpartition(":")[2]) if through else settings.api_port
+        nodes = cluster.live.get("nodes", {}).values() if through else ()
+        known = [host_port(ip, port) for node in nodes if node["control_plane"] for ip in node["ips"][:1]]
+        first = [found for found in (endpoint.given(settings), cluster.live.get("server")) if found]
+        first = [found.removeprefix("https://") for found in first if endpoint.BALANCER not in found]
+        return BalancerConfig(
+            known or list(filter(None, [cluster.first_endpoint])), first[:1], settings.service_timeout
         )
 
     def _applied_configuration(self) -> File:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ...module_utils.clients.client import Json
 from ...module_utils.cluster import metadata
 from ...module_utils.cluster.cordon import UNTRIED
-from ...module_utils.model.change import Change, Key
+from ...module_utils.model.change import Change, Health, Key
 from ...module_utils.names import Taint
 from ...module_utils.resources.order import ORDER
 from ...module_utils.resources.steps import Inspection
@@ -39,6 +39,7 @@ class Drift:
     drain: str | None = None
     terms: Terms | None = None
     needs_trial: bool = True
+    health: Health = field(default_factory=Health)
 
     @property
     def in_turn(self) -> list[Change]:
@@ -88,6 +89,7 @@ def judge(node: Resolved, plan: NodePlan, found: Inspection, redact: Callable[[s
         # With no API server there is nothing to drain through.
         drain=None if plan.is_broken and node.cluster.is_down else drain,
         terms=terms,
+        health=found.health,
         needs_trial=record.get("untried", False) or plan.is_broken or not has_network,
     )
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from ...module_utils import paths
 from ...module_utils.host import distribution
 from ...module_utils.model.observed import HostQuestions
+from ...module_utils.resources import balancer
 from ..render import host as host_needs
 from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import Settings
@@ -44,6 +45,9 @@ def unknown_distribution(node: Resolved) -> str | None:
 def ports(node: Resolved) -> Iterator[str]:
     if not node.is_member and not node.enrolment["record"]:
         for port, program in node.host["listeners"].items():
+            # An interrupted run may have started it.
+            if port == str(balancer.PORT) and program.startswith("haproxy "):
+                continue
             yield f"Port {port} is in use by {program}, and Kubernetes needs it. Stop that program."
 
 

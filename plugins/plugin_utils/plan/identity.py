@@ -8,7 +8,8 @@ from datetime import datetime, timedelta, timezone
 from ...module_utils.identity.credentials import CLIENT, SERVING
 from .. import certificates, signing
 from ..settings.variables import Settings
-from .resolve import Resolved, given_endpoint
+from . import endpoint
+from .resolve import Resolved
 
 # The longest common name that X.509 allows, less "system:node:".
 _LONGEST_NAME = 52
@@ -61,7 +62,7 @@ def problems(node: Resolved) -> Iterator[str]:
             yield "kube_signing_ca_cert cannot be the CA of a cluster that is yet to be made. Unset it for now."
         elif node.cluster.live and not wanted_ca_hashes(node) & set(node.known.ca_hashes):
             yield f"kube_signing_ca_cert is not the CA of the cluster at {node.known.server}."
-        needed = (given_endpoint(settings), settings.version, settings.pod_subnets, settings.service_subnets)
+        needed = (endpoint.given(settings), settings.version, settings.pod_subnets, settings.service_subnets)
         if not node.known.configuration and not node.cluster.init_host and not all(needed):
             yield (
                 "No control plane tells this host about the cluster. Give kube_api_kubeconfig, or all of "

@@ -43,10 +43,8 @@ def _is_address(text: str) -> bool:
 
 def joined_as(enrolment: Enrolment) -> str | None:
     """The name of the Node that the machine is, or began to become."""
-    name: str | None = (enrolment["record"] or {}).get("name") or (
-        enrolment.get("name") if enrolment["traces"] else None
-    )
-    return name
+    known = enrolment["record"] or enrolment["rebuild"]
+    return known["name"] if known else enrolment.get("name") if enrolment["traces"] else None
 
 
 def whose(enrolment: Enrolment) -> str:

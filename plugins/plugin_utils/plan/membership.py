@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...module_utils import versions
+from ...module_utils import paths, versions
 from ...module_utils.kubeadm.enrolment import INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE
 from ...module_utils.model.observed import Record
 from ...module_utils.versions import dotted
@@ -39,6 +39,12 @@ def step(node: Resolved) -> str | None:
     if not node.is_member or (node.spec.issued and identity.reissue_reason(node)):
         return action(node)
     return None if node.enrolment.get("node") and not manifests.awaits_record(node) else VERIFY
+
+
+def etcd_directory(documents: KubeadmDocuments) -> str | None:
+    if lookup(documents.cluster, "etcd", "external"):
+        return None
+    return str(lookup(documents.cluster, "etcd", "local", "dataDir") or paths.ETCD_DIR)
 
 
 def record(node: Resolved, documents: KubeadmDocuments) -> Record:
@@ -109,12 +115,7 @@ def stranger_problems(node: Resolved, claim: machine.Claim) -> Iterator[str]:
 
 
 def member_problems(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
-    enrolment, spec, stored = node.enrolment, node.spec, node.enrolment["record"]
-    if "expired" in enrolment and not spec.issued:
-        yield (
-            f"The kubelet's certificate expired on {enrolment['expired']}, so this host is no longer a node. "
-            "Reset it with the playbook baremetal.kube.reset, then run again to rejoin."
-        )
+    spec, stored = node.spec, node.enrolment["record"]
     if not stored:
         return
     yield from kubelet_health.problems(node, documents)
@@ -131,7 +132,7 @@ def member_problems(node: Resolved, documents: KubeadmDocuments) -> Iterator[str
 
 
 def _live_changes(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
-    stored, spec, live = node.enrolment["record"] or {}, node.spec, node.known.configuration
+    stored, spec = node.enrolment["record"] or {}, node.spec
     if (stored["address"], stored["port"]) != (spec.ips[0], spec.settings.api_port):
         yield (
             f"This control plane serves on {stored['address']} port {stored['port']}, and cannot move to "
@@ -142,6 +143,11 @@ def _live_changes(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
     if ("etcd" in stored["parts"]) != ("etcd" in documents.parts):
         yield "kube_etcd_external cannot be set or unset in a live cluster: etcd's data would have to move."
         return
+    yield from fixed_settings(node, documents)
+
+
+def fixed_settings(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
+    live = node.known.configuration
     for path, (default, reason) in _FIXED.items() if live else ():
         before, after = lookup(live, *path) or default, lookup(documents.cluster, *path) or default
         if before != after:

@@ -18,6 +18,7 @@ from . import (
     kubelet,
     membership,
     pod_network,
+    restoring,
     shared,
     upgrading,
 )
@@ -58,11 +59,17 @@ def _checks(node: Resolved, documents: KubeadmDocuments, run: Run) -> Iterator[I
         adopts = adoption.is_foreign(node) and adoption.is_wanted(node) and run.flow
         yield adoption.problems(node, documents) if adopts else membership.foreign_state(node)
         yield upgrading.problems(node) if run.flow == "upgrade" else membership.versions_fit(node)
+        if run.flow == "rotate":
+            yield upgrading.rotation_problems(node)
         if not run.flow:
             yield _unguarded(node)
     yield shared.problems(node, documents, run)
     if node.is_member and roles - {"host"}:
         yield membership.member_problems(node, documents)
+        yield _expired(node, run)
+    if node.cluster.restored:
+        yield membership.fixed_settings(node, documents)
+        yield restoring.encryption_problems(node.known.configuration, documents.cluster)
     if "kubeadm" in roles:
         if not node.is_member:
             yield membership.newcomer_problems(node, documents, node.cluster.api_host in run.hosts)
@@ -82,3 +89,11 @@ def _unguarded(node: Resolved) -> Iterator[str]:
     if guard and not guard["restored"]:
         state = "was interrupted" if owner.is_dead(guard["owner"]) else "is under way"
         yield f"A change by the run {guard['owner']} {state} on this node. Let the bootstrap playbook finish it."
+
+
+def _expired(node: Resolved, run: Run) -> Iterator[str]:
+    if "expired" in node.enrolment and not node.spec.issued and not (run.flow and node.cluster.api_host):
+        yield (
+            f"The kubelet's certificate expired on {node.enrolment['expired']}. The playbooks bootstrap and join "
+            "replace it, if they reach a control plane by SSH. Or reset this host, and join it again."
+        )

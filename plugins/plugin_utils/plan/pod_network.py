@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils.cluster import node_readers
+from .endpoint import BALANCER
 from .resolve import Resolved
 
 OTHER_WAYS = "If something else routes between the nodes' pods, set kube_trial_skip: peers, or kube_cni: external."
@@ -38,7 +39,9 @@ def needs_peers(node: Resolved) -> bool:
 
 def problems(node: Resolved) -> Iterator[str]:
     can_grant = node.cluster.live.get("shares_nodes") is False
-    if needs_peers(node) and node.enrolment.get("may_list_nodes") is False and not can_grant:
+    if node.spec.endpoint == BALANCER and node.enrolment.get("may_list_nodes") is False and not can_grant:
+        yield f"The local balancer follows the Nodes, which nodes may not list. Run {node_readers.BY_HAND}."
+    elif needs_peers(node) and node.enrolment.get("may_list_nodes") is False and not can_grant:
         yield (
             "Nodes of this cluster may not list each other, and so cannot route to each other's pods. Give "
             f"kube_api_kubeconfig, or have an administrator run {node_readers.BY_HAND}. {OTHER_WAYS}"

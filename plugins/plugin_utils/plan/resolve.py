@@ -10,15 +10,12 @@ from ...module_utils.findings import Findings
 from ...module_utils.kubeadm.enrolment import INIT, JOIN
 from ...module_utils.model.observed import Address, Enrolment, HostFacts, Observed
 from ...module_utils.names import family_of
-from ...module_utils.system.network import host_port
-from ...module_utils.unknown import UNKNOWN
 from ...module_utils.versions import Version
 from ..documents.values import lookup
-from ..settings import parsers
 from ..settings.structures import ARCHITECTURES
 from ..settings.variables import Settings
 from ..spec import NodeSpec
-from . import addresses, machine, resolver, subnets
+from . import addresses, endpoint, machine, resolver, subnets
 from .cluster import CONTROL_PLANES, WORKERS, Cluster, ClusterView, is_member, known_to
 from .version import installed_version, wanted_version
 
@@ -54,6 +51,22 @@ class Resolved:
         )
 
     @property
+    def is_rebuilt(self) -> bool:
+        """Whether this is a control plane whose files are set aside, so that it can enrol anew."""
+        return bool(self.enrolment["rebuild"] and not self.enrolment["record"])
+
+    @property
+    def has_expired(self) -> bool:
+        """Whether a certificate has ended that no turn replaces."""
+        is_kubelets = "expired" in self.enrolment and not self.spec.issued
+        return self.is_member and bool(is_kubelets or self.host["static_pods"].get("expired"))
+
+    @property
+    def former_endpoint(self) -> str | None:
+        """While the cluster moves to another."""
+        return endpoint.in_use(self.known, self.spec.settings) if self.cluster.moving_to else None
+
+    @property
     def containerd_files(self) -> dict[str, str]:
         """The host's config.toml and its saved original, where they exist."""
         return {path: text for path, text in self.host["containerd_files"].items() if text is not None}
@@ -61,13 +74,6 @@ class Resolved:
     @property
     def installed_version(self) -> Version | None:
         return installed_version(self.enrolment)
-
-
-def given_endpoint(settings: Settings) -> str | None:
-    if settings.api_endpoint:
-        host, port = settings.api_endpoint
-        return host_port(host, port or settings.api_port)
-    return host_port(settings.api_vip, settings.api_port) if settings.api_vip else None
 
 
 def resolve(
@@ -118,7 +124,7 @@ def resolve(
         ips=[address["ip"] for address in chosen],
         pod_subnets=pods,
         service_subnets=services,
-        endpoint=_endpoint(settings, known, cluster, CONTROL_PLANES in groups, findings),
+        endpoint=endpoint.of_node(settings, known, cluster, CONTROL_PLANES in groups, findings),
         first=first,
         dns_domain=lookup(known.configuration, "networking", "dnsDomain"),
         allocates_pod_cidrs=not known.configuration or bool(lookup(known.configuration, "networking", "podSubnet")),
@@ -129,17 +135,3 @@ def resolve(
         kernel_ra_interfaces=host["kernel_ra_interfaces"],
     )
     return Resolved(spec, host, enrolment, cluster, known, sources, host_name)
-
-
-def _endpoint(settings: Settings, known: ClusterView, cluster: Cluster, control_plane: bool, findings: Findings) -> str:
-    given, in_use = given_endpoint(settings), known.configuration.get("controlPlaneEndpoint")
-    if in_use:
-        host, port = parsers.endpoint(in_use)
-        in_use = host_port(host, port or settings.api_port)
-    # A worker may reach the same cluster by another name.
-    if control_plane and given and in_use and given != in_use:
-        findings.problem(
-            f"kube_api_endpoint or kube_api_vip: {given} is not the cluster's {in_use}. The endpoint of a live "
-            "cluster cannot change, because every node's kubeconfig holds it."
-        )
-    return given or in_use or known.server or cluster.first_endpoint or f"{UNKNOWN}:{settings.api_port}"

@@ -41,7 +41,7 @@ def schedule(
         raise Refused("This run", found)
     upgrades = [node for node in nodes.values() if node.control_plane and node.upgrade]
     return Schedule(
-        batches=batches(nodes, changing, batch_size(settings.rollout_batch, workers)),
+        batches=batches(nodes, changing, batch_size(settings.rollout_batch, workers), bool(cluster.moving_to)),
         drains=[drift.terms for drift in drifts.values() if drift.drain and drift.terms and not cluster.is_down],
         snapshot=f"before-v{upgrades[0].version}" if upgrades and not settings.etcd_external else None,
         without_api=repairs[:-1] if cluster.is_down else [],
@@ -62,8 +62,10 @@ def batch_size(setting: str, workers: int) -> int:
     return max(1, math.floor(workers * int(setting[:-1]) / 100) if setting.endswith("%") else int(setting))
 
 
-def batches(nodes: Mapping[str, NodePlan], changing: Sequence[str], size: int) -> list[list[str]]:
-    """A worker is the cheaper canary, but no kubelet may be newer than a control plane.
+def batches(
+    nodes: Mapping[str, NodePlan], changing: Sequence[str], size: int, is_move: bool = False
+) -> list[list[str]]:
+    """A worker is the cheaper canary, but no kubelet may be newer than a control plane, and those serve a new endpoint.
 
     Broken control planes go before all, as the others' turns need an API server and a quorum.
     """
@@ -73,4 +75,4 @@ def batches(nodes: Mapping[str, NodePlan], changing: Sequence[str], size: int) -
     canary = [workers[:1]] if workers else []
     rest = [workers[start : start + size] for start in range(1, len(workers), size)]
     is_upgrade = any(nodes[host].upgrade for host in changing)
-    return broken + (control_planes + canary if is_upgrade else canary + control_planes) + rest
+    return broken + (control_planes + canary if is_upgrade or is_move else canary + control_planes) + rest

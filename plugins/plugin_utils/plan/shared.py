@@ -21,6 +21,7 @@ _OF_CONTROL_PLANES = (
     "runtime_config",
     "api_cert_sans",
     "api_vip_router_id",
+    "api_local_balancer",
     "etcd_external",
     # A run reads these once, from its first host.
     "api_kubeconfig",

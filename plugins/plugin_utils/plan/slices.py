@@ -12,6 +12,9 @@ _WHY_WHOLE = {
     "bootstrap": "a slice with a blank control plane would make a second cluster",
     "upgrade": "the control planes go first, and one at a time",
     "reset": "it checks that the rest of the cluster can do without the hosts",
+    "restore": "every control plane must stop",
+    "recover": "it compares all members of etcd",
+    "rotate": "the control planes go one at a time",
     "bundle": "it collects what every host needs",
     "kubeadm": "a slice with a blank control plane would make a second cluster",
 }

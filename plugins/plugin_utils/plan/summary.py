@@ -16,10 +16,10 @@ from ..bundle import needs
 from ..bundle.needs import Needs
 from ..render import kubelet
 from ..render.kubeadm_documents import KubeadmDocuments
-from . import adoption, control_plane, links, membership, pod_network, shared, upgrading
+from . import adoption, control_plane, endpoint, links, membership, pod_network, shared, upgrading
 from .containerd import containerd_config
 from .kubelet import envfile_options
-from .resolve import Resolved, given_endpoint
+from .resolve import Resolved
 
 # An agent lifts these once the node is set up. Setting them again would evict its pods.
 _STARTUP_TAINTS = ("node.cilium.io/agent-not-ready", "node.cloudprovider.kubernetes.io/uninitialized")
@@ -58,6 +58,8 @@ class NodePlan:
     is_member: bool
     is_foreign: bool
     is_broken: bool
+    is_rebuilt: bool
+    has_expired: bool
     lost_its_state: bool
     lost_its_node: bool
     ca_hashes: list[str]
@@ -83,6 +85,11 @@ class NodePlan:
     envfile: dict[str, Any]
     cni: PodNetworkPlan
     bundle: Needs | None
+
+    @property
+    def reads_nodes(self) -> bool:
+        """Whether a unit of it follows the other Nodes."""
+        return self.cni.mode == "bridge" or self.endpoint == endpoint.BALANCER
 
     @property
     def is_managed(self) -> bool:
@@ -116,6 +123,8 @@ def summarise(node: Resolved, documents: KubeadmDocuments, flow: str | None) -> 
         is_member=node.is_member,
         is_foreign=is_foreign,
         is_broken=node.is_broken,
+        is_rebuilt=node.is_rebuilt,
+        has_expired=node.has_expired,
         lost_its_state=enrolment["lost_its_state"],
         lost_its_node=node.lost_its_node,
         ca_hashes=enrolment["ca_hashes"] if enrolment.get("node") and node.is_member else [],
@@ -123,11 +132,11 @@ def summarise(node: Resolved, documents: KubeadmDocuments, flow: str | None) -> 
         variables=adoption.variables(node) if is_audit and could_be_adopted else None,
         control_plane_findings=control_plane.audit_findings(node, documents) if is_audit else [],
         upgrade=upgrading.is_due(node, flow),
-        renew_certificates=flow == "upgrade" and upgrading.renews_certificates(node),
+        renew_certificates=bool(upgrading.certificates_to_renew(node, flow)),
         step=membership.step(node),
         has_token=bool(enrolment.get("token_works")),
         reconfigure=membership.changed_parts(node, documents),
-        endpoint_given=given_endpoint(settings) is not None,
+        endpoint_given=bool(endpoint.wanted(settings) or node.cluster.restored or spec.endpoint == endpoint.BALANCER),
         own_endpoint=host_port(spec.ips[0], settings.api_port),
         endpoint=spec.endpoint,
         shared=shared.values(spec),
@@ -158,6 +167,7 @@ def _node_object(node: Resolved, documents: KubeadmDocuments) -> WantedNode:
 def _pod_network(node: Resolved) -> PodNetworkPlan:
     settings = node.spec.settings
     cidrs = pod_network.pod_cidrs(node) if settings.cni == "bridge" else []
+    earlier = node.enrolment.get("conflist_cidrs") if node.is_rebuilt else None
     return PodNetworkPlan(
         mode=settings.cni,
         mtu=settings.cni_mtu,
@@ -165,7 +175,7 @@ def _pod_network(node: Resolved) -> PodNetworkPlan:
         on_shadow="move" if settings.cni_move_conflicts else "fail",
         timeout=settings.ready_timeout,
         pod_cidrs=cidrs,
-        predicted_cidrs=cidrs or [UNKNOWN] if settings.cni == "bridge" else [],
+        predicted_cidrs=cidrs or earlier or [UNKNOWN] if settings.cni == "bridge" else [],
         is_live=pod_network.is_live(node),
         leaves_bridge=pod_network.leaves_bridge(node),
         needs_peers=pod_network.needs_peers(node),

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from ...module_utils import paths
 from ...module_utils.errors import KubeError
+from ...module_utils.kubeadm import pki
 from ...module_utils.kubelet.flags import extra_flags
 from ...module_utils.versions import Version, dotted
 from .resolve import Resolved
 from .version import of_control_plane
 
-# What `kubeadm certs renew` renews, by the CA that signs it.
-_LEAVES = {
-    "ca": ("apiserver", "apiserver-kubelet-client"),
-    "front-proxy-ca": ("front-proxy-client",),
-    "etcd/ca": ("apiserver-etcd-client", "etcd/healthcheck-client", "etcd/peer", "etcd/server"),
-}
+# An earlier member brings members that were removed back into etcd 3.6 (https://github.com/etcd-io/etcd/issues/20995).
+_BEFORE_3_6 = (3, 5, 26)
+_ANY_END = 100 * 365
 
 
 def _running(node: Resolved) -> dict[str, Version]:
@@ -62,24 +60,59 @@ def unfinished(node: Resolved) -> str | None:
     )
 
 
-def _ending(node: Resolved) -> dict[str, str]:
-    """The certificates that end within kube_certificate_renew_days, each with its CA's key."""
-    limit = str(date.today() + timedelta(days=node.spec.settings.certificate_renew_days))
+def _ending(node: Resolved, days: int) -> dict[str, str]:
+    """The certificates that end within some days, each with its CA's key."""
+    limit = str(date.today() + timedelta(days=days))
     ends = node.enrolment.get("certificates", {}) if node.spec.control_plane else {}
     return {
-        path: f"{paths.PKI_DIR}/{authority}.key"
-        for authority, names in _LEAVES.items()
-        for path in (f"{paths.PKI_DIR}/{name}.crt" for name in names)
-        if ends.get(path, limit) < limit and not (authority == "etcd/ca" and node.spec.settings.etcd_external)
+        path: key
+        for path, key in pki.LEAVES.items()
+        if ends.get(path, limit) < limit and not (key == pki.ETCD_CA_KEY and node.spec.settings.etcd_external)
     }
 
 
-def certificates_to_renew(node: Resolved) -> list[str]:
-    return [path for path, key in _ending(node).items() if key in node.host["static_pods"]["keys"]]
+def _asked(node: Resolved, flow: str | None) -> dict[str, str]:
+    return _ending(node, _ANY_END if flow == "rotate" else node.spec.settings.certificate_renew_days)
 
 
-def renews_certificates(node: Resolved) -> bool:
-    return bool(certificates_to_renew(node))
+def certificates_to_renew(node: Resolved, flow: str | None) -> list[str]:
+    facts = node.host["static_pods"]
+    if flow in ("upgrade", "rotate"):
+        return [path for path, key in _asked(node, flow).items() if key in facts["keys"]]
+    # One that does not work is repaired first, and its timer then renews them.
+    works = node.is_member and not node.is_broken and node.enrolment.get("kubelet_command_line")
+    return facts.get("due", []) if flow == "bootstrap" and works else []
+
+
+def renewal_problems(node: Resolved, flow: str | None) -> Iterator[str]:
+    for path, key in _asked(node, flow).items():
+        if key not in node.host["static_pods"]["keys"]:
+            within = ", within kube_certificate_renew_days" if flow == "upgrade" else ""
+            yield (
+                f"{path} ends on {node.enrolment['certificates'][path]}{within}, and "
+                f"kubeadm cannot renew it without {key}. Have your CA issue a new one."
+            )
+
+
+def rotation_problems(node: Resolved) -> Iterator[str]:
+    if not node.spec.settings.rotate:
+        yield "kube_rotate is empty. Name what to replace: certificates."
+    if not node.is_member:
+        yield "This host is not a node. Join it with the bootstrap playbook, or leave it out with --limit."
+    yield from renewal_problems(node, "rotate")
+
+
+def etcd_problems(node: Resolved, wanted_tag: object) -> Iterator[str]:
+    """For a run that writes etcd's manifest anew. With no tag given, kubeadm has etcd 3.6 since 1.34."""
+    image = re.search(r"(?m)^ *image: \S+:v?(3)\.(5)\.(\d+)", node.host["static_pods"]["manifests"].get("etcd", ""))
+    is_3_6 = re.match(r"v?3\.6\.", str(wanted_tag)) if wanted_tag else node.spec.version.series >= (1, 34)
+    if image and is_3_6 and (present := tuple(map(int, image.groups()))) < _BEFORE_3_6:
+        least = Version(*_BEFORE_3_6)
+        yield (
+            f"etcd would go from {Version(*present)} to 3.6, in which members that were removed can come back. Bring "
+            f"it to {least} or later first: patch etcd.local.imageTag of the ClusterConfiguration to {least}-0, and "
+            "run bootstrap with the present kube_version. Then take that patch out."
+        )
 
 
 def problems(node: Resolved) -> Iterator[str]:
@@ -90,12 +123,8 @@ def problems(node: Resolved) -> Iterator[str]:
     if not node.spec.settings.version and (state := must_finish(node)):
         yield f"kube_version is not set. {state}"
         return
-    for path, key in _ending(node).items() if not is_due(node, "upgrade") else ():
-        if path not in certificates_to_renew(node):
-            yield (
-                f"{path} ends on {node.enrolment['certificates'][path]}, within kube_certificate_renew_days, and "
-                f"kubeadm cannot renew it without {key}. Have your CA issue a new one."
-            )
+    if not is_due(node, "upgrade"):
+        yield from renewal_problems(node, "upgrade")
     # A control plane whose upgrade was interrupted is further than its kubelet, even while its API server is down.
     newest = max(filter(None, [server, *_running(node).values()]), default=None)
     beside = newest if node.spec.control_plane and newest != installed else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils.host.firewall import Openings
+from ...module_utils.resources import balancer
 from ...module_utils.resources.order import ORDER
 from ...module_utils.resources.pod_network import BRIDGE
 from ...module_utils.resources.vip import holds_vip
@@ -46,7 +47,8 @@ def own_sysctls(spec: NodeSpec) -> dict[str, str]:
 def listening_ports(settings: Settings, control_plane: bool) -> list[int]:
     """The TCP ports that must be free on a new node."""
     etcd = [] if settings.etcd_external else [2379, 2380]
-    return [10248, 10250, *([settings.api_port, 10257, 10259, *etcd] if control_plane else [])]
+    own = [settings.api_port, 10257, 10259, *etcd] if control_plane else []
+    return [10248, 10250, *own, *([balancer.PORT] if settings.api_local_balancer else [])]
 
 
 def firewall(spec: NodeSpec) -> Openings:

@@ -80,7 +80,8 @@ def _cluster(spec: NodeSpec) -> Document:
     def component(arguments: Mapping[str, str | None]) -> Document:
         return _without_empty({"extraArgs": _arguments(spec, {"feature-gates": _pairs(_gates(spec)), **arguments})})
 
-    sans = ["localhost", spec.endpoint_host, *filter(None, [settings.api_vip]), *settings.api_cert_sans]
+    outside = settings.api_endpoint[0] if settings.api_endpoint else None
+    sans = ["localhost", spec.endpoint_host, *filter(None, [outside, settings.api_vip]), *settings.api_cert_sans]
     etcd = settings.etcd_external or {}
     external = {
         "endpoints": etcd.get("endpoints"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -19,6 +20,8 @@ from . import table, words
 
 HEADER = ("NODES", "STATE", "VERSION", "CERTIFICATES END", "FINDINGS")
 _SOON = timedelta(days=30)
+# Nothing renews a CA, and to replace one takes planning.
+_SOON_FOR_A_CA = timedelta(days=180)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Row:
     version: str | None = None
     certificates_end: str | None = None
     findings: list[Finding] = field(default_factory=list)
+    # The day on which each ends, by its file.
+    certificates: dict[str, str] = field(default_factory=dict)
+    # Of a control plane's backups and its etcd.
+    figures: dict[str, int | str | None] = field(default_factory=dict)
     # Of a node that could be adopted.
     variables: dict[str, Any] | None = None
 
@@ -57,6 +64,8 @@ def row(
         version=live["version"] if live else None,
         certificates_end=min(enrolment.get("certificates", {}).values(), default=None),
         findings=found,
+        certificates=enrolment.get("certificates", {}),
+        figures=drift.health.figures if drift else {},
         variables=node.variables if node else None,
     )
 
@@ -69,11 +78,34 @@ def lines(rows: Mapping[str, Row], strays: Sequence[str]) -> list[str]:
         found.append((hosts, [first.state, first.version or "", end], [finding.detail for finding in first.findings]))
     if strays:
         found.append((strays, ["no host", "", ""], ["this Node is not in the inventory"]))
-    return table.table(HEADER, found)
+    return [*table.table(HEADER, found), *_of_control_planes(rows), *_of_certificates(rows)]
+
+
+def _of_control_planes(rows: Mapping[str, Row]) -> list[str]:
+    def size(figures: Mapping[str, Any]) -> str:
+        return f"{figures['etcd_size'] >> 20} of {figures['etcd_quota'] >> 20} MiB" if "etcd_size" in figures else ""
+
+    found = [
+        ([host], [str(row.figures["last_backup"] or "none")], [size(row.figures)])
+        for host, row in rows.items()
+        if row.figures
+    ]
+    return ["", *table.table(("CONTROL PLANE", "LAST BACKUP", "ETCD"), found)] if found else []
+
+
+def _of_certificates(rows: Mapping[str, Row]) -> list[str]:
+    """Each has one line, with its earliest end on any host."""
+    hosts = defaultdict(list)
+    for host, row in rows.items():
+        for path, end in row.certificates.items():
+            hosts[path].append((end, host))
+    found = [([path], [min(ends)[0]], [min(ends)[1]]) for path, ends in sorted(hosts.items())]
+    return ["", *table.table(("CERTIFICATE", "FIRST END", "ON"), found)] if found else []
 
 
 def of_drift(drift: Drift) -> Iterator[Finding]:
     yield from (Finding("error", error) for error in drift.errors.values())
+    yield from drift.health.findings
     for change in (change for change in drift.changes if not change.is_consequence):
         resource = BY_NAME[change.resource]
         if change.kind == "file":
@@ -118,5 +150,5 @@ def of_node(node: NodePlan, enrolment: Enrolment, server: str | None) -> Iterato
     if kubelet and server and reported_version(kubelet).series != reported_version(server).series:
         yield Finding("skew", f"the kubelet is {kubelet}, and the API server {server}")
     for path, end in enrolment.get("certificates", {}).items():
-        if end < str(date.today() + _SOON):
+        if end < str(date.today() + (_SOON_FOR_A_CA if path.endswith("ca.crt") else _SOON)):
             yield Finding("certificate", f"{path} {'expired' if end < str(date.today()) else 'expires'} on {end}")

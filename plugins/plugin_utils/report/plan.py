@@ -87,6 +87,8 @@ def _after_failure(turn: Turn | None) -> list[str]:
 
 
 def _planned(host: History, node: NodePlan, drift: Drift) -> tuple[str, list[str]]:
+    if node.is_rebuilt:
+        return "rebuild", ["it is restored from the backup" if node.step == INIT else "it joins etcd anew"]
     if not node.is_member:
         return "initialise" if node.step == INIT else "join", ["it is not a node yet"]
     causes = words.causes(drift.changes) + [words.of_key("Node", key) for key in drift.labels]

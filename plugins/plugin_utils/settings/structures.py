@@ -16,6 +16,7 @@ from ..documents.values import clean_text
 from ..libraries import library
 from . import parsers
 
+_LONGEST_PASSPHRASE = 1000
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 _web_url = parsers.url("http", "https")
@@ -200,3 +201,19 @@ def queries(value: Any) -> list[str]:
         is_list = lines and re.match(r"""\s*(-\s|---|\[\s*(["'\]]|$))""", lines[0])
         value = yaml_text.load(value) if is_list and isinstance(value, str) else lines
     return each(query, value if isinstance(value, list) else [value])
+
+
+def calendar(value: Any) -> str:
+    """The host's systemd judges it. YAML reads `off` as false, and 3:30 as a number."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        raise KubeError(f"{value} is a number, as YAML makes of a time such as 3:30. Put it in quotes.")
+    if str(value).strip().lower() in ("never", "false", "off", "no"):
+        return "never"
+    return parsers.matching(r"[\w*][\w*:/,.~+ -]{0,200}", "a systemd calendar such as daily, nor never")(value)
+
+
+def passphrase(value: Any) -> str:
+    text = parsers.secret(value)
+    if not text.isprintable() or len(text.encode()) > _LONGEST_PASSPHRASE:
+        raise KubeError(f"It is not one line of at most {_LONGEST_PASSPHRASE} bytes, which is what openssl reads.")
+    return text

@@ -6,11 +6,12 @@ The roles' argument specs describe them, and a test keeps the two in step.
 from __future__ import annotations
 
 import copy
+import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils import names
+from ...module_utils import names, paths
 from ...module_utils.host.distribution import FAMILIES
 from ...module_utils.versions import Version, parse_version
 from . import kubelet_fields, parsers, structures
@@ -18,8 +19,9 @@ from .parsers import Parser, choice, integer, list_of, mapping_of, matching, sec
 
 PREFIX = "kube_"
 DEFAULT_VERSION = Version(1, 34, 3)
-PREFLIGHT_CHECKS = ("clock", "disk", "leftovers", "ports", "resources", "routes")
+PREFLIGHT_CHECKS = ("clock", "disk", "leftovers", "origin", "ports", "resources", "routes")
 
+BACKUP_SCHEDULE = "*-*-* 00/6:00"
 TRIAL_CHECKS = ("container", "address", "peers", "dns", "outside")
 _DAY = 86400
 _GITHUB = "https://github.com/{}/releases/download"
@@ -53,6 +55,7 @@ class Settings:
     api_port: int = _variable(integer(1, 65535), 6443)
     api_vip: str | None = _variable(parsers.address)
     api_vip_router_id: int | None = _variable(integer(1, 255))
+    api_local_balancer: bool = _variable(switch, False)
     api_cert_sans: list[str] = _variable(list_of(structures.certificate_san), [])
     api_kubeconfig: str | None = _variable(parsers.controller_path)
     admin_kubeconfig_path: str | None = _variable(parsers.controller_path)
@@ -146,6 +149,18 @@ class Settings:
     drain_force: bool = _variable(switch, False)
     drain_delete_emptydir: bool = _variable(switch, False)
     certificate_renew_days: int = _variable(integer(0, 3650), 30)
+    rotate: list[str] = _variable(list_of(choice("certificates")), [])
+
+    # Backups, and the way back
+    backup_schedule: str = _variable(structures.calendar, BACKUP_SCHEDULE)
+    backup_keep: int = _variable(integer(1, 10_000), 8)
+    backup_directory: str = _variable(lambda value: posixpath.normpath(parsers.node_path(value)), paths.BACKUP_DIR)
+    backup_passphrase: str | None = _variable(structures.passphrase)
+    backup_path: str | None = _variable(parsers.controller_path)
+    restore_path: str | None = _variable(parsers.text)
+    restore_host: str | None = _variable(parsers.text)
+    restore_confirm: bool = _variable(switch, False)
+    recover_confirm: bool = _variable(switch, False)
 
     # AWX
     inventory_is_slice: bool | None = _variable(switch)
@@ -181,4 +196,6 @@ class Settings:
     @property
     def secrets(self) -> list[str]:
         passwords = [registry.get("password") for registry in self.registries.values()]
-        return [secret for secret in (self.join_token, self.signing_ca_key, *passwords) if secret]
+        return [
+            secret for secret in (self.join_token, self.signing_ca_key, self.backup_passphrase, *passwords) if secret
+        ]

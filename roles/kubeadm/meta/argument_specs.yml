@@ -135,3 +135,27 @@ argument_specs:
       kube_signing_ca_key:
         description: That CA's key, as PEM text or a path on the controller. It never reaches a host.
         type: raw
+      kube_api_local_balancer:
+        description: >-
+          Whether each node reaches all API servers through a haproxy of its own. Setting it moves a live cluster.
+        type: raw
+        default: false
+      kube_backup_schedule:
+        description: >-
+          When each control plane takes a backup, as a systemd calendar, or C(never).
+        type: raw
+        default: "*-*-* 00/6:00"
+      kube_backup_keep:
+        description: >-
+          How many backups each control plane keeps.
+        type: raw
+        default: 8
+      kube_backup_directory:
+        description: >-
+          Where a control plane keeps its backups.
+        type: raw
+        default: /var/lib/baremetal-kube/backups
+      kube_backup_passphrase:
+        description: >-
+          Encrypts new backups, and opens the one that is restored.
+        type: raw

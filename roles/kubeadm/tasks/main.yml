@@ -2,19 +2,23 @@
 - name: Converge what comes before kubeadm
   ansible.builtin.import_tasks: resources.yml
 
+- name: Make the control planes blank that enrol anew
+  ansible.builtin.include_tasks: set_aside.yml
+  when: _kube_run.rebuilds
+
 - name: Initialise the cluster
   baremetal.kube.enrol:
     step: kubeadm
   when: _kube_plan.node.step == 'init'
   any_errors_fatal: true
 
-- name: Apply changed settings to the control planes, one at a time
-  ansible.builtin.include_tasks: reconfigure.yml
-  loop: "{{ _kube_run.reconfigure }}"
-  loop_control:
-    loop_var: _kube_turn
+- name: Tell the cluster which control planes are gone # noqa: run-once[task]
+  baremetal.kube.enrol:
+    step: rebuild.tell_cluster
+  delegate_to: "{{ _kube_run.api_host }}"
+  when: _kube_run.rebuilds
+  run_once: true
 
-# These two come now, while the new cluster is still signing cluster-info.
 - name: Fetch the admin kubeconfig # noqa: run-once[task]
   baremetal.kube.cluster:
     step: kubeconfig
@@ -22,6 +26,17 @@
   run_once: true
   when: _kube_run.fetches_kubeconfig
 
+- name: Finish the move to a new endpoint
+  ansible.builtin.include_tasks: move.yml
+  when: _kube_run.moves
+
+- name: Apply changed settings to the control planes, one at a time
+  ansible.builtin.include_tasks: reconfigure.yml
+  loop: "{{ _kube_run.reconfigure }}"
+  loop_control:
+    loop_var: _kube_turn
+
+# While a new cluster is still signing cluster-info.
 - name: Let the nodes of a new cluster read each other's pod CIDRs # noqa: run-once[task]
   baremetal.kube.cluster:
     step: grant_routes

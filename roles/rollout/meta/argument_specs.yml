@@ -71,3 +71,29 @@ argument_specs:
         description: Must be true for a reset to change anything.
         type: raw
         default: false
+      kube_rotate:
+        description: >-
+          What the playbook C(rotate) replaces, which is C(certificates).
+        type: raw
+      kube_backup_path:
+        description: >-
+          The file, or the existing directory, on the controller to which the playbook C(backup) fetches its backup.
+        type: raw
+      kube_restore_path:
+        description: >-
+          The backup, or the snapshot of etcd, that the playbook C(restore) takes. It is on the controller.
+        type: raw
+      kube_restore_host:
+        description: >-
+          The control plane that has C(kube_restore_path), if the controller does not.
+        type: raw
+      kube_restore_confirm:
+        description: >-
+          Must be true for a restore.
+        type: raw
+        default: false
+      kube_recover_confirm:
+        description: >-
+          Must be true for a recovery of the quorum.
+        type: raw
+        default: false

@@ -1,4 +1,8 @@
 ---
+- name: Replace the certificates that have expired
+  ansible.builtin.include_tasks: revive.yml
+  when: _kube_run.revives
+
 - name: Find out what would change on the live nodes
   baremetal.kube.probe:
     step: inspection
@@ -10,6 +14,13 @@
   delegate_to: "{{ _kube_run.api_host }}"
   run_once: true
   register: _kube_schedule
+
+- name: Add the new endpoint to the API server's certificate
+  baremetal.kube.converge:
+    role: kubeadm
+    only: endpoint name
+  when: _kube_run.moves
+  any_errors_fatal: true
 
 # A play picks its hosts before it has any host's variables. An inventory may have another name for localhost.
 - name: Hand the order to the next plays # noqa: run-once[task]

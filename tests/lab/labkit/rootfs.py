@@ -13,7 +13,7 @@ INSTALLED = (
     *("iproute2", "iptables", "nftables", "conntrack", "openssl", "ca-certificates"),
 )
 # Ansible's apt module installs python3-apt by itself.
-INSTALLABLE = ("curl", "ethtool", "firewalld", "keepalived", "python3-apt", "sudo", "ufw")
+INSTALLABLE = ("curl", "ethtool", "firewalld", "haproxy", "keepalived", "python3-apt", "sudo", "ufw")
 
 
 def root():
