@@ -9,7 +9,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 sys.path[:1] = map(str, (TESTS, TESTS / "lab", TESTS.parent / ".collections"))
 
-from bench import fleet, patches, pod_cidr, small_cluster  # noqa: E402
+from bench import fleet, patches, pod_cidr, small_cluster, way_back  # noqa: E402
 from bench.measure import HEADER, Bench  # noqa: E402
 from labkit import fabric  # noqa: E402
 from labkit.lab import Lab  # noqa: E402
@@ -18,6 +18,8 @@ BENCHMARKS = {
     "bootstrap": small_cluster.bootstrap,
     "converged": small_cluster.converged,
     "rollout": small_cluster.rollout,
+    "restore": way_back.restore,
+    "backup": way_back.backup,
     "limit": fleet.limit,
     "podcidr": pod_cidr.latency,
     "workers": fleet.workers,

@@ -40,6 +40,7 @@ def encryption_keys():
 def with_secrets(clusters):
     site = Site(clusters.lab, control_planes=1, workers=1)
     site.set("all", kube_kubeadm_patches="{{ lab_kubeadm_patches + [patch] }}", patch=ENCRYPTION, kube_backup_keep=2)
+    site.update("all", kube_backup_passphrase=PASSPHRASE)
     site.write("cp1", KEYS, encryption_keys(), "600")
     site.play("bootstrap")
     kubectl("create", "secret", "generic", "precious", "--from-literal=word=hunter2")
@@ -65,11 +66,9 @@ def by_its_timer(site):
 def test_a_backup_is_proven_and_fetched_and_opens_with_openssl_and_tar(site, tmp_path):
     path, processes = tmp_path / "new/backup", "ctr -n k8s.io containers ls -q | sort; pgrep -x 'etcd|kube-apiserver'"
     before = site.sh("cp1", processes)
-    site.set("cp1", kube_backup_path=str(path), kube_backup_passphrase=PASSPHRASE)
 
-    run = site.predicted("backup", "-vvv")
+    run = site.predicted("backup", "-vvv", kube_backup_path=str(path))
 
-    site.set("cp1")
     assert_no_secret(run.output, PASSPHRASE)
     (objects,) = [record["result"]["objects"] for record in run.records if "objects" in record["result"]]
     assert objects > len(get("clusterroles,clusterrolebindings")["items"])
@@ -123,7 +122,7 @@ def test_the_timer_keeps_the_newest_and_leaves_room_and_the_audit_tells_when_it_
     assert site.sh("cp1", "ls -A /srv/small; umount /srv/small") == ""
     site.set("cp1")
     site.play("bootstrap", "--limit=cp1")
-    assert "the last backup failed: The disk of /srv/small has 1 MiB free" in found[0]
+    assert "the last backup failed: The disk of /srv/small has 0 MiB free" in found[0]
     assert "and one was due at" in found[1]
     taken = [by_its_timer(site) for _ in range(3)]
     assert site.sh("cp1", f"ls -d {BACKUPS}/*").split()[-1] == taken[-1]
@@ -134,12 +133,12 @@ def test_the_timer_keeps_the_newest_and_leaves_room_and_the_audit_tells_when_it_
 @pytest.mark.shares_cluster
 def test_the_only_control_plane_is_wiped_and_restored(site, tmp_path):
     path, damaged = tmp_path / "backup", tmp_path / "damaged"
-    site.play("backup", kube_backup_path=str(path), kube_backup_passphrase=PASSPHRASE)
+    site.play("backup", kube_backup_path=str(path))
     damaged.write_bytes(path.read_bytes()[:-100])
     kubectl("create", "configmap", "after-the-backup")
     running, processes = container_of("survivor"), site.sh("w1", "pgrep -x 'nc|kube-proxy'")
     site.lab.wipe("cp1")
-    asked = {"kube_restore_path": str(path), "kube_backup_passphrase": PASSPHRASE}
+    asked = {"kube_restore_path": str(path)}
 
     assert "kube_restore_confirm is not true" in site.refuse("restore", **asked)
     assert "does not open it" in site.refuse("restore", **asked | {"kube_backup_passphrase": "other"}, **CONFIRMED)
@@ -179,8 +178,9 @@ def test_a_cluster_whose_certificates_have_all_expired_is_healed_by_one_run(site
     current, pki = "/var/lib/kubelet/pki/kubelet-client-current.pem", "/etc/kubernetes/pki"
     site.sh("cp1", "systemctl disable --now baremetal-kube-upkeep.timer")
     for host in ("cp1", "w1"):
-        pem, key = (site.sh(host, f"openssl {part} -in {current}") for part in ("x509", "pkey"))
-        ended = site.sh("cp1", f"openssl x509 -CA {pki}/ca.crt -CAkey {pki}/ca.key -days -1", input=pem)
+        key = site.sh(host, f"openssl pkey -in {current}")
+        request = site.sh(host, f"openssl req -new -key {current} -subj /O=system:nodes/CN=system:node:{host}")
+        ended = site.sh("cp1", f"openssl x509 -req -CA {pki}/ca.crt -CAkey {pki}/ca.key -days -1", input=request)
         site.sh(host, f"cat > {current}", input=ended + key)
     site.shorten_certificates("cp1", "1s")
     for host in ("cp1", "w1"):

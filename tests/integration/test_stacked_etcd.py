@@ -15,6 +15,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import etcd
 from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import quorum, snapshot
 from ansible_collections.baremetal.kube.plugins.module_utils.removal.member import Leaving, leave_etcd
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
+from ansible_collections.baremetal.kube.plugins.module_utils.upkeep import health
 from labkit import programs
 from support import pki
 from support.etcd import Etcd
@@ -206,3 +207,22 @@ def test_a_snapshot_that_is_cut_leaves_no_file(start, tmp_path, monkeypatch):
     with pytest.raises(KubeError, match="Cannot reach etcd"):
         snapshot.take("before", Changes(False))
     assert list(tmp_path.glob("snapshots/*")) == []
+
+
+def test_the_audit_tells_of_the_quota_of_alarms_and_of_learners(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "UPKEEP_DIR", str(tmp_path))
+    etcd = start(1, flags=["--quota-backend-bytes=100000", "--backend-batch-limit=1"])
+    with open(paths.ETCD_MANIFEST, "a") as manifest:
+        manifest.write("    - --quota-backend-bytes=100000\n")
+    assert health.examine(None, 0).findings == []
+    assert any(etcd.members[0].run_etcdctl("put", f"k{n}", "x" * 10000).returncode for n in range(50))
+    learner = etcd.add_learner()
+
+    found = health.examine(None, 0)
+
+    assert [finding.detail for finding in found.findings] == [
+        "etcd has 0 MiB of its quota of 0",
+        f"the member at {learner.peer_url} is a learner of etcd, and does not vote",
+        "etcd has a NOSPACE alarm",
+    ]
+    assert found.figures["etcd_size"] > 0.8 * found.figures["etcd_quota"] == 80000

@@ -108,10 +108,9 @@ class Run:
         return " ".join(self.output.split())
 
     def assert_predicts(self, real):
-        assert self.changed == real.changed
-        assert self.paths == real.paths
-        assert self.restarts == real.restarts
-        assert self.contents.keys() == real.contents.keys()
+        for part in ("changed", "paths", "restarts", "contents"):
+            predicted, made = set(getattr(self, part)), set(getattr(real, part))
+            assert predicted == made, f"Of {part}, {predicted - made} did not come, and {made - predicted} did unasked"
         for key, predicted in self.contents.items():
             assert foretells(predicted, real.contents[key]), f"{key}:\n{predicted}\nbecame\n{real.contents[key]}"
 
@@ -231,7 +230,8 @@ class Site:
             return False
 
     def assert_converged(self, *arguments):
-        assert self.play("bootstrap", *arguments).changed == set()
+        run = self.play("bootstrap", *arguments)
+        assert not run.changed, (run.changed, run.actions, run.paths)
 
     def findings(self, host, **variables):
         found = self.play("audit", f"--limit={host}", **variables).report["nodes"][host]["findings"]

@@ -79,7 +79,8 @@ WORKERS_CHANGES = {
     "its identity": ({"kubelet_identity": "issued"}, "cannot change to issued"),
     "its cluster": ({"within": cluster(ca_hashes=[OTHER_CA])}, "their CAs differ"),
     "a second CA": ({"within": cluster(ca_hashes=[OTHER_CA, nodes.CA_HASH])}, None),
-    "an expired certificate": ({"enrolment": member(expired="2020-01-02")}, "expired on 2020-01-02"),
+    "an expired certificate": ({"enrolment": member(expired="2020-01-02")}, None),
+    "that for a role alone": ({"enrolment": member(expired="2020-01-02"), "flow": None}, "expired on 2020-01-02"),
     "a role alone during a rollout": ({"enrolment": GUARDED, "flow": None}, "elsewhere/1 is under way"),
     "a playbook during a rollout": ({"enrolment": GUARDED}, None),
 }
@@ -101,7 +102,7 @@ def patch(**fields):
 
 FIXED = {
     "the version": ({"version": "1.34.4"}, "baremetal.kube.upgrade"),
-    "the endpoint": ({"api_endpoint": "lb.test"}, "endpoint of a live cluster cannot change"),
+    "the endpoint": ({"api_endpoint": "lb.test"}, "Only the playbook baremetal.kube.bootstrap moves it"),
     "the port": ({"api_port": 443}, "cannot move to 10.0.0.5 port 443"),
     "the address": ({"facts": {"addresses": [probes.address("10.0.0.6/24")]}}, "cannot move to 10.0.0.6"),
     "the Services": ({"service_subnets": "10.97.0.0/16"}, "subnets of a live cluster cannot change"),
@@ -196,7 +197,9 @@ RENEWALS = {
 @rows(("path", "days", "expected"), RENEWALS)
 def test_an_upgrade_renews_what_kubeadm_can(path, days, expected):
     enrolment = member("init", certificates={path: str(date.today() + timedelta(days))})
-    assert upgrading.renews_certificates(plan(enrolment=enrolment, control_plane=True).node) is expected
+    assert (
+        bool(upgrading.certificates_to_renew(plan(enrolment=enrolment, control_plane=True).node, "upgrade")) is expected
+    )
 
 
 def test_a_certificate_that_kubeadm_cannot_renew_is_refused():
