@@ -187,6 +187,24 @@ def test_a_disruption_budget_stops_a_drain_which_names_the_pod_and_uncordons(sit
         assert site.pids() == pids
 
 
+@pytest.mark.extended
+@pytest.mark.shares_cluster
+@pytest.mark.parametrize("by", ["kubectl", "a run"])
+def test_an_eviction_while_the_controllers_have_no_leader_fails_requests_and_a_run_waits(site, by):
+    with web(replicas=2, least=1) as address, polling(site, "cp1", address) as answers:
+        host = get("pods", "--selector=pod=web")["items"][0]["spec"]["nodeName"]
+        site.update(host, kube_kubelet_config=other_cpu_policy(site, host))
+        site.sh("cp1", "pkill -KILL -f ^kube-controller-manager")
+        if by == "kubectl":
+            pod = get("pods", "--selector=pod=web", f"--field-selector=spec.nodeName={host}")["items"][0]["metadata"]
+            kubectl("delete", "pod", pod["name"])
+        site.play("bootstrap", f"--limit={host}")
+
+    failed = [(when, answer) for when, answer in answers if not answer.startswith("web-")]
+    print(f"{len(failed)} of {len(answers)} requests failed")
+    assert bool(failed) == (by == "kubectl"), failed
+
+
 def ask_for_a_wide_change(site, number):
     """Have the next run drain w3, change its kernel settings and labels, and restart both its services."""
     site.set(

@@ -12,7 +12,7 @@ from ..poller import Deadline, NotYet, poll
 from . import describe
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
-_TIME = "%Y-%m-%dT%H:%M:%S.%fZ"
+TIME = "%Y-%m-%dT%H:%M:%S.%fZ"
 # The node's lock is held meanwhile, and the timer tries again soon.
 _PATIENCE = 120
 
@@ -28,14 +28,14 @@ def held(kubeconfig: str, name: str, holder: str, seconds: int) -> Iterator[None
 
 def _take(client: Client, name: str, holder: str, seconds: int) -> None:
     now = datetime.now(timezone.utc).replace(tzinfo=None)
-    spec = {"holderIdentity": holder, "leaseDurationSeconds": seconds, "renewTime": now.strftime(_TIME)}
+    spec = {"holderIdentity": holder, "leaseDurationSeconds": seconds, "renewTime": now.strftime(TIME)}
     try:
         found = client.find(f"{LEASES}/{name}")
         if not found:
             client.create(LEASES, {"metadata": {"name": name}, "spec": spec})
             return
         theirs = found["spec"]
-        end = datetime.strptime(theirs["renewTime"], _TIME) + timedelta(seconds=theirs["leaseDurationSeconds"])
+        end = datetime.strptime(theirs["renewTime"], TIME) + timedelta(seconds=theirs["leaseDurationSeconds"])
         if theirs["holderIdentity"] != holder and now < end:
             raise NotYet(f"{theirs['holderIdentity']} has the Lease {name}")
         client.replace(f"{LEASES}/{name}", {**found, "spec": spec})

@@ -8,7 +8,7 @@ from functools import partial
 
 from ..clients.client import ApiError, Client, Json, Unreachable
 from ..clients.kubeconfig import Credential
-from ..cluster import cordon, describe
+from ..cluster import controllers, cordon, describe
 from ..errors import KubeError
 from ..findings import Refused
 from ..poller import Deadline, NotYet, poll
@@ -16,6 +16,8 @@ from ..system.changes import Changes
 from . import evictions
 
 AWAITED = "its pods to leave; a disruption budget can hold them (kube_drain_timeout)"
+# A new leader needs this long, however short the time for the pods is.
+_LEAST_WAIT = 40
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float) ->
         present = _leaving(client, terms, timeout)
         _require_no_loss(terms, present)
         due = {pod["metadata"]["uid"] for pod in present}
+        if due and terms.is_running:
+            controllers.await_working(client, max(timeout, _LEAST_WAIT))
         poll(empty, f"the pods of {terms.name} to leave (kube_drain_timeout)", Deadline(timeout), interval=0.5)
     except KubeError:
         cordon.lift(client, terms.name, [mark])

@@ -34,7 +34,9 @@ argument_specs:
         type: raw
         default: open
       kube_preflight_skip:
-        description: Preflight checks to skip, of C(clock), C(disk), C(leftovers), C(ports), C(resources) and C(routes).
+        description: >-
+          Preflight checks to skip, of C(clock), C(disk), C(leftovers), C(ports), C(resources) and C(routes), and for a
+          snapshot that does not show its cluster, C(origin).
         type: raw
       kube_package_lock_timeout:
         description: Seconds to wait for the package manager's lock.

@@ -31,7 +31,7 @@ argument_specs:
       kube_api_endpoint:
         description: >-
           The API's C(host[:port]), such as a load balancer. Unset, it is the virtual IP, else the live cluster's,
-          else the only control plane.
+          else the only control plane. A new value moves a live cluster.
         type: raw
       kube_api_kubeconfig:
         description: >-

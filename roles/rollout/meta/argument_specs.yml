@@ -47,7 +47,7 @@ argument_specs:
         type: raw
         default: 1200
       kube_certificate_renew_days:
-        description: The upgrade playbook renews a control plane's certificates if one ends within this many days.
+        description: A control plane's timer, and a run, renew its certificates if one ends within this many days.
         type: raw
         default: 30
       kube_report_path:
