@@ -98,12 +98,13 @@ def test_a_killed_init_is_resumed(lab, clusters):
 
 
 def test_a_move_killed_after_a_changing_task_is_finished_by_the_next_run(clusters, capsys):
-    """The first move is from the host's own address, and each later one from the virtual IP before."""
+    """The first move is to the local balancer, the second to a virtual IP, and each later one to another."""
     site, addresses = clusters.get(one), (f"192.0.2.{number}" for number in itertools.count(101))
-    site.update("all", kube_api_vip=next(addresses))
+    site.update("all", kube_api_local_balancer=True)
     assert "which takes every host, and this run lacks w1" in site.refuse("bootstrap", "--limit=cp1")
     site.play("bootstrap")
-    site.update("all", kube_api_vip=next(addresses))
+    assert endpoints_in_use(site) == {BALANCER}
+    site.update("all", kube_api_local_balancer=False, kube_api_vip=next(addresses))
     for point in kills.points(site.play("bootstrap", "--check"), 1, capsys):
         address = site.variables("all")["kube_api_vip"]
         site.kill_after(point, "bootstrap")
