@@ -45,6 +45,12 @@ awx_kit_questions:
     default: 180
     min: 1
     max: 86400
+  confirm: &confirm
+    question_description: Only a job of the type Check runs without a yes.
+    type: multiplechoice
+    choices: ["no", "yes"]
+    required: true
+    default: "no"
 
 awx_kit_job_template_defaults:
   job_type: run
@@ -114,15 +120,57 @@ awx_kit_job_templates:
         required: true
         min: 1
         max: 65536
-      - variable: kube_reset_confirm
+      - <<: *confirm
+        variable: kube_reset_confirm
         question_name: Delete their pods and their etcd data?
-        question_description: Only a job of the type Check runs without a yes.
-        type: multiplechoice
-        choices: ["no", "yes"]
-        required: true
-        default: "no"
       - *force
       - *discard
+
+  - name: backup
+    description: Take a backup, prove it by a rehearsal, and fetch it.
+    playbook: playbooks/backup.yml
+    survey:
+      - variable: kube_backup_path
+        question_name: Where to put the backup
+        question_description: A directory or file on a volume that is mounted into jobs. All else ends with the job.
+        type: text
+        required: true
+        min: 1
+        max: 4096
+
+  - name: restore
+    description: Rebuild the control planes from a backup.
+    playbook: playbooks/restore.yml
+    survey:
+      - variable: kube_restore_path
+        question_name: The backup
+        question_description: A file on a volume that is mounted into jobs.
+        type: text
+        required: true
+        min: 1
+        max: 4096
+      - <<: *confirm
+        variable: kube_restore_confirm
+        question_name: Set aside all that was written since the backup?
+
+  - name: recover
+    description: Regain etcd's quorum from the surviving member with the newest data.
+    playbook: playbooks/recover.yml
+    survey:
+      - <<: *confirm
+        variable: kube_recover_confirm
+        question_name: Give up the other members, and the writes that only they have?
+
+  - name: rotate
+    description: Renew the control planes' certificates now.
+    playbook: playbooks/rotate.yml
+    survey:
+      - variable: kube_rotate
+        question_name: What to replace
+        question_description: The control planes take their turns one at a time.
+        type: multiselect
+        choices: [certificates]
+        required: true
 
   - name: bundle
     description: Collect the programs and images for an air gap.

@@ -95,6 +95,19 @@ def test_a_join_by_each_credential_and_a_reset(lab, jobs):
     assert ready_nodes() == {"cp1", "w1"}
 
 
+def test_the_ways_back(lab, jobs, tmp_path):
+    Site(lab, 1, 0)
+    path = str(tmp_path / "backup")
+    jobs.launch("lab: bootstrap")
+    jobs.launch("lab: backup", kube_backup_path=path)
+    assert jobs.launch("lab: rotate", kube_rotate=["certificates"]).changed
+    assert "etcd has a quorum" in jobs.launch("lab: recover", succeeds=False, kube_recover_confirm="yes").output
+    lab.wipe("cp1")
+    assert changes(jobs.launch("lab: restore", kube_restore_path=path, kube_restore_confirm="yes")) == {
+        "cp1": "rebuild"
+    }
+
+
 def test_a_bundle_outlasts_its_job(lab, jobs, tmp_path):
     Site(lab, 1, 0)
     jobs.launch("lab: bundle", kube_bundle_path=str(tmp_path / "kube.tar"))

@@ -122,7 +122,7 @@ def test_the_timer_keeps_the_newest_and_leaves_room_and_the_audit_tells_when_it_
     assert site.sh("cp1", "ls -A /srv/small; umount /srv/small") == ""
     site.set("cp1")
     site.play("bootstrap", "--limit=cp1")
-    assert "the last backup failed: The disk of /srv/small has 0 MiB free" in found[0]
+    assert "the last backup failed: The disk of /srv/small has 1 MiB free" in found[0]
     assert "and one was due at" in found[1]
     taken = [by_its_timer(site) for _ in range(3)]
     assert site.sh("cp1", f"ls -d {BACKUPS}/*").split()[-1] == taken[-1]

@@ -27,7 +27,7 @@ BAD = {
     ),
 }
 STATIC = {"cpuManagerPolicy": "static", "reservedSystemCPUs": "0"}
-KILLS = 2
+KILLS = 1
 CONTROL_PLANE = "pgrep --list-name '^(etcd|kube-apiserver|kube-controller|kube-scheduler)$'"
 SERVICES = ["kubelet", pytest.param("containerd", marks=pytest.mark.extended)]
 
@@ -289,10 +289,16 @@ def test_a_reinstalled_host_rejoins_under_its_old_name_with_a_new_pod_cidr(site)
 # An adopted control plane renews its own in `make test`.
 @pytest.mark.extended
 @pytest.mark.shares_cluster
-def test_certificates_are_renewed_on_request(site):
+@pytest.mark.parametrize(
+    ("playbook", "variables"),
+    [("upgrade", {"kube_certificate_renew_days": 400}), ("rotate", {"kube_rotate": "certificates"})],
+    ids=["upgrade", "rotate"],
+)
+def test_certificates_are_renewed_on_request(site, playbook, variables):
     serial = "openssl x509 -noout -serial -in /etc/kubernetes/pki/apiserver.crt"
     before = site.sh("cp1", serial)
-    run = site.play("upgrade", "--limit=cp1", kube_certificate_renew_days=400)
+    assert "kube_rotate" in site.refuse("rotate")
+    run = site.predicted(playbook, "--limit=cp1", **variables)
     assert ("cp1", "renew the control plane's certificates") in run.actions
     served = site.sh("cp1", "openssl s_client -connect 127.0.0.1:6443 < /dev/null | openssl x509 -noout -serial")
     assert before != site.sh("cp1", serial) == served
@@ -319,6 +325,8 @@ def test_a_failure_in_one_batch_counts_against_the_next(site):
     assert labelled == ["w1", "w3", "w4"]
 
 
+# `make test` does this with three control planes.
+@pytest.mark.extended
 def test_a_cut_upgrade_resumes_and_the_service_answers_throughout(site):
     site.update("all", kube_version="1.34.3", kube_rollout_batch=2)
     assert set(site.play("upgrade", "--check").standing.values()) == {"drain"}

@@ -14,7 +14,7 @@ from labkit.traffic import eventually, get, kubectl
 from support import kills
 from support.clusters import EAGER_KUBELET
 from support.site import Site, assert_no_secret
-from support.workload import await_heartbeat, container_of
+from support.workload import await_heartbeat, container_of, polling, web
 
 VIP, BALANCER = "192.0.2.100", "127.0.0.1:6743"
 SERVED_CERTIFICATE = "openssl s_client -connect 127.0.0.1:6443 < /dev/null | openssl x509 -noout -text"
@@ -268,11 +268,21 @@ def test_three_wiped_control_planes_are_restored(site, tmp_path):
     kubectl("delete", "pod", "survivor")
 
 
-def test_three_control_planes_are_upgraded_while_the_api_answers(site):
+def test_three_control_planes_are_upgraded_while_the_api_and_a_service_answer_and_a_cut_run_resumes(site):
+    def upgrade():
+        site.kill_at("w1", '"stop kubelet"', "upgrade", seconds=900)
+        return site.play("upgrade")
+
+    site.update("all", kube_version="1.34.3")
     failures, requests = [], 0
-    with ThreadPoolExecutor() as pool:
-        upgrade = pool.submit(site.play, "upgrade", "--limit=kube_control_plane", kube_version="1.34.3")
-        while not concurrent.futures.wait([upgrade], 1).done:
+    anywhere = [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}]
+    with (
+        web(replicas=2, least=1, tolerations=anywhere) as address,
+        polling(site, "cp1", address) as answers,
+        ThreadPoolExecutor() as pool,
+    ):
+        resumed = pool.submit(upgrade)
+        while not concurrent.futures.wait([resumed], 1).done:
             requests += 1
             try:
                 # A client of the virtual IP loses its connection when that moves, and tries again.
@@ -280,15 +290,20 @@ def test_three_control_planes_are_upgraded_while_the_api_answers(site):
             except LabError as error:
                 failures.append(error)
 
-    print(f"{requests} requests were made during the upgrade")
-    assert (upgrade.result().turns, failures) == (["cp3", "cp2", "cp1"], [])
+    print(f"During the upgrade, the API had {requests} requests and the Service {len(answers)}")
+    assert (resumed.result().turns, failures) == (["w1"], [])
+    assert [(when, answer) for when, answer in answers if not answer.startswith("web-")] == []
+    assert len({answer for _, answer in answers}) >= 4, "both pods were replaced while the client asked"
     for host in CONTROL_PLANES:
         version = kubectl(f"--server=https://{site.lab.address(host)}:6443", "get", "--raw=/version").stdout
-        assert (
-            json.loads(version)["gitVersion"] == get("node", host)["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
-        )
+        assert json.loads(version)["gitVersion"] == "v1.34.3"
+    for node in get("nodes")["items"]:
+        assert node["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
+        assert "unschedulable" not in node["spec"]
+    site.play("audit", kube_audit_fail_on_drift=True)
 
 
+@pytest.mark.extended
 def test_the_first_control_plane_is_removed_and_the_local_balancer_follows_the_others(site):
     site.play("reset", kube_reset_hosts="cp1", kube_reset_confirm=True)
     await_heartbeat("w1")

@@ -1,4 +1,4 @@
-"""Every playbook goes through check, converge, idempotence and verify in a molecule scenario."""
+"""Every playbook is in a molecule scenario: check, converge, verify, and idempotence where a second run has no work."""
 
 from pathlib import Path
 

@@ -21,9 +21,9 @@ while True:
 
 
 @contextlib.contextmanager
-def web(replicas, least, pause=2):
+def web(replicas, least, pause=2, **more):
     """Run a Service with a disruption budget, whose pods go on serving for `pause` seconds. Yield its address."""
-    spec = traffic.pod("web", None, terminationGracePeriodSeconds=pause + 1)["spec"]
+    spec = traffic.pod("web", None, terminationGracePeriodSeconds=pause + 1, **more)["spec"]
     spec["containers"][0] |= {
         "readinessProbe": {"tcpSocket": {"port": traffic.PORT}, "periodSeconds": 1},
         "lifecycle": {"preStop": {"exec": {"command": ["sleep", str(pause)]}}},
