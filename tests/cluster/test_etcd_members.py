@@ -11,7 +11,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.runner import Call
 from ansible_collections.baremetal.kube.plugins.plugin_utils import payload
 from support.site import Site
 
-pytestmark = pytest.mark.shares_cluster
+pytestmark = [pytest.mark.extended, pytest.mark.shares_cluster]
 
 PKI = "/etc/kubernetes/pki/etcd"
 HTTP_APART = {"etcd": {"local": {"extraArgs": {"listen-client-http-urls": "https://127.0.0.1:2382"}}}}

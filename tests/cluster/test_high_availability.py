@@ -62,6 +62,12 @@ def one(clusters):
     blank(clusters.lab).play("bootstrap")
 
 
+def one_behind_another_address(clusters):
+    site = blank(clusters.lab)
+    site.update("all", kube_api_vip="192.0.2.101")
+    site.play("bootstrap")
+
+
 def three(clusters):
     site = clusters.get(one)
     add_hosts(site)
@@ -97,24 +103,37 @@ def test_a_killed_init_is_resumed(lab, clusters):
     clusters.keep(one)
 
 
-def test_a_move_killed_after_a_changing_task_is_finished_by_the_next_run(clusters, capsys):
-    """The first move is to the local balancer, the second to a virtual IP, and each later one to another."""
-    site, addresses = clusters.get(one), (f"192.0.2.{number}" for number in itertools.count(101))
-    site.update("all", kube_api_local_balancer=True)
-    assert "which takes every host, and this run lacks w1" in site.refuse("bootstrap", "--limit=cp1")
-    site.play("bootstrap")
-    assert endpoints_in_use(site) == {BALANCER}
-    site.update("all", kube_api_local_balancer=False, kube_api_vip=next(addresses))
-    for point in kills.points(site.play("bootstrap", "--check"), 1, capsys):
-        address = site.variables("all")["kube_api_vip"]
-        site.kill_after(point, "bootstrap")
+@pytest.mark.parametrize(
+    ("cluster", "setting", "endpoint", "held"),
+    [
+        pytest.param(one, {"kube_api_local_balancer": True}, BALANCER, [], id="to the local balancer"),
+        pytest.param(
+            one_behind_another_address,
+            {"kube_api_vip": VIP},
+            f"{VIP}:6443",
+            [VIP],
+            id="between virtual IPs",
+            marks=pytest.mark.extended,
+        ),
+    ],
+)
+def test_a_move_killed_after_a_changing_task_is_finished_by_the_next_run(
+    clusters, capsys, cluster, setting, endpoint, held
+):
+    site = clusters.get(cluster)
+    assert "which takes every host, and this run lacks w1" in site.refuse("bootstrap", "--limit=cp1", **setting)
+    check = site.play("bootstrap", "--check", **setting)
+    clusters.give_back()
+    for point in kills.points(check, 1, capsys):
+        site = clusters.get(cluster)
+        site.kill_after(point, "bootstrap", **setting)
+        site.update("all", **setting)
 
         site.play("bootstrap")
 
-        assert endpoints_in_use(site) == {f"{address}:6443"}
-        assert re.findall(r"192\.0\.2\.1\d\d", site.sh("cp1", "ip address")) == [address]
+        assert endpoints_in_use(site) == {endpoint}
+        assert re.findall(r"192\.0\.2\.1\d\d", site.sh("cp1", "ip address")) == held
         site.assert_converged()
-        site.update("all", kube_api_vip=next(addresses))
 
 
 def test_one_control_plane_grows_to_three_behind_a_new_virtual_ip_whatever_their_order(clusters):
@@ -268,6 +287,28 @@ def test_three_wiped_control_planes_are_restored(site, tmp_path):
     kubectl("delete", "pod", "survivor")
 
 
+@pytest.mark.extended
+def test_a_new_machine_is_restored_behind_the_same_endpoint_in_an_air_gap(site, tmp_path, request):
+    path = str(tmp_path / "backup")
+    kubectl("create", "configmap", "before-the-backup")
+    site.play("backup", kube_backup_path=path)
+    site.update("all", kube_bundle_path=str(tmp_path / "bundle.tar"))
+    site.play("bundle")
+    site.lab.add("cp4")
+    for host in CONTROL_PLANES:
+        site.lab.remove(host)
+    site.lab.offline()
+    request.addfinalizer(site.lab.online)
+
+    run = site.predicted("restore", kube_restore_path=path, kube_restore_confirm=True)
+
+    assert "The control planes cp1, cp2, cp3 are not in the inventory" in run.text
+    kubectl("get", "configmap", "before-the-backup")
+    await_heartbeat("w1")
+    kubectl("delete", "node", *CONTROL_PLANES)
+    site.assert_converged("--limit=cp4")
+
+
 def test_three_control_planes_are_upgraded_while_the_api_and_a_service_answer_and_a_cut_run_resumes(site):
     def upgrade():
         site.kill_at("w1", '"stop kubelet"', "upgrade", seconds=900)
@@ -326,6 +367,7 @@ def test_the_first_control_plane_is_removed_and_the_local_balancer_follows_the_o
     eventually(lambda: require(site.lab.address("cp3") not in site.sh("w1", servers)), 30)
 
 
+@pytest.mark.extended
 def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(site, clusters):
     holder = holder_of_the_address(site)
     site.lab.stop(holder)

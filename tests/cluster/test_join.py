@@ -211,7 +211,7 @@ def test_an_expired_kubelet_certificate_and_a_taken_name_are_refused(site):
     site.write("w3", "/var/lib/kubelet/pki/kubelet-client-current.pem", expired.certificate + expired.key, "600")
     site.lab.wipe("w1")
     errors = site.refuse("join")
-    assert re.search(r"w3: The kubelet's certificate expired on \d{4}-\d\d-\d\d .* baremetal.kube.reset", errors)
+    assert re.search(r"w3: The kubelet's certificate expired on \d{4}-\d\d-\d\d.* a control plane by SSH", errors)
     assert "w1: The name w1 belongs to the Node of machine" in errors
 
 

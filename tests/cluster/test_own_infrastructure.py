@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from labkit import programs
-from labkit.traffic import eventually, get
+from labkit.traffic import eventually, get, kubectl
 from support import pki
 from support.site import Site
 
@@ -68,3 +68,17 @@ def test_a_change_reaches_the_running_api_server_and_kube_proxy(site):
     assert "--runtime-config=coordination.k8s.io/v1beta1=true" in site.sh("cp1", "pgrep -af ^kube-apiserver")
     eventually(lambda: site.sh("cp1", "ss -ltnp | grep ':10999 .*kube-proxy'"))
     assert site.play("bootstrap", **changes).changed == set()
+
+
+def test_a_backup_has_all_but_their_etcd_and_brings_a_wiped_control_plane_back(site, tmp_path):
+    path = str(tmp_path / "backup")
+    assert "external" in site.play("backup", kube_backup_path=path).text
+    kubectl("create", "configmap", "after-the-backup")
+    site.lab.wipe("cp1")
+    site.hide("w1")
+
+    run = site.predicted("restore", kube_restore_path=path, kube_restore_confirm=True)
+
+    assert "etcd is external, so the restore leaves the cluster's objects as they are there" in run.text
+    kubectl("get", "configmap", "after-the-backup")
+    site.assert_converged()

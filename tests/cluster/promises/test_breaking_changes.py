@@ -122,6 +122,7 @@ def test_a_good_change_passes_under_any_pod_security_level_with_no_registry_and_
     assert site.sh("w1", "journalctl --unit=containerd --since=-20s | grep RunPodSandbox | grep trial")
 
 
+@pytest.mark.extended
 def test_a_control_plane_that_cannot_start_its_pods_is_repaired_first(site):
     broken = runc(options={"BinaryName": "/opt/missing"})
     assert "A new pod does not work" in site.fail(site.roles("containerd"), "--limit=cp1", **broken).errors

@@ -4,6 +4,8 @@ import json
 import os
 from unittest import mock
 
+import pytest
+
 STATE = "/var/lib/baremetal-kube/state.json"
 
 
@@ -34,6 +36,7 @@ def test_a_refused_run_says_where_each_node_stands_and_its_error_once(site, tmp_
     assert run.text.count("kube_cni_mtu") == 1
 
 
+@pytest.mark.extended
 def test_no_host_stops_the_audit_and_a_run_makes_lost_state_anew(site):
     site.set("cp1", kube_kubelet_config={"maxPod": 50})
     site.sh("w1", f": > {STATE}")

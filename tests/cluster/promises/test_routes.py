@@ -3,6 +3,7 @@
 import re
 import time
 
+import pytest
 from labkit import traffic
 from labkit.traffic import eventually, get, kubectl
 
@@ -43,6 +44,7 @@ def test_they_return_after_a_flap_from_a_small_unit_that_does_not_poll(site):
     assert peak < 30 * 1024
 
 
+@pytest.mark.extended
 def test_a_new_node_takes_pods_once_its_peers_reach_it_and_they_follow_it_in_and_out(site):
     before = site.sh("w1", ROUTES)
     site.sh("w2", f"systemctl stop {UNIT}")
