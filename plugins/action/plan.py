@@ -31,6 +31,10 @@ class ActionModule(Action):
             remedy = f"{theirs} is Kubespray's name, and has no effect here." if theirs else "Give it with -i."
             raise KubeError(f"The inventory has no host in {CONTROL_PLANES} or {WORKERS}. {remedy}")
 
+    def no_control_plane(self) -> None:
+        if not set(self.batch) & set(self.group(CONTROL_PLANES)):
+            raise KubeError(f"This run has no host of {CONTROL_PLANES}. Check the inventory and --limit.")
+
     def survey(self) -> None:
         """Work out, once for all hosts, whether a cluster exists and who speaks for it."""
         in_play, control_planes = self.batch, self.group(CONTROL_PLANES)

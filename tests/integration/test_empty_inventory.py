@@ -33,12 +33,27 @@ def run(tmp_path, playbook, inventory, *arguments):
         ("audit", "[kube_node]\na\n", ["--limit=a"], "kube_node is Kubespray's name"),
         ("reset", "[web]\na\n", [], "Give it with -i"),
         ("routes", None, [], "Give it with -i"),
+        ("backup", None, [], "Give it with -i"),
     ],
 )
 def test_it_is_refused(tmp_path, playbook, inventory, arguments, remedy):
     status, output = run(tmp_path, playbook, inventory, *arguments)
     assert status != 0
     assert f"{REFUSAL}. {remedy}" in output
+
+
+@pytest.mark.parametrize(
+    ("playbook", "inventory", "arguments"),
+    [
+        ("backup", "[kube_control_plane]\na\n[kube_workers]\nb\n", ["--limit=b"]),
+        ("restore", "[kube_control_plane]\na\n[web]\nb\n", ["--limit=web"]),
+        ("recover", "[kube_workers]\nb\n", []),
+    ],
+)
+def test_a_run_for_control_planes_is_refused_without_one(tmp_path, playbook, inventory, arguments):
+    status, output = run(tmp_path, playbook, inventory, *arguments)
+    assert status != 0
+    assert "This run has no host of kube_control_plane" in output
 
 
 def test_a_slice_may_get_no_node(tmp_path):
