@@ -127,7 +127,7 @@ def test_a_second_run_changes_restarts_and_downloads_nothing(cluster):
 @pytest.mark.shares_cluster
 def test_a_second_run_prints_at_most_sixty_lines(cluster):
     done = cluster.lab.run("ansible-playbook", "baremetal.kube.bootstrap", input="")
-    assert len((done.stdout + done.stderr).splitlines()) <= 60, done.stdout + done.stderr
+    assert (len(done.stdout.splitlines()) <= 60, "[WARNING]" in done.stderr) == (True, False), done.stdout + done.stderr
 
 
 @pytest.mark.shares_cluster

@@ -41,7 +41,9 @@ Dumper.add_representer(Unsafe, lambda dumper, text: dumper.represent_scalar("!un
 
 
 def spelled(spelling, kind=str):
-    return {name: kind(SPELLINGS[spelling](value)) for name, value in VARIABLES.items()}
+    found = {name: kind(SPELLINGS[spelling](value)) for name, value in VARIABLES.items()}
+    # The spaces around a passphrase are a part of it.
+    return found | {"kube_backup_passphrase": kind(found["kube_backup_passphrase"].strip(" "))}
 
 
 def vaulted_inside(value, ending):
@@ -98,9 +100,10 @@ INVENTORY_HOSTS = {
     "vaulted_inside": {name: vaulted_inside(v, "" if "patches" in name else "\n") for name, v in VARIABLES.items()},
     **{spelling: spelled(spelling) for spelling in SPELLINGS},
 }
+ANY_TEXT = ("kube_node_provider_id", "kube_backup_passphrase", "kube_restore_host")
 INI_GROUPS = {"ini_commas": spelled("commas"), "ini_spaces": spelled("spaces"), "ini_python": spelled("python")}
 INI_GROUPS["ini_comments"] = {
-    name: f"{text}  # why" if " " not in text and name != "kube_node_provider_id" else text
+    name: f"{text}  # why" if " " not in text and name not in ANY_TEXT else text
     for name, text in spelled("commas").items()
 }
 UNSET = {"null": None, "empty": "", "blank": " \r\n", "empty_quotes": '""', "omitted": "{{ omit }}"}

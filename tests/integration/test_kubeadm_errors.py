@@ -80,6 +80,8 @@ def test_a_renewal_that_moves_no_end_fails(monkeypatch, tmp_path):
     certificate = tmp_path / "apiserver.crt"
     certificate.write_text(pki.Authority().issue("kube-apiserver").certificate)
     monkeypatch.setattr(paths, "MANIFEST_DIR", str(tmp_path))
+    monkeypatch.setattr(renewal, "require_alive", lambda: None)
+    monkeypatch.setattr(renewal.pki, "RENEWING", str(tmp_path / "renewing"))
     monkeypatch.setattr(command, "kubeadm", lambda *_: "Detected external ca")
     with pytest.raises(KubeError, match=r"apiserver\.crt still ends on .*\nDetected external ca"):
         renewal.renew(renewal.ends([str(certificate)]), {}, 1)

@@ -43,7 +43,7 @@ class ControlPlane:
         kubeadm = root / "kubeadm"
         write_text(str(kubeadm), f'#!/bin/sh\nexec unshare --net {programs.kubernetes() / "kubeadm"} "$@"\n', 0o755)
         places = {"KUBEADM": kubeadm, "MANIFEST_DIR": self.manifests, "STATE_DIR": root, "KUBEADM_CONFIG": root / "k"}
-        for name, path in places.items():
+        for name, path in {**places, "REPLACED_DIR": root / "replaced"}.items():
             monkeypatch.setattr(paths, name, str(path))
         monkeypatch.setattr(last_good, "PATH", str(root / "last-good.json"))
         monkeypatch.setattr(facts, "State", lambda: self.state)

@@ -25,7 +25,7 @@ ACTIONS = {"probe": probe, "plan": plan, "cluster": cluster, "guard": guard, "re
 def machine(name, enrolment=probes.blank, **found):
     """What the host of this name answers. Its last digits decide its address."""
     ip, own = f"10.0.{name[0] == 'w':d}.{name.lstrip('cpw')}", {"hostname": name, "machine_id": f"id-{name}"}
-    facts = probes.host(addresses=[probes.address(f"{ip}/16")], time=time.time(), **own)
+    facts = probes.host(addresses=[probes.address(f"{ip}/16")], **own)
     if enrolment is probes.member:
         action = "init" if name[0] == "c" else "join"
         node = probes.node(machine_id=own["machine_id"], ips=[ip], control_plane=name[0] == "c")
@@ -77,6 +77,7 @@ class Controller:
         request = codec.decode(codec.encode(request))
         if step is steps.inspect:
             return steps.Inspection(list(request.configs), self.changes.get(host, []), {}, {}, 0)
+        self.hosts[host].host["time"] = time.time()
         answers = {probing.whole: self.hosts[host], sync.compare: sync.Synced(), drain.check: None}
         return codec.decode(codec.encode(answers[step]))
 

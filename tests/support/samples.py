@@ -24,7 +24,9 @@ VALUES = {
     **{name: not value for name, value in vars(Settings()).items() if PARSERS[f"kube_{name}"] is switch},
     **{name: value + 1 for name, value in vars(Settings()).items() if type(value) is int},
     **dict.fromkeys(_URLS, "http://me:p%23w@mirror.test:3128"),
-    **dict.fromkeys((*_PATHS, "cni_multicall_binary"), "/srv/my files/x"),
+    **dict.fromkeys(
+        (*_PATHS, "cni_multicall_binary", "backup_directory", "backup_path", "restore_path"), "/srv/my files/x"
+    ),
     **dict.fromkeys(("kubeadm_patches", "node_kubeadm_patches"), _MERGE),
     **dict.fromkeys(("kubeadm_json_patches", "node_kubeadm_json_patches"), _KUBEADM_OPERATIONS),
     "version": "v1.33.4",
@@ -94,6 +96,10 @@ VALUES = {
     "rollout_batch": 3,
     "rollout_gates": ["contains(keys(metadata.labels), 'a')", "status.phase != 'x'"],
     "reset_hosts": ["w1", "w2"],
+    "rotate": ["certificates"],
+    "backup_schedule": "daily",
+    "backup_passphrase": "correct-horse",
+    "restore_host": "cp2",
 }
 
 

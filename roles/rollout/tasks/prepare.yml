@@ -1,31 +1,4 @@
 ---
-- name: Replace the certificates that have expired
-  ansible.builtin.include_tasks: revive.yml
-  when: _kube_run.revives
-
-- name: Find out what would change on the live nodes
-  baremetal.kube.probe:
-    step: inspection
-  register: _kube_drift
-
-- name: Order the rollout, check its drains, and save etcd before an upgrade # noqa: run-once[task]
-  baremetal.kube.cluster:
-    step: schedule
-  delegate_to: "{{ _kube_run.api_host }}"
-  run_once: true
-  register: _kube_schedule
-
-- name: Add the new endpoint to the API server's certificate
-  baremetal.kube.converge:
-    role: kubeadm
-    only: endpoint name
-  when: _kube_run.moves
-  any_errors_fatal: true
-
-# A play picks its hosts before it has any host's variables. An inventory may have another name for localhost.
-- name: Hand the order to the next plays # noqa: run-once[task]
-  ansible.builtin.set_fact:
-    _kube_order: "{{ _kube_schedule.order }}"
-  run_once: true
-  delegate_to: "{{ hostvars.localhost.inventory_hostname }}"
-  delegate_facts: true
+# A task that is skipped prints a line for each host, so the usual run has none for the rare cases.
+- name: Prepare the rollout
+  ansible.builtin.include_tasks: "{{ 'prepare_certificates.yml' if _kube_run.revives or _kube_run.moves else 'schedule.yml' }}"
