@@ -13,10 +13,16 @@ from labkit import programs
 from support import loopback, pki
 from support.cilium import eventually
 
+_GIVEN = set()
+
 
 def _free_url(scheme, address):
-    with socket.create_server((address, 0)) as listener:
-        return f"{scheme}://{address}:{listener.getsockname()[1]}"
+    """The kernel may give out a port again before a member has bound it."""
+    while True:
+        with socket.create_server((address, 0)) as listener:
+            if (place := listener.getsockname()) not in _GIVEN:
+                _GIVEN.add(place)
+                return "{}://{}:{}".format(scheme, *place)
 
 
 class Member:
@@ -76,7 +82,11 @@ class Member:
         return json.loads(done.stdout or "{}")
 
     def await_success(self, *arguments):
-        eventually(lambda: self.run_etcdctl(*arguments).returncode == 0, f"etcdctl {' '.join(arguments)}")
+        def succeeds():
+            assert self._process.poll() is None, (self._cluster.directory / f"{self.name}.log").read_text()[-5000:]
+            return self.run_etcdctl(*arguments).returncode == 0
+
+        eventually(succeeds, f"etcdctl {' '.join(arguments)}")
 
 
 class Etcd:
