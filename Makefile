@@ -5,7 +5,7 @@ COLLECTION := .collections/ansible_collections/baremetal/kube
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.collections
 
-.PHONY: setup tools lint check test test-all test-kills test-vm bench demo docs
+.PHONY: setup tools lint check test test-all test-kills test-vm bench demo docs catalogue
 .NOTPARALLEL:
 
 setup: tools
@@ -56,6 +56,9 @@ bench: setup
 
 docs: tools
 	$(BIN)/python tests/tools/variables_page.py
+
+catalogue: tools
+	$(BIN)/python tests/tools/catalogue.py
 
 demo: setup
 	$(LABCTL) up

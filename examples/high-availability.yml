@@ -2,7 +2,7 @@
 # Three control planes behind a virtual IP, on dual stack, with a registry mirror.
 all:
   vars:
-    kube_version: 1.34.3
+    kube_version: 1.37.4
     kube_api_vip: 10.0.0.10
     kube_api_cert_sans: [api.example.org]
     kube_ip_family: dual

@@ -162,14 +162,14 @@ awx_kit_job_templates:
         question_name: Give up the other members, and the writes that only they have?
 
   - name: rotate
-    description: Renew the control planes' certificates now.
+    description: Renew the control planes' certificates now, or replace the key of the Secrets.
     playbook: playbooks/rotate.yml
     survey:
       - variable: kube_rotate
         question_name: What to replace
         question_description: The control planes take their turns one at a time.
         type: multiselect
-        choices: [certificates]
+        choices: [certificates, encryption_key]
         required: true
 
   - name: bundle

@@ -11,8 +11,9 @@ from ..module_utils.errors import KubeError
 from ..module_utils.findings import Findings, Refused, by_text
 from ..plugin_utils.action import Action
 from ..plugin_utils.bundle import order
+from ..plugin_utils.bundle.addons import added
 from ..plugin_utils.bundle.build import build
-from ..plugin_utils.plan import imagined, slices
+from ..plugin_utils.plan import addons, imagined, slices
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS
 from ..plugin_utils.settings.read import read
 from ..plugin_utils.settings.variables import Settings
@@ -31,7 +32,13 @@ class ActionModule(Action):
             found = f"differs between hosts ({', '.join(paths)})" if paths else "is not set"
             raise KubeError(f"kube_bundle_path {found}. Give one directory or .tar file: -e kube_bundle_path=PATH")
         wanted = order.union(hosts)
-        with announced(self.host, "the downloads of binaries and images (kube_download_timeout)"):
+        spec, findings = min((host.spec for host in hosts), key=lambda spec: not spec.control_plane), Findings()
+        extras = addons.plan(spec, None, len(hosts), findings)
+        findings.stop_if_any("This run")
+        with (
+            announced(self.host, "the downloads of binaries and images (kube_download_timeout)"),
+            added(wanted, extras.objects or [], extras.releases, spec, paths[0]),
+        ):
             build(paths[0], wanted, constants.DEFAULT_LOCAL_TMP, self.changes)
         return {"path": paths[0], "packages": wanted.packages}
 

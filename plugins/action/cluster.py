@@ -13,6 +13,7 @@ from ..module_utils.cluster.sync import Sync, Synced
 from ..module_utils.errors import KubeError, some_of
 from ..module_utils.kubeadm import snapshot
 from ..module_utils.kubeadm.enrolment import ISSUED
+from ..module_utils.model.change import Change
 from ..module_utils.rollout import drain
 from ..module_utils.system.changes import Changes
 from ..plugin_utils import admin_kubeconfig, owner, slots
@@ -44,6 +45,7 @@ class ActionModule(Action):
                 drain.check, drain.Drains(self.admin_kubeconfig, found.drains, mark, settings.drain_timeout)
             )
         slots.SCHEDULE.add(found)
+        for_addons = self._busy_with_addons(nodes)
         # Live nodes need the right to read each other in their turns.
         if cluster.live.get("shares_nodes") is False and any(node.reads_nodes for node in nodes.values()):
             self.grant_routes()
@@ -51,6 +53,7 @@ class ActionModule(Action):
             self.call(snapshot.take, found.snapshot, "the snapshot of etcd")
         busy = {host for host, node in nodes.items() if rollout.has_work_afterwards(node, drifts[host])}
         busy |= {*found.without_api, *self._unsettled(h for h in nodes if h not in busy and not drifts[h].has_turn)}
+        busy |= {*for_addons, *(step.host for step in slots.KEY_STEPS.get())}
         if not busy and not self._has_kubeconfig():
             busy.add(self.host)
         return {
@@ -60,6 +63,21 @@ class ActionModule(Action):
                 "afterwards": [host for host in nodes if host in busy] or _NO_HOSTS,
             }
         }
+
+    def _busy_with_addons(self, nodes: dict[str, NodePlan]) -> list[str]:
+        """What the API server or helm refuses of them stops the run here, before any node changes."""
+        if not (addons := slots.ADDONS.find()):
+            return []
+        is_due = self.cluster.is_down or self._pending_addons()
+        live = self.cluster.live.get("nodes", {}) if addons.awaits_ready else {}
+        unready = [host for host, node in nodes.items() if node.name in live and not live[node.name]["ready"]]
+        return [*unready, *([self.host] if is_due else [])]
+
+    def _pending_addons(self) -> list[Change]:
+        # Most runs need none of that code.
+        from ..plugin_utils.steps import addons
+
+        return addons.pending(self)
 
     def _unsettled(self, hosts: Iterable[str]) -> list[str]:
         """Return those whose Node and kubelet are not seen to be as asked at the first look."""
@@ -103,9 +121,7 @@ class ActionModule(Action):
         return backup.content(path).decode() if path in backup.files else own
 
     def _for_outside(self, text: str | None) -> str | None:
-        """The controller has no local balancer."""
-        outside = endpoint.given(self.settings) or self.cluster.api_address or self.cluster.first_endpoint
-        return text and text.replace(f"https://{endpoint.BALANCER}", f"https://{outside}")
+        return endpoint.for_outside(text, self.settings, self.cluster)
 
     def move_endpoint(self) -> None:
         if behind := [host for host in slots.HOSTS.get() if not self._has_moved(host)]:
@@ -133,6 +149,10 @@ class ActionModule(Action):
         nodes = [node for node in self.plans().values() if node.is_managed]
         if nodes and self.cluster.has_admin and not self.cluster.is_down:
             slots.SYNCED.add(self._compare(nodes))
+            if slots.ADDONS.find():
+                whole = slots.SURVEY.get()
+                whole.problems += [f"A run would {change.description}." for change in self._pending_addons()]
+                slots.SURVEY.add(whole)
 
     def sync_all(self) -> Result:
         """Converge the Nodes that have not been in their turn."""
@@ -186,6 +206,9 @@ class ActionModule(Action):
 
     def cilium_node(self) -> None:
         """A kubelet's credential cannot do this."""
+        if self.settings.cilium_version and not self.settings.cilium_node:
+            # The agents of the chart register their nodes.
+            return
         if not self.cluster.has_admin:
             self._left_undone("registering its CiliumNode")
             return

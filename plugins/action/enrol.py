@@ -12,7 +12,17 @@ from ..module_utils.trial import newcomer
 from ..module_utils.unknown import UNKNOWN
 from ..plugin_utils import signing, slots
 from ..plugin_utils.action import Action
-from ..plugin_utils.plan import adoption, identity, joins, kubelet_health, manifests, membership, patch_directory, trial
+from ..plugin_utils.plan import (
+    adoption,
+    encryption,
+    identity,
+    joins,
+    kubelet_health,
+    manifests,
+    membership,
+    patch_directory,
+    trial,
+)
 from ..plugin_utils.render.kubeadm import INIT, JOIN, Credentials
 from ..plugin_utils.render.kubeadm_documents import new_token
 from ..plugin_utils.task import Result
@@ -48,7 +58,7 @@ class ActionModule(Action):
 
     def share_certificates(self) -> None:
         asked = certificates.Upload(slots.JOIN_SECRETS.get().certificate_key, self.settings.join_timeout)
-        self.call(certificates.upload, asked, "kubeadm to upload the certificates")
+        slots.RING.add(self.call(certificates.upload, asked, "kubeadm to upload the certificates"))
 
     def kubeadm(self) -> None:
         node, documents, given = self.node, self.documents, self._credentials()
@@ -63,7 +73,9 @@ class ActionModule(Action):
             stored=documents.stored(given.ca_hashes),
             secrets=list(filter(None, [given.token, given.certificate_key])),
             kubelet_flags=self.desired.kubelet_flags(),
-            patch_directory=documents.patch_directory,
+            patches=documents.patches,
+            inputs=membership.inputs_of(node, documents),
+            keys=encryption.seed(node, slots.RING.find() or []) if self.plan.keys else None,
             healthz_address=kubelet_health.address(documents),
             verified=manifests.verified(node, documents, self.plan.reconfigure),
             timeout=self.settings.join_timeout,

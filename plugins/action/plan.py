@@ -13,7 +13,7 @@ from ..module_utils.model.observed import Enrolment
 from ..plugin_utils import admin_kubeconfig, api_context, slots
 from ..plugin_utils.action import Action
 from ..plugin_utils.bundle import check as bundles
-from ..plugin_utils.plan import endpoint, fleet, machine, membership, rebuilding, restoring, slices
+from ..plugin_utils.plan import encryption, endpoint, fleet, machine, membership, rebuilding, restoring, slices
 from ..plugin_utils.plan import node as planning
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster, Survey, known_to, rivals, survey
 from ..plugin_utils.plan.run import Run
@@ -120,6 +120,8 @@ class ActionModule(Action):
         self.changes.warnings += fleet.warnings(nodes)
         whole, cluster = slots.SURVEY.get(), self.cluster
         whole.problems += self._shared_problems(nodes)
+        key_steps = self._key_steps(nodes, whole.problems)
+        has_addons = self._plan_addons(nodes, whole.problems)
         problems = by_text({host: each.problems for host, each in planned.items()}) + whole.problems
         if problems and self.flow != "audit":
             raise Refused("This run", problems)
@@ -144,6 +146,8 @@ class ActionModule(Action):
             "grants_routes": grant if reads_nodes and (is_unshared or cluster.init_host or cluster.is_down) else None,
             "revives": revives,
             "rebuilds": any(node.is_rebuilt for node in nodes.values()),
+            "key_steps": [step.host for step in key_steps],
+            "has_addons": has_addons,
             "moves": bool(cluster.moving_to),
             "joins": bool(joining),
             "needs_token": not all(node.has_token for node in joining),
@@ -152,6 +156,39 @@ class ActionModule(Action):
                 host for host, node in nodes.items() if node.reconfigure and not (self.flow and node.is_broken)
             ],
         }
+
+    def _key_steps(self, nodes: dict[str, NodePlan], problems: list[str]) -> list[encryption.Step]:
+        hosts = {host: node.keys for host, node in nodes.items() if node.keys and "kubeadm" in self.roles}
+        rotates = self.flow == "rotate" and "encryption_key" in self.settings.rotate
+        steps = encryption.steps(hosts, self.cluster.api_host, rotates)
+        absent = steps and encryption.absent(hosts, self.group(CONTROL_PLANES), self.cluster)
+        if steps and self.flow == "audit":
+            problems.append("The Secrets are not encrypted as asked, or a change of their key has not finished.")
+        elif absent and (rotates or not any(len(keys.names or ()) > 1 or keys.is_pending for keys in hosts.values())):
+            problems.append(f"A change of the encryption key takes every control plane, and this run lacks {absent}.")
+        elif absent:
+            # A control plane may need a repair before all can be there.
+            self.changes.warn(f"A change of the encryption key stays unfinished, as this run lacks {absent}.")
+        steps = [] if absent or self.flow == "audit" else steps
+        slots.KEY_STEPS.add(steps)
+        return steps
+
+    def _plan_addons(self, nodes: dict[str, NodePlan], problems: list[str]) -> bool:
+        """They are a control plane's variables. Without one in the run, nothing says what the cluster should have."""
+        node = nodes.get(self.host)
+        if self.flow not in ("bootstrap", "upgrade", "audit") or not (
+            node and node.control_plane and self.settings.has_addons
+        ):
+            return False
+        # Most runs need none of that code.
+        from ..plugin_utils.plan import addons
+
+        findings, first = Findings(), nodes.get(self.cluster.init_host or "")
+        found = addons.plan(self.node.spec, first.own_endpoint if first else None, len(self.inventory_hosts), findings)
+        problems += map(self.redact, findings.problems)
+        if not findings.problems:
+            slots.ADDONS.add(found)
+        return not findings.problems
 
     def _shared_problems(self, nodes: dict[str, NodePlan]) -> list[str]:
         cluster, enrols = self.cluster, "kubeadm" in self.roles

@@ -48,6 +48,7 @@ class ActionModule(Action):
             endpoint=endpoint.given(settings) if join or is_control_plane else None,
             join=join,
             wants_admin_kubeconfig=is_control_plane and bool(settings.admin_kubeconfig_path) and self.flow != "audit",
+            is_audit=self.flow == "audit",
         )
         before = time.time()
         observed = self.call(probe.whole, questions, _AWAITED)

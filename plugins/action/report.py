@@ -11,6 +11,7 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils.cluster.sync import Synced
+from ..module_utils.findings import by_text
 from ..module_utils.model.change import Finding
 from ..module_utils.system.files import write_text
 from ..plugin_utils import slots
@@ -110,7 +111,8 @@ class ActionModule(Action):
 
     def _publish(self, report: Mapping[str, Any], lines: Sequence[str]) -> Result:
         """The file is the run's output, as the table is: it is written in check mode too, and is no change."""
-        Display().display(self.redact("\n".join(lines)))
+        notices = by_text({host: node["notices"] for host, node in report["nodes"].items()})
+        Display().display(self.redact("\n".join([*lines, *(f"Notice for {text}" for text in notices)])))
         if self.settings.report_path:
             table.store(self.settings.report_path, report)
         statistics = {"data": {"kube_report": report}, "per_host": False, "aggregate": False}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from . import paths
 from .containerd import facts as containerd_facts
 from .host import facts as host_facts
+from .host import permissions
 from .kubeadm import enrolment
 from .kubeadm import facts as control_plane_facts
 from .kubelet import facts as kubelet_facts
@@ -21,6 +22,7 @@ def whole(asked: Questions, changes: Changes) -> Observed:
         **containerd_facts.gather(asked.containerd),
         "static_pods": control_plane_facts.gather(asked.control_plane),
         "kubelet_files": kubelet_facts.gather(),
+        "permissions": permissions.gather() if asked.is_audit else {},
         "clock_offset": 0,
     }
     found = enrolment.observe(asked.node_name or default_node_name(), asked.endpoint, asked.join)

@@ -116,7 +116,12 @@ REMOVED_KUBELET_FLAGS: dict[Minor, tuple[str, ...]] = {
     (1, 31): ("keep-terminated-pod-volumes",),
     (1, 34): ("cloud-config", "register-schedulable"),
     (1, 35): ("pod-infra-container-image",),
-    (1, 37): ("boot-id-file", "containerd", "event-storage-age-limit"),
+    (1, 37): (
+        *("application-metrics-count-limit", "boot-id-file", "container-hints", "containerd", "containerd-namespace"),
+        *("enable-load-reader", "event-storage-age-limit", "event-storage-event-limit", "global-housekeeping-interval"),
+        *("log-cadvisor-usage", "machine-id-file"),
+        *(f"storage-driver-{end}" for end in ("buffer-duration", "db", "host", "password", "secure", "table", "user")),
+    ),
 }
 
 # Fields of the KubeletConfiguration that the oldest supported kubelet lacks, by the first version with them.

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Optional
+from typing import TYPE_CHECKING, Optional
 
 from ..module_utils.backup.archive import Contents
 from ..module_utils.cluster.sync import Synced
+from ..module_utils.kubeadm.ring import Key
 from ..module_utils.model.observed import Enrolment, NodeFacts, Observed
 from ..module_utils.resources.steps import Pause
 from ..module_utils.runner import Reply
 from .bundle.check import Verified
 from .plan.cluster import Survey
 from .plan.drift import Drift
+from .plan.encryption import Step
 from .plan.joins import Secrets
 from .plan.removal import Removal
 from .plan.rollout import Schedule
 from .plan.summary import Planned
 from .report.journal import Turn
 from .store import Slot
+
+if TYPE_CHECKING:
+    from .plan.addons import Addons
 
 # Of each host.
 OBSERVED = Slot[Observed]("observed")
@@ -42,6 +47,11 @@ COMPARED = Slot[Reply[Synced]]("compared")
 SCHEDULE = Slot[Schedule]("schedule")
 JOIN_SECRETS = Slot[Secrets]("join-secrets")
 CA_HASHES = Slot[list[str]]("ca-hashes")
+# The encryption keys that a new control plane gets; the steps to another key, and that key.
+RING = Slot[list[Key]]("ring")
+KEY_STEPS = Slot[list[Step]]("key-steps")
+KEY = Slot[Key]("key")
+ADDONS: Slot[Addons] = Slot("addons")
 
 # Of a restore, which reads it before the probes empty the slots of the run and of its hosts.
 BACKUP, ACROSS_PROBES = Slot[Contents]("backup"), "\0"

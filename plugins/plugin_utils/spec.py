@@ -12,6 +12,19 @@ from .settings.variables import Settings
 
 
 @dataclass(frozen=True)
+class Standing:
+    """What a cluster has that no variable states."""
+
+    is_new: bool = False
+    # Whether it was made with the secure defaults. One that was not gets only what the inventory asks for.
+    has_defaults: bool = False
+    # Whether its API servers read the collection's encryption keys. They then always do.
+    has_keys: bool = False
+    # The text of the patches for each static pod.
+    patches: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class NodeSpec:
     settings: Settings
     name: str
@@ -35,6 +48,7 @@ class NodeSpec:
     networks: list[str] = field(default_factory=list)
     resolv_conf: str = "/etc/resolv.conf"
     kernel_ra_interfaces: list[str] = field(default_factory=list)
+    standing: Standing = field(default_factory=Standing)
 
     @property
     def row(self) -> versions.Kubernetes:

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from labkit import traffic
+from labkit.paths import CHECKOUT
 from labkit.traffic import eventually, get, kubectl
 from support.clusters import dual_stack, move_past_used_pod_cidrs
 from support.predictions import UNKNOWN
@@ -86,7 +87,8 @@ def test_the_reported_paths_are_the_files_that_changed(first):
     by_systemctl = {path for path in changed if ".wants/" in path}
     reported = {path for host, path in real.paths if host == "w1" and not path.startswith("/var/")}
     by_the_routes_unit = {"/etc/baremetal-kube/routes"}
-    assert changed - by_kubeadm - by_systemctl - by_the_routes_unit == reported
+    by_the_kubelet = {"/etc/systemd/logind.conf.d/99-kubelet.conf"}
+    assert changed - by_kubeadm - by_systemctl - by_the_routes_unit - by_the_kubelet == reported
 
 
 def test_no_secret_is_shown_or_logged(first):
@@ -127,9 +129,21 @@ def test_a_second_run_changes_restarts_and_downloads_nothing(cluster):
 @pytest.mark.shares_cluster
 def test_a_second_run_prints_at_most_sixty_lines(cluster):
     done = cluster.lab.run("ansible-playbook", "baremetal.kube.bootstrap", input="")
-    assert (len(done.stdout.splitlines()) <= 60, "[WARNING]" in done.stderr) == (True, False), done.stdout + done.stderr
+    # The lab's versions are past their end of life, which a notice says.
+    lines = [line for line in done.stdout.splitlines() if not line.startswith("Notice for")]
+    assert (len(lines) <= 60, "[WARNING]" in done.stderr) == (True, False), done.stdout + done.stderr
 
 
+@pytest.mark.shares_cluster
+def test_the_manual_has_the_checks_of_the_cis_benchmark_that_a_default_cluster_does_not_pass(cluster):
+    page, rows = (CHECKOUT / "docs/security.md").read_text(), cluster.play("audit").report["nodes"]
+    listed = re.findall(r"[\d.]+\d", " ".join(re.findall(r"(?m)^\| ([\d., ]+) \|", page)))
+    assert {number for row in rows.values() for number, passes in row["benchmark"].items() if not passes} == set(listed)
+    for checks in (rows[host]["benchmark"] for host in ("cp1", "w1")):
+        assert f"{sum(checks.values())} of {len(checks)}" in page
+
+
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_all_still_works_after_a_worker_reboots(cluster):
     restarts = get("pod", "echo-w1")["status"]["containerStatuses"][0]["restartCount"]

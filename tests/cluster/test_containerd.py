@@ -127,6 +127,7 @@ class TestHost:
         assert re.search(f"{found}.*{drop_in}", site.fail(site.roles("containerd")).errors)
 
 
+@pytest.mark.extended
 def test_before_containerd_2_each_remedy_works_and_a_whole_table_may_be_imported(lab):
     site = Site(lab, control_planes=0, workers=1)
     site.set("w1", kube_containerd_version="1.7.24")

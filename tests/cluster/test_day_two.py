@@ -105,6 +105,7 @@ def test_the_plan_has_a_row_for_each_kind_of_change_and_the_run_does_just_that(c
     clusters.keep(varied)
 
 
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_the_audit_finds_drift_and_is_clean_otherwise(site):
     assert_clean(site)
@@ -275,6 +276,7 @@ def test_a_reset_needs_names_and_a_confirmation_never_deletes_through_a_mount_an
     assert is_ready("w2")
 
 
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_a_reinstalled_host_rejoins_under_its_old_name_with_a_new_pod_cidr(site):
     move_past_used_pod_cidrs()

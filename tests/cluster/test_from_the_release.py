@@ -8,10 +8,12 @@ import pytest
 from labkit import traffic
 from labkit.paths import CHECKOUT
 from labkit.shell import call
-from labkit.traffic import get
+from labkit.traffic import get, kubectl
 from support.site import Site
 
+ETCDCTL = "cd /etc/kubernetes/pki/etcd; etcdctl --cacert=ca.crt --cert=server.crt --key=server.key"
 RELEASE = "7cf63c2"
+NEW_DEFAULTS = "encryption-provider|audit-|profiling=|shutdownGracePeriod"
 BINARIES = "sha256sum /usr/local/bin/* /opt/cni/bin/*"
 
 
@@ -63,6 +65,8 @@ def test_its_nodes_keep_their_containers_and_versions_and_its_bundle_installs(la
     assert run.turns == ["w1", "cp1"]
     assert len(traffic.mesh()) == 6
     assert containers() == running
+    assert site.sh("cp1", f"grep -rlE '{NEW_DEFAULTS}' /etc/kubernetes || true") == ""
+    assert "shutdownGracePeriod" not in site.sh("w2", "cat /etc/kubernetes/kubelet.conf.d/*")
     assert {host: site.sh(host, BINARIES) for host in binaries} == binaries
     assert site.sh("w2", "kubelet --version") == site.sh("w1", "kubelet --version")
     new_report = json.loads(report.read_text())
@@ -70,3 +74,9 @@ def test_its_nodes_keep_their_containers_and_versions_and_its_bundle_installs(la
     assert fields(new_report) >= fields(old_report)
     assert site.play("bootstrap").changed == set()
     site.play("audit", kube_audit_fail_on_drift=True)
+
+    kubectl("create", "secret", "generic", "older", "--from-literal=text=once-plain")
+    site.predicted("bootstrap", "--limit=cp1", kube_encryption="secretbox")
+    site.install_etcd_tool("cp1", "etcdctl")
+    assert site.sh("cp1", f"{ETCDCTL} get /registry/secrets/default/older | grep -ac k8s:enc:secretbox") == "1\n"
+    assert get("secret", "older")["data"] == {"text": "b25jZS1wbGFpbg=="}

@@ -1,5 +1,6 @@
 """One control plane grows to three behind a new virtual IP, and those lose members, their quorum and their disks."""
 
+import base64
 import concurrent.futures
 import itertools
 import json
@@ -13,6 +14,7 @@ from labkit.shell import LabError
 from labkit.traffic import eventually, get, kubectl
 from support import kills
 from support.clusters import EAGER_KUBELET
+from support.encryption import AUDIT_LOG, at, keys, new_secret, secrets_at
 from support.site import Site, assert_no_secret
 from support.workload import await_heartbeat, container_of, polling, web
 
@@ -197,6 +199,7 @@ def test_what_cannot_change_in_a_live_cluster_is_refused_with_the_reason(site):
     assert "kube_version: 1.33.5 is not this node's 1.33.4" in errors
 
 
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_the_timers_renew_short_lived_certificates_one_control_plane_at_a_time(site):
     timer, pki = "baremetal-kube-upkeep.timer", "/etc/kubernetes/pki"
@@ -221,6 +224,38 @@ def test_the_timers_renew_short_lived_certificates_one_control_plane_at_a_time(s
     for host, port in itertools.product(CONTROL_PLANES, (6443, 2379)):
         site.sh(host, f"openssl s_client -connect 127.0.0.1:{port} < /dev/null | openssl x509 -checkend 30000000")
     site.play("audit", kube_audit_fail_on_drift=True)
+
+
+@pytest.mark.shares_cluster
+def test_a_secret_is_neither_in_the_files_of_etcd_nor_in_the_audit_log(site):
+    name, text = new_secret(at(site, "cp2"))
+    assert secrets_at(site, "cp3")[name] == text
+    search = "grep -rla -e {} -e {} /var/lib/etcd /var/log/kubernetes || true"
+    for host in CONTROL_PLANES:
+        assert "/var/lib/etcd/" in site.sh(host, search.format(name, name))
+        assert site.sh(host, search.format(text, base64.b64encode(text.encode()).decode())) == ""
+    assert AUDIT_LOG in site.sh("cp2", search.format(name, name))
+
+
+@pytest.mark.shares_cluster
+def test_a_rotation_killed_after_a_changing_task_loses_no_secret(site, capsys):
+    rotate, (old,) = {"kube_rotate": "encryption_key"}, keys(site, "cp1")
+    assert "takes every control plane, and this run lacks cp3" in site.refuse("rotate", "--limit=cp1,cp2", **rotate)
+    check, written, done = site.play("rotate", "--check", **rotate), secrets_at(site, "cp1"), 0
+    rewrite = [task["result"]["actions"] for task in check.changing_tasks].index(["write all Secrets anew"]) + 1
+
+    # Each run goes on from the one before, so one rotation is cut at all these points. None skips the rewrite.
+    for point in sorted(kills.points(check, 2, capsys)):
+        site.kill_after(point - done + (done >= rewrite), "rotate", **rotate)
+        done = point
+        written |= dict(new_secret(at(site, host)) for host in CONTROL_PLANES)
+        assert [secrets_at(site, host) for host in CONTROL_PLANES] == [written] * 3
+    run = site.play("bootstrap")
+
+    (new,) = {key for host in CONTROL_PLANES for key in keys(site, host)}
+    assert new != old
+    assert [secrets_at(site, host) for host in CONTROL_PLANES] == [written] * 3
+    assert_no_secret(run.output + json.dumps(run.records), old, new)
 
 
 @pytest.mark.shares_cluster
@@ -271,6 +306,7 @@ def assert_each_api_server_has(site, name):
 @pytest.mark.shares_cluster
 def test_three_wiped_control_planes_are_restored(site, tmp_path):
     kubectl("create", "configmap", "before-the-backup")
+    name, text = new_secret()
     traffic.apply(traffic.pod("survivor", "w1"))
     traffic.addresses("survivor")
     running = container_of("survivor")
@@ -281,6 +317,7 @@ def test_three_wiped_control_planes_are_restored(site, tmp_path):
     site.predicted("restore", kube_restore_path=str(tmp_path / "backup"), kube_restore_confirm=True)
 
     assert_each_api_server_has(site, "before-the-backup")
+    assert [secrets_at(site, host)[name] for host in CONTROL_PLANES] == [text] * 3
     await_heartbeat("w1")
     assert container_of("survivor") == running
     site.assert_converged()

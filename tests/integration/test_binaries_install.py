@@ -142,7 +142,8 @@ def converge(site, tmp_path):
 @pytest.mark.parametrize(("version", "architecture"), [("1.34.3", "amd64"), ("1.30.3", "arm64")])
 def test_a_blank_host_gets_everything_once(converge, site, tmp_path, bin_dir, version, architecture):
     predicted = converge(None, version, architecture, check=True)
-    assert (site.requests, snapshot(tmp_path)) == ([], {})
+    assert ({"Range: bytes=0-0" in request for request in site.requests}, snapshot(tmp_path)) == ({True}, {})
+    site.requests.clear()
     assert converge(None, version, architecture).report(False) == predicted.report(False)
     assert (bin_dir / "crictl").exists() == (version == "1.30.3")
     installed = [*bin_dir.iterdir(), *(tmp_path / "opt/cni/bin").iterdir()]

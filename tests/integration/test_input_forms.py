@@ -89,6 +89,7 @@ def test_the_roles_leave_every_value_to_the_settings():
     assert [name for name, option in ROLE_OPTIONS.items() if option["type"] != "raw" or "choices" in option] == []
 
 
+DOCUMENTS = ("patches", "authentication", "values")
 INVENTORY_HOSTS = {
     "typed": VARIABLES,
     "templated": {
@@ -96,11 +97,13 @@ INVENTORY_HOSTS = {
         **{f"my_kube_{k}": VALUES[k] for k in VALUES},
     },
     "vaulted": spelled("lines", Vaulted),
-    # `echo value | ansible-vault encrypt_string` keeps the line break. In a patch it is the user's text.
-    "vaulted_inside": {name: vaulted_inside(v, "" if "patches" in name else "\n") for name, v in VARIABLES.items()},
+    # `echo value | ansible-vault encrypt_string` keeps the line break. In a document it is the user's text.
+    "vaulted_inside": {
+        name: vaulted_inside(v, "" if name.endswith(DOCUMENTS) else "\n") for name, v in VARIABLES.items()
+    },
     **{spelling: spelled(spelling) for spelling in SPELLINGS},
 }
-ANY_TEXT = ("kube_node_provider_id", "kube_backup_passphrase", "kube_restore_host")
+ANY_TEXT = ("kube_node_provider_id", "kube_backup_passphrase", "kube_restore_host", "kube_cilium_chart")
 INI_GROUPS = {"ini_commas": spelled("commas"), "ini_spaces": spelled("spaces"), "ini_python": spelled("python")}
 INI_GROUPS["ini_comments"] = {
     name: f"{text}  # why" if " " not in text and name not in ANY_TEXT else text

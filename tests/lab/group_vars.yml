@@ -2,6 +2,8 @@
 # What a lab cluster needs, all through the collection's public variables.
 kube_version: 1.34.3
 kube_runc_version: 1.1.5
+# The lab builds its downloads from the programs of Debian and conda-forge.
+kube_checksums_from: site
 kube_kubernetes_url: http://192.0.2.1:8080/kubernetes/release
 kube_containerd_url: http://192.0.2.1:8080/containerd
 kube_runc_url: http://192.0.2.1:8080/runc

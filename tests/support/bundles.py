@@ -80,6 +80,8 @@ class Web(ThreadingHTTPServer):
         """Every address that a build could contact is this server's."""
         return {
             **{f"kube_{site}_url": f"{self.url}/{site}" for site in SITES},
+            "kube_version": "1.34.3",
+            "kube_checksums_from": "site",
             "kube_image_repository": self.host,
             "kube_registries": {self.host: {"plain_http": True}},
             **more,

@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import re
+from pathlib import Path
 
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
@@ -12,7 +14,6 @@ from ansible_collections.baremetal.kube.plugins.module_utils.kubeadm import (
     facts,
     last_good,
     manifests,
-    patch_files,
     quorum,
     static_pods,
 )
@@ -25,7 +26,7 @@ from ansible_collections.baremetal.kube.plugins.plugin_utils.render.kubeadm impo
 from labkit import programs
 from support import nodes, probes
 
-# A stand-in component does not start with this in its manifest.
+# A stand-in component does not start with this in its manifest, or in a file that it names.
 CRASH = "no-such-flag"
 
 
@@ -39,11 +40,12 @@ class ControlPlane:
     def __init__(self, monkeypatch, root):
         self.root, self.manifests, self.patches = root, root / "manifests", root / "patches"
         self.state, self.waits, self.published, self.cuts = State(str(root)), [], [], False
+        self.ended, self.started = [], float("inf")
         self.patches.mkdir()
         kubeadm = root / "kubeadm"
         write_text(str(kubeadm), f'#!/bin/sh\nexec unshare --net {programs.kubernetes() / "kubeadm"} "$@"\n', 0o755)
         places = {"KUBEADM": kubeadm, "MANIFEST_DIR": self.manifests, "STATE_DIR": root, "KUBEADM_CONFIG": root / "k"}
-        for name, path in {**places, "REPLACED_DIR": root / "replaced"}.items():
+        for name, path in {**places, "REPLACED_DIR": root / "replaced", "STATIC_POD_PATCHES": root / "ours"}.items():
             monkeypatch.setattr(paths, name, str(path))
         monkeypatch.setattr(last_good, "PATH", str(root / "last-good.json"))
         monkeypatch.setattr(facts, "State", lambda: self.state)
@@ -54,13 +56,18 @@ class ControlPlane:
         monkeypatch.setattr(static_pods, "running", lambda part, node: set())
         monkeypatch.setattr(static_pods, "is_healthy", lambda part, record: CRASH not in self.read(part))
         monkeypatch.setattr(static_pods, "await_healthy", self._await_healthy)
+        monkeypatch.setattr(static_pods, "await_restart", self._await_healthy)
+        monkeypatch.setattr(static_pods, "end", lambda part, node: self.ended.append(part))
+        monkeypatch.setattr(static_pods, "started", lambda part, node: self.started)
+        monkeypatch.setattr(reconfigure, "State", lambda: self.state)
 
     def _await_healthy(self, part, *_):
         self.waits.append((part, sorted(os.listdir(self.manifests))))
         if self.cuts:
             self.cuts = False
             raise PowerCut
-        if CRASH in self.read(part):
+        named = re.findall(rf"=({re.escape(str(self.root))}/\S+)", self.read(part))
+        if any(CRASH in text for text in (self.read(part), *(Path(path).read_text() for path in named))):
             raise KubeError("It exits.")
 
     def read(self, part):
@@ -72,14 +79,16 @@ class ControlPlane:
 
     def initialise(self, with_digests=True, **variables):
         """Leave what an init leaves. One by release 0.1.0 recorded no digests."""
-        planned = probes.first(api_endpoint=probes.ENDPOINT, **variables)
-        for part, text in manifests.render(self._documents(planned), manifests.COMPONENTS).items():
+        planned = probes.plan(control_plane=True, api_endpoint=probes.ENDPOINT, **variables)
+        for part, text in manifests.render(
+            self._documents(planned), manifests.COMPONENTS, planned.documents.patches.files
+        ).items():
             write_text(manifests.path(part), text, 0o600)
         Changes(check_mode=False).put(planned.documents.stored(()))
         self.uploaded = applied.on_host()
         digests = {
             "manifests": manifests.digests(),
-            "patches": patch_files.digests_in(planned.documents.patch_directory),
+            "patches": planned.documents.patches.digests(),
         }
         self.state.set(ENROLMENT, planned.enrolled(**digests if with_digests else {}))
 

@@ -26,7 +26,13 @@ address, MIB = host_facts.address, host_facts.MIB
 
 def host(**facts):
     """A blank host that is fit to be a node."""
-    return host_facts.fit() | containerd_facts.blank() | control_plane_facts.blank() | {"kubelet_files": {}} | facts
+    return (
+        host_facts.fit()
+        | containerd_facts.blank()
+        | control_plane_facts.blank()
+        | {"kubelet_files": {}, "permissions": {}}
+        | facts
+    )
 
 
 def blank(**found):
@@ -135,4 +141,4 @@ def plan(facts=None, enrolment=None, within=None, control_plane=False, flow="boo
 
 def first(**options):
     """Plan the control plane that makes a new cluster."""
-    return plan(within=new_cluster(), control_plane=True, **options)
+    return plan(within=new_cluster(), control_plane=True, **{"version": "1.34.3", **options})

@@ -13,11 +13,14 @@ from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.variables 
 from support import nodes, pki
 
 AUTHORITY = pki.Authority()
+_PATCHED = ("kubeadm_p", "kubeadm_j", "node_kubeadm", "containerd")
 _URLS = ("kubernetes_url", "containerd_url", "runc_url", "cni_plugins_url", "crictl_url", "http_proxy", "https_proxy")
 _PATHS = ("api_kubeconfig", "admin_kubeconfig_path", "bundle_path", "report_path", "adoption_path", "resolv_conf")
 _MERGE = [{"kind": "ClusterConfiguration", "apiServer": {"extraArgs": {"audit-policy-file": "/a b", "v": 2}}}]
 _OPERATIONS = [{"op": "add", "path": "/root", "value": "/srv/a,b"}]
 _KUBEADM_OPERATIONS = [{"kind": "ClusterConfiguration", "patch": _OPERATIONS}]
+
+_ISSUER = {"issuer": {"url": "https://id.test", "audiences": ["k"]}, "claimMappings": {"username": {"claim": "email"}}}
 
 VALUES = {
     # A switch or a number that has a default needs no row.
@@ -96,7 +99,21 @@ VALUES = {
     "rollout_batch": 3,
     "rollout_gates": ["contains(keys(metadata.labels), 'a')", "status.phase != 'x'"],
     "reset_hosts": ["w1", "w2"],
-    "rotate": ["certificates"],
+    "rotate": ["certificates", "encryption_key"],
+    "checksums_from": "site",
+    "kubelet_root_dir": "/srv/kubelet",
+    "containerd_root_dir": "/srv/containerd",
+    "control_plane_files": {"/etc/hook.yaml": {"src": "/srv/hook.yaml", "mode": "0640"}},
+    "static_pod_patches": {"etcd": {"metadata": {"labels": {"a": "b"}}}},
+    "encryption": "secretbox",
+    "audit_policy": "default",
+    "pod_security": {"level": "baseline", "exempt_namespaces": ["storage"]},
+    "authentication": {"jwt": [_ISSUER]},
+    "manifests": ["/srv/a.yaml", "/srv/b"],
+    "helm_releases": [{"name": "web", "chart": "/srv/web"}],
+    "cilium_version": "1.18.2",
+    "cilium_chart": "oci://r.test/cilium",
+    "cilium_values": {"hubble": {"tls": {"secret": "a"}}},
     "backup_schedule": "daily",
     "backup_passphrase": "correct-horse",
     "restore_host": "cp2",
@@ -140,7 +157,7 @@ def meaning(settings):
     """Patches and flags stay as they were given until they are applied, so they are compared by their effect."""
     found, findings = dataclasses.asdict(settings), Findings()
     stream = [{"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration"}]
-    for name in [name for name in found if name.endswith("patches") and "unmatched" not in name]:
+    for name in [name for name in found if name.endswith("patches") and name.startswith(_PATCHED)]:
         is_json = "json" in name
         if "kubeadm" in name:
             apply_one = kubeadm_patches.json_patch if is_json else kubeadm_patches.merge_patch

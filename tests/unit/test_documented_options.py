@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import releases
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import PARSERS
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.variables import Settings
 
@@ -77,5 +78,5 @@ def test_the_roles_document_every_variable_with_its_default():
         default = getattr(Settings(), name.removeprefix("kube_"))
         if "default" in option:
             assert PARSERS[name](option["default"]) == default, name
-        else:
+        elif name.removeprefix("kube_").removesuffix("_version") not in releases.PROGRAMS:
             assert default in (None, [], {}), name

@@ -239,7 +239,7 @@ SIGNERS = {
 
 @rows(("options", "problem"), SIGNERS)
 def test_who_signs(options, problem):
-    assert_only(probes.plan(kubelet_identity="issued", **options).problems, problem)
+    assert_only(probes.plan(kubelet_identity="issued", **{"version": "1.34.3", **options}).problems, problem)
 
 
 def element(tag, *parts):

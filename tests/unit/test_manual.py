@@ -15,7 +15,7 @@ from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import fleet
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings import kubespray
 from ansible_collections.baremetal.kube.plugins.plugin_utils.settings.read import PARSERS, read
-from support import nodes, probes
+from support import containerd_facts, nodes, probes
 from tools import variables_page
 
 CHECKOUT = variables_page.CHECKOUT
@@ -75,7 +75,7 @@ def test_the_kubespray_pages_patches_apply():
     assert {"name": "node-cidr-mask-size", "value": "25"} in planned.documents.cluster["controllerManager"]["extraArgs"]
     server = nodes.rendered(control_plane=True, **without_prefix(files)).cluster["apiServer"]
     (argument,), (volume,) = server["extraArgs"], server["extraVolumes"]
-    assert argument["value"].startswith(volume["mountPath"] + "/")
+    assert argument["value"] == volume["mountPath"]
 
 
 @functools.cache
@@ -116,13 +116,13 @@ def test_an_example_inventory_passes_the_preflight_on_fit_hosts(inventory):
     new, live = Cluster(init_host=hosts[0], api_host=hosts[0]), probes.cluster(ca_hashes=[])
     cluster = new if groups[CONTROL_PLANES] else live
 
-    summaries = {}
+    summaries, disks = {}, containerd_facts.disks() | containerd_facts.disks("/data/containerd")
     for number, host in enumerate(hosts, 101):
         variables, findings = listed["_meta"]["hostvars"][host], Findings()
         read(variables, variables.get, findings)
         addresses = [probes.address(f"10.0.0.{number}/24"), probes.address(f"fd00:10::{number}/64")]
         planned = probes.plan(
-            {"hostname": host, "machine_id": host, "addresses": addresses},
+            {"hostname": host, "machine_id": host, "addresses": addresses, **containerd_facts.found(disks=disks)},
             within=cluster,
             control_plane=host in groups[CONTROL_PLANES],
             size=len(hosts),

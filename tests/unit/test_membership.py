@@ -92,7 +92,7 @@ def test_a_change_to_a_live_worker(options, problem):
 
 
 def control_plane(**options):
-    made = probes.first(api_endpoint=probes.ENDPOINT).enrolled()
+    made = probes.plan(control_plane=True, api_endpoint=probes.ENDPOINT).enrolled()
     return plan(enrolment=member(record=made), control_plane=True, **options)
 
 
@@ -210,7 +210,7 @@ def test_a_certificate_that_kubeadm_cannot_renew_is_refused():
 
 def upgraded(images, stored="1.34.3", kubelet="1.33.4", recorded="1.33.4", api=True, adopted=False, **options):
     """A control plane with these versions in its manifests, the cluster's settings, its Node and its record."""
-    made = probes.first(api_endpoint=probes.ENDPOINT, version=recorded).enrolled()
+    made = probes.plan(control_plane=True, api_endpoint=probes.ENDPOINT, version=recorded).enrolled()
     made |= {"adopted": None} if adopted else {}
     parts = ("kube-apiserver", "kube-scheduler")
     texts = {part: f"image: registry.test:5000/{part}:v{tag}\n" for part, tag in zip(parts, images, strict=True)}

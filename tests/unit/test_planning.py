@@ -99,7 +99,7 @@ def test_nodes_with_the_same_change_share_a_row(capsys):
         controller.task("guard", "confirm", host)
     capsys.readouterr()
     report = controller.task("report", "finished")["report"]
-    assert [line.split() for line in capsys.readouterr().out.splitlines()[1:]] == [
+    assert [line.split() for line in capsys.readouterr().out.partition("Notice")[0].splitlines()[1:]] == [
         ["cp1", "no", "change"],
         ["w1", "to", "w30", "files", "only", "kubelet", "maxPods:", "unset", "->", "50"],
     ]

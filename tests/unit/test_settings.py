@@ -145,11 +145,11 @@ def test_other_letter_case_is_a_near_miss():
 
 
 PROTECTIONS = {
-    "encryption": ({"kube_encrypt_secret_data": True}, "encryption-provider-config"),
-    "an audit log, from INI": ({"kubernetes_audit": "yes"}, "audit-policy-file"),
-    "pod security, in capitals": ({"KUBE_POD_SECURITY_USE_DEFAULT": 1}, "admission-control-config-file"),
+    "encryption": ({"kube_encrypt_secret_data": True}, "kube_encryption"),
+    "an audit log, from INI": ({"kubernetes_audit": "yes"}, "kube_audit_policy"),
+    "pod security, in capitals": ({"KUBE_POD_SECURITY_USE_DEFAULT": 1}, "kube_pod_security"),
     "neither on nor off": ({"kubernetes_audit": "enabled"}, "no audit log"),
-    "a disk for containerd": ({"containerd_storage_dir": "/data"}, "set root in kube_containerd_patches"),
+    "a disk for containerd": ({"containerd_storage_dir": "/data"}, "set kube_containerd_root_dir"),
     "no anonymous requests": ({"kube_api_anonymous_auth": False}, "anonymous requests would be served"),
     "admission plugins": ({"kube_apiserver_enable_admission_plugins": ["AlwaysPullImages"]}, "plugins would be off"),
     "off": ({"kube_encrypt_secret_data": False, "kubernetes_audit": "no  # later", "kube_oidc_auth": ""}, None),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 import ssl
 import urllib.request
@@ -70,13 +71,20 @@ class Downloader:
             raise KubeError(f"{checksum_url} holds no SHA-256 checksum for {name}.")
         return found
 
-    def save_verified(self, url: str, sha256: str, target: IO[bytes]) -> None:
+    def save_verified(self, url: str, sha256: str, target: IO[bytes], hint: str = "") -> None:
         self.save(url, target)
         target.seek(0)
         found = sha256_of(target)
         if found != sha256:
-            raise KubeError(f"{url} has checksum {found}, not the expected {sha256}. The download was discarded.")
+            raise KubeError(f"{url} has checksum {found}, not the expected {sha256}. The download was discarded.{hint}")
         target.seek(0)
+
+    def require(self, url: str) -> None:
+        """Ask once, and read nothing of the file. A fault that may pass raises NotYet."""
+        if urlsplit(url).scheme == "file" and not os.path.isfile(urllib.request.url2pathname(urlsplit(url).path)):
+            raise KubeError(f"Cannot download {url}: there is no such file.")
+        self._headers = {**self._headers, "Range": "bytes=0-0"}
+        self._open(url).close()
 
     def save(self, url: str, target: IO[bytes], limit: float = float("inf")) -> None:
         """Fetch a URL, trying again after a fault that may pass."""

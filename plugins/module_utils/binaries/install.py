@@ -13,15 +13,21 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO, Any
+from urllib.parse import urlsplit
 
 from ..errors import KubeError
+from ..findings import Findings
 from ..model.change import Key
+from ..poller import NotYet
 from ..system.changes import Changes
 from ..system.commands import attempt
 from ..system.files import make_directory, replacing
 from ..system.state import State
 from .chunks import ChunkedFile, receive
 from .download import Downloader, sha256_of
+
+_LOOK = 5
+_REBUILT = " That is upstream's. For a mirror of rebuilt binaries, give kube_checksums or kube_checksums_from: site."
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Artifact:
     archive: bool = False
     sha256: str | None = None
     authorization: str | None = None
+    # It judges a download, and unlike `sha256` not what is installed: a new catalogue is to change no node.
+    catalogued: str | None = None
 
     @property
     def entry(self) -> str:
@@ -57,7 +65,24 @@ class Artifact:
 def install(
     artifacts: Sequence[Artifact], state: State, changes: Changes, timeout: float, proxy: Mapping[str, str]
 ) -> None:
-    _install(artifacts, state, changes, lambda artifact, target: download(artifact, target, timeout, proxy))
+    needed = _install(artifacts, state, changes, lambda artifact, target: download(artifact, target, timeout, proxy))
+    if changes.check_mode:
+        findings = Findings()
+        for artifact in needed:
+            findings.check("", _look_for, artifact, proxy, changes)
+        if findings.problems:
+            raise KubeError(" ".join(findings.problems))
+
+
+def _look_for(artifact: Artifact, proxy: Mapping[str, str], changes: Changes) -> None:
+    """A site that does not answer may do so in the run, which first installs the host's CA certificates."""
+    is_pinned = artifact.sha256 or artifact.catalogued
+    for url in (artifact.url,) if is_pinned else (artifact.url, artifact.checksum_url):
+        try:
+            artifact.downloader(_LOOK, proxy).require(url)
+        except NotYet as error:
+            changes.warn(f"It cannot be told whether {urlsplit(url).netloc} has the downloads: {error}")
+            return
 
 
 def install_copied(
@@ -73,12 +98,13 @@ def install_copied(
 
 def _install(
     artifacts: Sequence[Artifact], state: State, changes: Changes, fetch: Callable[[Artifact, IO[bytes]], str]
-) -> None:
+) -> list[Artifact]:
+    """Return those that were not there."""
     needed = [artifact for artifact in artifacts if not _present(artifact, state, changes)]
     if changes.check_mode or not needed:
         for artifact in needed:
             _note(artifact, state, changes)
-        return
+        return needed
     make_directory(state.directory)
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(len(needed)) as pool:
         sources = [stack.enter_context(tempfile.TemporaryFile(dir=state.directory, buffering=0)) for _ in needed]
@@ -90,6 +116,7 @@ def _install(
                 state.set(artifact.entry, done.result())
     for done in placed:
         done.result()
+    return needed
 
 
 def _note(artifact: Artifact, state: State, changes: Changes) -> None:
@@ -101,8 +128,9 @@ def _note(artifact: Artifact, state: State, changes: Changes) -> None:
 def download(artifact: Artifact, target: IO[bytes], timeout: float, proxy: Mapping[str, str]) -> str:
     """Fetch an artifact into `target`, verified, and return its checksum."""
     downloader = artifact.downloader(timeout, proxy)
-    sha256 = artifact.sha256 or downloader.published_checksum(artifact.checksum_url, artifact.file_name)
-    downloader.save_verified(artifact.url, sha256, target)
+    pinned = artifact.sha256 or artifact.catalogued
+    sha256 = pinned or downloader.published_checksum(artifact.checksum_url, artifact.file_name)
+    downloader.save_verified(artifact.url, sha256, target, _REBUILT if pinned and not artifact.sha256 else "")
     return sha256
 
 

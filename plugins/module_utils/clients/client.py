@@ -27,6 +27,8 @@ MAX_RETRIES = 10
 _MAX_ERROR_BYTES = 65536
 # How long after a watch should have ended its connection counts as dead.
 _WATCH_GRACE = 2
+_APPLY = "APPLY"
+_PATCHES = {"PATCH": ("PATCH", "application/merge-patch+json"), _APPLY: ("PATCH", "application/apply-patch+yaml")}
 
 
 class ApiError(KubeError):
@@ -94,8 +96,11 @@ class Client:
     def merge_patch(self, path: str, body: Json, query: Query | None = None, timeout: float = 10) -> Json:
         return self._object(self._call("PATCH", path, query, timeout, body))
 
-    def delete(self, path: str, query: Query | None = None, timeout: float = 10) -> Json:
-        return self._object(self._call("DELETE", path, query, timeout))
+    def apply(self, path: str, body: Json, query: Query, timeout: float = 30) -> Json:
+        return self._object(self._call(_APPLY, path, query, timeout, body))
+
+    def delete(self, path: str, query: Query | None = None, timeout: float = 10, body: Json | None = None) -> Json:
+        return self._object(self._call("DELETE", path, query, timeout, body))
 
     def watch(
         self, path: str, resource_version: str, query: Query | None = None, timeout: float = 60
@@ -138,7 +143,7 @@ class Client:
         """Yield a successful reply, having retried as often as the server asks and time allows."""
         deadline = Deadline(timeout)
         url = self.server + path + (f"?{urlencode(query)}" if query else "")
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        method, kind = _PATCHES.get(method, (method, "application/json"))
         headers = self._headers if body is None else {**self._headers, "Content-Type": kind}
         content = None if body is None else json.dumps(body).encode()
         for retries in range(MAX_RETRIES + 1):

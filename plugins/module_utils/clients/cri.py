@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,13 @@ class Sandbox:
     ready: bool
     static: bool
     of_daemon_set: bool
+
+
+@dataclass(frozen=True)
+class Container:
+    id: bytes
+    is_running: bool
+    created: float
 
 
 def call(method: str, message: bytes = b"", service: str = "RuntimeService", timeout: float = 5) -> protobuf.Fields:
@@ -88,6 +96,24 @@ def restarts(pod_uids: set[str]) -> int:
 
 def running_containers(pod_uids: set[str]) -> list[bytes]:
     return [item[1][0] for item in _containers(pod_uids) if protobuf.number(item[6]) == _RUNNING]
+
+
+def containers(pod_uids: set[str], name: str) -> list[Container]:
+    named = (item for item in _containers(pod_uids) if protobuf.text(protobuf.fields(b"".join(item[3]))[1]) == name)
+    return [
+        Container(item[1][0], protobuf.number(item[6]) == _RUNNING, protobuf.number(item[7]) / 1e9) for item in named
+    ]
+
+
+def remove_container(identifier: bytes) -> None:
+    """The kubelet may be removing it too."""
+
+    def remove() -> None:
+        with contextlib.suppress(NotYet):
+            stop_container(identifier, _GRACE)
+        call("RemoveContainer", protobuf.message({1: identifier}), timeout=_GRACE)
+
+    poll(remove, "containerd to remove a container", Deadline(_GRACE))
 
 
 def stop_container(identifier: bytes, grace: int) -> None:

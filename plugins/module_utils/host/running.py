@@ -51,7 +51,9 @@ def _operator_flags() -> dict[str, list[str]]:
 
 
 def _version(program: str) -> str | None:
-    match = re.search(r"\d+\.\d+\.\d+", attempt([program, "--version"], timeout=10).stdout)
+    """Only the first line counts: a plugin that knows no version of its own goes on with those of the protocol."""
+    done = attempt([program, "--version"], timeout=10)
+    match = re.search(r"\d+\.\d+\.\d+", (done.stdout + done.stderr).partition("\n")[0])
     return match and match[0]
 
 
@@ -69,6 +71,7 @@ def describe() -> Running:
         "kubelet": _version(f"/proc/{kubelet.pid}/exe"),
         "containerd": _version(f"/proc/{containerd.pid}/exe"),
         "runc": _version("runc"),
+        "cni_plugins": _version(f"{paths.CNI_BIN_DIR}/portmap"),
         "api": api_server(),
         "command_line": systemd.command_line(kubelet.pid)[1:],
         "config": read_text(KUBEADM_FILES[0]) or "",

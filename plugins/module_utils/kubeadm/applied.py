@@ -52,7 +52,9 @@ def note(state: State, **tables: Mapping[str, str]) -> None:
     state.set(ENROLMENT, record)
 
 
-def own_server(place: Place, name: str = "") -> Client:
+def own_server(place: Place, name: str = "", accept: str = "application/json") -> Client:
     """Return an administrator's client of this host's API server, wherever the endpoint leads."""
     server = f"https://{host_port(place['address'], place['port'])}"
-    return Client(dataclasses.replace(kubeconfig.load(paths.ADMIN_KUBECONFIG), server=server, tls_server_name=name))
+    return Client(
+        dataclasses.replace(kubeconfig.load(paths.ADMIN_KUBECONFIG), server=server, tls_server_name=name), accept=accept
+    )

@@ -1,4 +1,4 @@
-"""Shares the control plane's certificates with one that is about to join."""
+"""Shares the control plane's certificates and encryption keys with one that is about to join."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..system.changes import Changes
 from ..system.state import ENROLMENT, State
-from . import applied, command
+from . import applied, command, ring
 
 
 @dataclass(frozen=True)
@@ -15,9 +15,11 @@ class Upload:
     timeout: int
 
 
-def upload(asked: Upload, changes: Changes) -> None:
-    """kubeadm encrypts them with the key, and the cluster deletes them two hours after the latest upload."""
+def upload(asked: Upload, changes: Changes) -> list[ring.Key]:
+    """kubeadm encrypts them with the key, and the cluster deletes them two hours after the latest upload.
 
+    Return the encryption keys, which cannot go through the cluster.
+    """
     changes.secrets.append(asked.certificate_key)
 
     def run() -> None:
@@ -28,3 +30,4 @@ def upload(asked: Upload, changes: Changes) -> None:
         command.kubeadm(arguments, [init, cluster])
 
     changes.do("upload the control plane's certificates, encrypted, for two hours", run)
+    return ring.load() or []

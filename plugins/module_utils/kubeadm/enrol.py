@@ -20,9 +20,10 @@ from ..poller import Deadline, NotYet, poll
 from ..system import service, systemd
 from ..system.changes import Changes, File
 from ..system.state import ENROLMENT, REBUILD, State, digest, exclusive
-from . import applied, command, diagnosis, manifests, patch_files, static_pods
+from . import applied, command, diagnosis, inputs, manifests, ring, static_pods
 from .command import Document
 from .enrolment import DONE, INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE, STARTED, recorded
+from .patch_files import Patches
 
 # What kubeadm would object to on a second try, all of it left by the first.
 _OWN_LEFTOVERS = (
@@ -58,7 +59,10 @@ class Enrolling:
     stored: File
     secrets: list[str]
     kubelet_flags: list[str]
-    patch_directory: str | None
+    patches: Patches
+    inputs: inputs.Inputs
+    # Of a control plane whose Secrets are encrypted.
+    keys: ring.Seed | None
     healthz_address: str
     # The digests of the manifests and patches that the plan found to be right.
     verified: dict[str, dict[str, str]]
@@ -77,6 +81,9 @@ def converge(asked: Enrolling, changes: Changes) -> None:
             if not changes.check_mode or asked.has_kubeadm:
                 command.validate(asked.to_validate)
             changes.put(asked.stored)
+            # Check mode cannot compare them with a backup's.
+            for file in () if asked.is_rebuilt else asked.inputs.files:
+                inputs.show(file, changes)
             verb = "resume" if earlier else "run"
             changes.do(f"{verb} kubeadm {action} as {name}", lambda: _enrol(asked, state), restarts=["kubelet"])
             return
@@ -89,14 +96,18 @@ def converge(asked: Enrolling, changes: Changes) -> None:
 def _enrol(asked: Enrolling, state: State) -> None:
     record, earlier, documents = asked.record, recorded(state), asked.documents
     name, action = record["name"], record["action"]
-    inputs, patches = digest(record), patch_files.digests_in(asked.patch_directory)
+    settings, patches = digest(record), asked.patches.digests()
     if not (earlier and action == JOIN and _is_ready(name)):
         if action != INIT:
             _await_endpoint(documents, asked.timeout)
-        state.set(ENROLMENT, {**record, "phase": STARTED, "inputs": inputs})
+        state.set(ENROLMENT, {**record, "phase": STARTED, "inputs": settings})
+        asked.patches.place()
+        asked.inputs.place()
+        if asked.keys:
+            ring.seed(asked.keys)
         arguments = ["init", "--skip-token-print"] if action == INIT else ["join"]
         if earlier:
-            _clear_first_try(name, action, settings_changed=earlier["inputs"] != inputs)
+            _clear_first_try(name, action, settings_changed=earlier["inputs"] != settings)
         if earlier or asked.is_rebuilt:
             ignored = [*_OWN_LEFTOVERS, f"Port-{record['port']}"]
             arguments.append(f"--ignore-preflight-errors={','.join(ignored)}")
@@ -111,6 +122,7 @@ def _enrol(asked: Enrolling, state: State) -> None:
             raise KubeError(f"{diagnosis.explain(error, record, began)}\nThe next run resumes from here.") from None
     service.verify("kubelet", lambda unit: health.check(unit, asked.kubelet_flags), asked.timeout)
     _await_membership(name, asked.timeout)
+    inputs.keep({part: asked.inputs.wanted(part) for part in asked.inputs.read_by})
     state.set(ENROLMENT, {**record, "phase": DONE, "patches": patches, "manifests": manifests.digests()})
     state.set(REBUILD, None)
 

@@ -36,6 +36,7 @@ _TRACES = (
 )
 # A new token opens the API at once, but a new cluster takes a moment to sign for it.
 _SIGNING_TIME = 20
+_PROGRAMS = ("kubeadm", "containerd", "runc", "cni_plugins")
 _ETCD_DATA = "/var/lib/etcd/member"
 
 
@@ -59,7 +60,7 @@ def of_host(state: State) -> Enrolment:
         # It outlasts the record's validity, as in an interrupted reset.
         "last_host": (state.get(ENROLMENT) or mark or {}).get("host"),
         "lost_its_state": state.is_empty and os.path.exists(paths.KUBELET_UNIT_DROP_IN),
-        "installed": {name: (state.get(f"artifact/{name}") or {}).get("version") for name in ("kubeadm", "containerd")},
+        "installed": {name: (state.get(f"artifact/{name}") or {}).get("version") for name in _PROGRAMS},
         "guard": {"owner": guard["owner"], "restored": guard.get("restored")} if guard else None,
         "traces": [path for path in _TRACES if os.path.exists(path)],
         "etcd_data": os.path.exists(_ETCD_DATA),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import glob
 import os
 import re
@@ -16,19 +15,19 @@ from ..system import systemd
 from ..system.files import read_text
 from ..system.state import ENROLMENT, State
 from ..versions import reported_version
-from . import applied, command, manifests, patch_files, pki
+from . import applied, command, inputs, manifests, patch_files, pki, ring, static_pods
 from .enrolment import DONE
-
-# The kernel keeps this much of a program's name.
-_NAME_LENGTH = 15
 
 
 def gather(asked: ControlPlaneQuestions) -> StaticPods:
     patches = {directory: patch_files.read(directory) for directory in asked["patch_directories"]}
+    if asked["own_patches"]:
+        patches[paths.STATIC_POD_PATCHES] = asked["own_patches"]
     texts = [text for files in patches.values() for text in (files or {}).values()]
     named = [*asked["paths"], *(path for text in texts for path in re.findall(r"""(?<![\w/])/[^\s"',:}\]]*""", text))]
     live = manifests.live()
     found: StaticPods = {"patches": patches, "existing": _existing(named), "manifests": live}
+    found["files"], found["ring"] = inputs.observe(found["existing"]), ring.observe()
     found["keys"] = glob.glob(f"{paths.PKI_DIR}/**/*ca.key", recursive=True)
     if asked["backup_schedule"]:
         try:
@@ -38,9 +37,10 @@ def gather(asked: ControlPlaneQuestions) -> StaticPods:
     if live:
         found["due"], found["expired"] = pki.due(asked["renew_days"]), pki.expired()
         found["keepalived"] = read_text(paths.KEEPALIVED_CONFIG) or ""
-        found["processes"], found["copies"] = _processes(), _copies()
+        found["processes"], found["copies"] = static_pods.processes(), _copies()
+        found["in_force"] = inputs.in_force()
         try:
-            found["rendered"] = _rendered(live, [directory for directory, files in patches.items() if files])
+            found["rendered"] = _rendered(live, {directory: files for directory, files in patches.items() if files})
         except KubeError as error:
             found["render_error"] = str(error)
     return found
@@ -54,16 +54,6 @@ def _existing(named: Iterable[str]) -> dict[str, str]:
     return {path: "directory" if os.path.isdir(path) else "file" for path in candidates if os.path.exists(path)}
 
 
-def _processes() -> list[list[str]]:
-    """Return the command lines of the control plane's programs."""
-    names, found = {f"{part[:_NAME_LENGTH]}\n" for part in manifests.COMPONENTS}, []
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        with contextlib.suppress(KubeError):
-            if read_text(f"/proc/{pid}/comm") in names:
-                found.append(systemd.command_line(int(pid)))
-    return found
-
-
 def _copies() -> dict[str, str]:
     """Return the other files among the manifests that define a component's pod. The kubelet may run either."""
     others = set(glob.glob(f"{paths.MANIFEST_DIR}/*")) - set(map(manifests.path, manifests.COMPONENTS))
@@ -75,7 +65,7 @@ def _copies() -> dict[str, str]:
     }
 
 
-def _rendered(live: Mapping[str, str], directories: Iterable[str]) -> dict[str, dict[str, str]]:
+def _rendered(live: Mapping[str, str], directories: Mapping[str, dict[str, str]]) -> dict[str, dict[str, str]]:
     """What kubeadm makes of the settings last applied, with each directory of patches and, under "", with none.
 
     Only manifests that no run has verified need this, so kubeadm does not run on a converged node.
@@ -103,7 +93,6 @@ def _rendered(live: Mapping[str, str], directories: Iterable[str]) -> dict[str, 
     )
     found = {}
     for directory in ("", *directories):
-        fields = {"patches": {"directory": directory}} if directory else {}
-        init = command.init_configuration(cluster, address, int(str(port)), name, **fields)
-        found[directory] = manifests.render([init, cluster], unknown)
+        init = command.init_configuration(cluster, address, int(str(port)), name)
+        found[directory] = manifests.render([init, cluster], unknown, directories.get(directory))
     return found

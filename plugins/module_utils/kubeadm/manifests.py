@@ -15,6 +15,7 @@ from ..system.files import read_text, write_text
 from ..system.state import digest
 from ..versions import Version
 from . import command
+from .patch_files import Patches
 
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
@@ -43,11 +44,19 @@ def version_of(manifest: str) -> Version | None:
     return Version(*map(int, tag.groups())) if tag else None
 
 
-def render(documents: Sequence[command.Document | str], parts: Iterable[str]) -> dict[str, str]:
-    """Have kubeadm write these components' manifests where no kubelet reads them."""
+def render(
+    documents: Sequence[command.Document | str], parts: Iterable[str], patches: dict[str, str] | None = None
+) -> dict[str, str]:
+    """Have kubeadm write these components' manifests where no kubelet reads them.
+
+    `patches` stand in for the directory that the first document names, which may not have them yet.
+    """
     wanted = set(parts)
     phases = {("etcd", "local") if part == "etcd" else ("control-plane", "all") for part in wanted}
     with tempfile.TemporaryDirectory(dir="/dev/shm", prefix=".kubeadm-") as directory:
+        if patches and not isinstance(documents[0], str):
+            Patches(f"{directory}/.patches", patches).place()
+            documents = [{**documents[0], "patches": {"directory": f"{directory}/.patches"}}, *documents[1:]]
         for phase in sorted(phases):
             arguments = ["init", "phase", *phase, "--dry-run"]
             command.kubeadm(arguments, documents, env={"KUBEADM_INIT_DRYRUN_DIR": directory})

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 
-from ..system.files import read_text
+from ..system.files import read_text, write_text
 from ..system.state import digest
 
 KUBELET = "kubelet"
@@ -41,5 +42,19 @@ def digests(files: Mapping[str, str]) -> dict[str, str]:
     return {part: digest(of_part(files, part)) for part in _TARGETS}
 
 
-def digests_in(directory: str | None) -> dict[str, str]:
-    return digests((read(directory) if directory else None) or {})
+@dataclass(frozen=True)
+class Patches:
+    """`files` are given where the collection fills the directory. They act only when kubeadm runs."""
+
+    directory: str | None
+    files: dict[str, str] | None = None
+
+    def digests(self) -> dict[str, str]:
+        return digests(self.files or (read(self.directory) if self.directory else None) or {})
+
+    def place(self) -> None:
+        if self.directory and self.files:
+            for name in (read(self.directory) or {}).keys() - self.files.keys():
+                os.unlink(f"{self.directory}/{name}")
+            for name, text in self.files.items():
+                write_text(f"{self.directory}/{name}", text, 0o600)

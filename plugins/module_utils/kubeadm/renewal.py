@@ -12,7 +12,6 @@ from ..clients import cri
 from ..errors import KubeError
 from ..kubelet.health import require_alive
 from ..model.observed import Record
-from ..poller import Deadline, NotYet, poll
 from ..system import systemd
 from ..system.changes import Changes
 from ..system.files import write_text
@@ -38,7 +37,7 @@ def renew(before: Mapping[str, float], record: Record, timeout: float) -> None:
     write_text(pki.RENEWING, "")
     _issue(before, None)
     for part in RESTARTED:
-        _restart(part, record, timeout)
+        replacement.restart(part, record, timeout)
     os.unlink(pki.RENEWING)
 
 
@@ -50,20 +49,6 @@ def _issue(before: Mapping[str, float], configuration: str | None) -> None:
             f"{path} still ends on {time.strftime('%Y-%m-%d', time.gmtime(left[path]))}" for path in left
         )
         raise KubeError(f"After `kubeadm certs renew all`, {listed}. kubeadm says:\n{said.strip()}")
-
-
-def _restart(part: str, record: Record, timeout: float) -> None:
-    pods = static_pods.running(part, record["name"])
-    before = cri.restarts(pods)
-    with replacement.hurried(record):
-        cri.stop_containers(pods)
-
-    def started_again() -> None:
-        if pods and cri.restarts(pods) <= before:
-            raise NotYet("the kubelet has not started it")
-
-    poll(started_again, f"{part} to restart", Deadline(timeout))
-    static_pods.await_healthy(part, record, timeout, not_pods=set())
 
 
 def revive(asked: None, changes: Changes) -> None:

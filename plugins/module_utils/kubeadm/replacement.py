@@ -59,6 +59,12 @@ def hurried(place: Place) -> Iterator[None]:
             thread.join()
 
 
+def restart(part: str, place: Place, timeout: float) -> None:
+    with hurried(place):
+        ended = static_pods.end(part, place["name"])
+    static_pods.await_restart(part, place, timeout, ended)
+
+
 def _end_lingering_server(place: Place, done: threading.Event) -> None:
     containers = cri.running_containers(static_pods.running("kube-apiserver", place["name"]))
     closed = Deadline(_LAST_REQUESTS)

@@ -25,6 +25,8 @@ COMPONENTS = manifests.COMPONENTS
 _PORTS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
 # A kubelet reads its manifests every 20 s at the latest, so by now it has acted on a new one.
 _NOTICE = 45
+# The kernel keeps this much of a program's name.
+_NAME_LENGTH = 15
 _POD_LOGS = "/var/log/pods"
 # The runtime puts a time, a stream and a tag before each line, and splits a long one into parts tagged P.
 _LOG_LINE = re.compile(r"(?m)^\S+ \w+ (?:P (.*)\n|F )")
@@ -43,6 +45,43 @@ def remove(parts: Iterable[str], node: str) -> None:
     for part in parts:
         for box in _sandboxes(part, node):
             cri.remove_sandbox(box)
+
+
+def processes() -> list[list[str]]:
+    """Return the command lines of the control plane's programs."""
+    names, found = {f"{part[:_NAME_LENGTH]}\n" for part in COMPONENTS}, []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(KubeError):
+            if read_text(f"/proc/{pid}/comm") in names:
+                found.append(systemd.command_line(pid))
+    return found
+
+
+def started(part: str, node: str) -> float:
+    """Return when its running container was made, or 0."""
+    return max((each.created for each in cri.containers(running(part, node), part) if each.is_running), default=0)
+
+
+def end(part: str, node: str) -> set[bytes]:
+    """Have the kubelet start a component anew, and return the containers that it had.
+
+    They are removed, since the kubelet pauses ever longer before it replaces one that has exited.
+    """
+    # Nothing else would start it again.
+    health.require_alive()
+    found = cri.containers(running(part, node), part)
+    for each in sorted(found, key=lambda each: each.is_running):
+        cri.remove_container(each.id)
+    return {each.id for each in found}
+
+
+def await_restart(part: str, place: Place, timeout: float, ended: set[bytes]) -> None:
+    def started_again() -> None:
+        if not {each.id for each in cri.containers(running(part, place["name"]), part)} - ended:
+            raise NotYet("the kubelet has not started it")
+
+    poll(started_again, f"{part} to restart", Deadline(timeout))
+    await_healthy(part, place, timeout, not_pods=set(), is_changed=True)
 
 
 def health_url(part: str, place: Place) -> str:
@@ -66,7 +105,7 @@ def is_healthy(part: str, place: Place) -> bool:
     return True
 
 
-def await_healthy(part: str, place: Place, timeout: float, not_pods: set[str]) -> None:
+def await_healthy(part: str, place: Place, timeout: float, not_pods: set[str], is_changed: bool = False) -> None:
     """Wait for the pod that replaces `not_pods` to be healthy. One that keeps ending cuts the wait short."""
     # The kubelet goes on counting for a manifest that it has run before, so only counts seen here tell.
     restarts: set[int] = set()
@@ -85,7 +124,7 @@ def await_healthy(part: str, place: Place, timeout: float, not_pods: set[str]) -
         try:
             require_healthy(health_url(part, place))
         except NotYet:
-            if not_pods and len(restarts - {0}) >= 2:
+            if (not_pods and len(restarts - {0}) >= 2) or (is_changed and len(restarts) >= 3):
                 raise KubeError(f"{part} exits soon after each start: {why_down(part, place['name'])}") from None
             raise
 

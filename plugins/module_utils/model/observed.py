@@ -32,6 +32,8 @@ class ControlPlaneQuestions(TypedDict):
 
     paths: list[str]
     patch_directories: list[str]
+    # Those of kube_static_pod_patches, by name. They count as if they were in their directory already.
+    own_patches: dict[str, str] | None
     renew_days: int
     # Unless it is known to be sound.
     backup_schedule: str | None
@@ -53,6 +55,7 @@ class Questions:
     endpoint: str | None
     join: JoinToken | None
     wants_admin_kubeconfig: bool = False
+    is_audit: bool = False
 
 
 class Address(TypedDict):
@@ -135,13 +138,33 @@ class ContainerdFacts(TypedDict):
     containerd: ContainerdState
 
 
+class FileFacts(TypedDict):
+    digest: str
+    mode: int
+
+
+class RingFacts(TypedDict, total=False):
+    """Encryption keys by their names: those of the API server's file, and all that this host has ever had."""
+
+    names: list[str]
+    known: list[str]
+    # Whether the API server may not have read the file as it is now.
+    is_pending: bool
+    error: str
+
+
 class StaticPods(TypedDict, total=False):
     patches: dict[str, dict[str, str] | None]
     existing: dict[str, str]
     manifests: dict[str, str]
     keys: list[str]
     schedule_error: str
+    files: dict[str, FileFacts]
+    ring: RingFacts
+    # In the plan of a restore: whether the ring is the backup's.
+    ring_is_restored: bool
     # Only on a control plane.
+    in_force: dict[str, dict[str, str]]
     processes: list[list[str]]
     due: list[str]
     expired: list[str]
@@ -151,7 +174,14 @@ class StaticPods(TypedDict, total=False):
     render_error: str
 
 
+class Permissions(TypedDict):
+    mode: int
+    owner: str
+
+
 class HostFacts(SystemFacts, ContainerdFacts):
+    # Only an audit asks for these.
+    permissions: dict[str, Permissions]
     static_pods: StaticPods
     kubelet_files: dict[str, str]
     # Seconds ahead of the controller.
@@ -235,6 +265,7 @@ class Running(TypedDict):
     kubelet: str | None
     containerd: str | None
     runc: str | None
+    cni_plugins: str | None
     api: ApiServer | None
     command_line: list[str]
     config: str

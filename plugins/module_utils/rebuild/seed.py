@@ -37,6 +37,7 @@ class Seeding:
     size: int
     etcd_directory: str
     documents: Sequence[Document]
+    patches: dict[str, str] | None
     timeout: int
 
 
@@ -56,7 +57,7 @@ def prepare(asked: Seeding, changes: Changes) -> None:
 def _prepare(asked: Seeding, stage: str) -> None:
     # Whatever cannot be had is to be known while the old control plane still runs.
     command.validate(asked.documents)
-    rendered = manifests.render(asked.documents, manifests.COMPONENTS)
+    rendered = manifests.render(asked.documents, manifests.COMPONENTS, asked.patches)
     pods = {part: containers.of_manifest(text) for part, text in rendered.items()}
     containers.pull([pod.image for pod in pods.values()], asked.timeout)
     make_directory(stage, 0o700)

@@ -11,7 +11,8 @@ import time
 from collections.abc import Iterator
 
 from .. import paths
-from ..kubeadm import fence, last_good, manifests
+from ..kubeadm import fence, inputs, last_good, manifests, ring
+from ..system import program
 from ..system.changes import Changes
 from ..system.files import TEMPORARY_SUFFIX, make_directory
 
@@ -27,6 +28,7 @@ _OURS = (
     paths.KUBEADM_CONFIG,
     last_good.PATH,
     fence.MANIFEST,
+    f"{paths.API_DIR}/*",
     f"{paths.KUBELET_DROP_IN_DIR}/*-baremetal*.conf",
     f"{paths.MANIFEST_DIR}/.kubelet-keep",
     # kubeadm's copies from an upgrade, which hold etcd's data.
@@ -49,8 +51,11 @@ def remove(changes: Changes) -> None:
     if static_pods:
         aside = f"{paths.REPLACED_DIR}/manifests"
         changes.do(f"move {', '.join(static_pods)} to {aside}", functools.partial(_set_aside, static_pods, aside))
+    if paths.ENCRYPTION_CONFIG in ours:
+        changes.do("keep the encryption keys, for the snapshots of etcd", ring.archive)
     if ours:
         changes.do(f"remove the node's files from {paths.KUBERNETES_DIR}", lambda: _delete(ours), paths.KUBERNETES_DIR)
+    program.put(inputs.path(), None, changes)
 
 
 def _set_aside(files: list[str], directory: str) -> None:

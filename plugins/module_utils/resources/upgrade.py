@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from .. import paths
 from ..errors import KubeError
 from ..host.running import KUBEADM_FILES
-from ..kubeadm import applied, command, diagnosis, last_good, manifests, patch_files, renewal, replacement, static_pods
+from ..kubeadm import applied, command, diagnosis, last_good, manifests, renewal, replacement, static_pods
 from ..kubeadm.enrolment import ISSUED, JOIN
+from ..kubeadm.patch_files import Patches
 from ..model.observed import Record
 from ..system.changes import Changes, File
 from ..system.state import ENROLMENT, State, exclusive
@@ -31,7 +32,7 @@ class UpgradeConfig:
     # In check mode, a node that the run adopts has no record yet.
     record: Record
     certificates: list[str]
-    patch_directory: str | None
+    patches: Patches
     ignore_preflight_errors: list[str]
     files: list[File]
     timeout: int
@@ -64,7 +65,7 @@ def _converge(config: UpgradeConfig, state: State, changes: Changes) -> None:
             description = "renew the control plane's certificates"
             changes.do(description, lambda: renewal.renew(ends, record, config.timeout), restarts=renewal.RESTARTED)
         return
-    patches = patch_files.digests_in(config.patch_directory)
+    patches = config.patches.digests()
     manifests.keep_edits(components, record.get("manifests", {}), changes)
     changes.do(f"upgrade to {config.version}", lambda: _upgrade(record, components, config), restarts=components)
     for file in config.files:
@@ -86,8 +87,9 @@ def _upgrade(record: Record, components: Sequence[str], config: UpgradeConfig) -
     # kubeadm stores the new version after the manifests, so an interrupted first control plane applies again.
     if record["action"] != JOIN and not _is_stored(version, timeout):
         arguments = ["upgrade", "apply", f"v{version}", "--yes"]
-    if config.patch_directory:
-        arguments.append(f"--patches={config.patch_directory}")
+    if config.patches.directory:
+        config.patches.place()
+        arguments.append(f"--patches={config.patches.directory}")
     if config.ignore_preflight_errors:
         arguments.append(f"--ignore-preflight-errors={','.join(config.ignore_preflight_errors)}")
     began, pods = time.time(), {part: static_pods.running(part, record["name"]) for part in components}

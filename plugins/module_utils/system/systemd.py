@@ -28,6 +28,11 @@ class Unit:
     started: float
 
 
+def awaiting_mounts(directory: str | None) -> str:
+    """Return the lines by which a unit starts only once the disk of a directory is mounted."""
+    return f"\n[Unit]\nRequiresMountsFor={directory}\n" if directory else ""
+
+
 def show(name: str) -> Unit:
     lines = run(["systemctl", "show", f"--property={_PROPERTIES}", "--", name]).splitlines()
     values = dict(line.partition("=")[::2] for line in lines)

@@ -60,11 +60,8 @@ class _Contents:
         self._programs: dict[ProgramKey, Program] = {}
         for item in old.programs:
             key = ProgramKey(item.name, item.version, item.architecture, item.file)
-            if (
-                key in order.programs
-                and item.path not in damaged
-                and order.programs[key][0].sha256 in (None, item.sha256)
-            ):
+            is_wanted = key in order.programs and order.programs[key][0].sha256 in (None, item.sha256)
+            if (is_wanted or key in order.charts) and item.path not in damaged:
                 self._programs[key] = item
 
     def steps(self) -> list[str]:
@@ -87,7 +84,7 @@ class _Contents:
 
     def manifest(self) -> Manifest:
         return Manifest(
-            programs=[self._programs[key] for key in sorted(self._order.programs)],
+            programs=[self._programs[key] for key in sorted({*self._order.programs, *self._order.charts})],
             images=[self._images[key] for key in sorted(self._wanted_images())],
             kubeadm=[known for fields, _ in self._order.clusters if (known := self._list_for(fields))],
             extra_images=self._order.extra_images,
@@ -98,7 +95,7 @@ class _Contents:
         return next((known for known in self._lists if known.configuration == fields), None)
 
     def _lacking_programs(self) -> list[ProgramKey]:
-        return sorted(self._order.programs.keys() - self._programs.keys())
+        return sorted({*self._order.programs, *self._order.charts} - self._programs.keys())
 
     def _wanted_images(self) -> dict[tuple[str, str], NodeSpec]:
         listed = {
@@ -114,10 +111,16 @@ class _Contents:
         return sorted(self._wanted_images().keys() - self._images.keys())
 
     def _download(self, key: ProgramKey, output: Writer) -> None:
-        artifact, spec = self._order.programs[key]
         with output.new_file() as file:
-            sha256 = download(artifact, file, spec.settings.download_timeout, proxy_environment(spec))
-            label = key.file if key.version in key.file else f"{key.name}-{key.version}"
+            if key in self._order.charts:
+                with open(self._order.charts[key], "rb") as chart:
+                    shutil.copyfileobj(chart, file)
+                file.seek(0)
+                sha256, label = sha256_of(file), f"{key.file}-{key.version}.tgz"
+            else:
+                artifact, spec = self._order.programs[key]
+                sha256 = download(artifact, file, spec.settings.download_timeout, proxy_environment(spec))
+                label = key.file if key.version in key.file else f"{key.name}-{key.version}"
             path = output.keep(file, f"programs/{key.architecture}", label, sha256)
             size = file.seek(0, os.SEEK_END)
         self._programs[key] = Program(key.name, key.architecture, path, size, sha256, key.version, key.file)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +25,7 @@ class Needs:
     path: str
     architecture: str
     control_plane: bool
-    # Each has name, version, file, and sha256 if kube_checksums pins it.
+    # Each has name, version, file, sha256 if kube_checksums pins it, and is_kept if the host has it and no variable.
     programs: list[dict[str, Any]]
     # Of the host's own ClusterConfiguration, and of the live cluster's.
     own: Configuration
@@ -36,7 +36,7 @@ class Needs:
     snapshotter: str | None
 
 
-def of(documents: KubeadmDocuments, containerd: Config, live: Document) -> Needs:
+def of(documents: KubeadmDocuments, containerd: Config, live: Document, kept: Collection[str] = ()) -> Needs:
     spec, settings, layout = documents.spec, documents.spec.settings, Layout(containerd["version"])
     try:
         extra_images = list(map(reference.normalised, settings.bundle_extra_images))
@@ -47,7 +47,13 @@ def of(documents: KubeadmDocuments, containerd: Config, live: Document) -> Needs
         architecture=spec.architecture,
         control_plane=spec.control_plane,
         programs=[
-            {"name": item.name, "version": item.version, "file": item.file_name, "sha256": item.sha256}
+            {
+                "name": item.name,
+                "version": item.version,
+                "file": item.file_name,
+                "sha256": item.sha256,
+                "is_kept": item.name in kept,
+            }
             for item in artifacts(settings, spec.version, spec.architecture)
         ],
         own=kubeadm_images.configuration(documents.cluster),
@@ -65,6 +71,8 @@ def programs(manifest: Manifest, needs: Needs, findings: Findings) -> list[Progr
         name, version = wanted["name"], wanted["version"]
         builds = [item for item in manifest.programs if (item.name, item.architecture) == (name, needs.architecture)]
         found = next((item for item in builds if (item.version, item.file) == (version, wanted["file"])), None)
+        if not found and wanted["is_kept"]:
+            continue
         if not found:
             others = ", ".join(item.file if item.version == version else item.version for item in builds)
             findings.problem(f"It lacks {name} {version} for {needs.architecture}, and has {others or 'no other'}.")

@@ -32,6 +32,8 @@ class Order:
     """Each item comes with the first host that needs it, whose URLs, registries and proxy fetch it."""
 
     programs: dict[ProgramKey, tuple[Artifact, NodeSpec]] = field(default_factory=dict)
+    # Each with the file that has it for now.
+    charts: dict[ProgramKey, str] = field(default_factory=dict)
     clusters: list[tuple[Configuration, NodeSpec]] = field(default_factory=list)
     # Those that kubeadm does not list, by name and architecture.
     images: dict[tuple[str, str], NodeSpec] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ...module_utils import paths
@@ -11,6 +11,7 @@ from ...module_utils.kubelet import effective
 from ...module_utils.kubelet.flags import by_name, is_secret
 from ...module_utils.redact import MASK, names_a_secret, redact
 from ...module_utils.system.state import digest
+from ...module_utils.versions import Version
 from ..documents import toml_text, yaml_text
 from ..documents.values import lookup, same
 from ..render import containerd_patches, kubelet
@@ -25,6 +26,12 @@ _PKI_FIELDS = ("certificatesDir", "encryptionAlgorithm", "certificateValidityPer
 # What kubeadm or our own files pass to every kubelet.
 _STANDARD_FLAGS = (*kubelet.OWNED_FLAGS, "pod-infra-container-image")
 _MAY_HOLD_SECRETS = ("kube_kubelet_config", "kube_kubelet_extra_args", "kube_kubeadm_patches", "kube_etcd_external")
+# What stands for an unset version in a stored digest.
+_UNSET = {
+    "containerd_version": Version(2, 1, 9),
+    "runc_version": Version(1, 5, 1),
+    "cni_plugins_version": Version(1, 9, 1),
+}
 _KUBELET_DEFAULTS = {
     "address": "0.0.0.0",
     "resolvConf": "/etc/resolv.conf",
@@ -183,6 +190,7 @@ def runs_as_wanted(node: Resolved, documents: KubeadmDocuments) -> bool:
         (running["kubelet"], running["containerd"], running["runc"]) == tuple(map(str, wanted_versions))
         and same(original, patched)
         and not (settings.registries or settings.containerd_runtimes or proxy_environment(spec))
+        and not (settings.containerd_root_dir or settings.kubelet_root_dir)
         and node.enrolment["systemd_cgroup"] == (config["cgroupDriver"] == "systemd")
         and not list(effective.differences(config, _kubelet_config(node)))
         and kubelet.extra_args(documents).items() <= _flags(node).items()
@@ -191,11 +199,17 @@ def runs_as_wanted(node: Resolved, documents: KubeadmDocuments) -> bool:
     )
 
 
-def settings_digest(node: Resolved, documents: KubeadmDocuments) -> str:
+def settings_digest(node: Resolved, documents: KubeadmDocuments, as_if_given: Collection[str] = ()) -> str:
     """Changes with any setting that needs our units and drop-in."""
     spec, settings = node.spec, node.spec.settings
-    versions = [spec.version, settings.containerd_version, settings.runc_version, settings.cni_plugins_version]
-    runtime = [settings.containerd_patches, settings.containerd_json_patches, settings.containerd_runtimes]
+    given = {*settings.given, *as_if_given}
+    versions = [spec.version, *(getattr(settings, name) if name in given else _UNSET[name] for name in _UNSET)]
+    runtime: list[object] = [
+        settings.containerd_patches,
+        settings.containerd_json_patches,
+        settings.containerd_runtimes,
+    ]
+    runtime += filter(None, [settings.containerd_root_dir, settings.kubelet_root_dir])
     own = [kubelet.config(documents), kubelet.extra_args(documents), spec.ips, settings.cloud_provider]
     return digest([versions, repr(runtime), sorted(settings.registries), proxy_environment(spec), own])
 
@@ -209,7 +223,11 @@ def is_as_adopted(node: Resolved, documents: KubeadmDocuments) -> bool:
         return bool(
             node.spec.settings.adopt and not list(problems(node, documents)) and runs_as_wanted(node, documents)
         )
-    return bool(record and "running" in node.enrolment and record.get("adopted") == settings_digest(node, documents))
+    if not (record and "running" in node.enrolment):
+        return False
+    # To unset a version is to keep it.
+    earlier = ((), ("containerd_version",), ("runc_version",), ("containerd_version", "runc_version"))
+    return any(record.get("adopted") == settings_digest(node, documents, names) for names in earlier)
 
 
 def _registered_ips(node: Resolved) -> list[str] | None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ...module_utils.containerd.disks import Disk
 from ...module_utils.containerd.record import Record
+from ...module_utils.containerd.verdict import Path
 from ...module_utils.findings import Findings
 from ...module_utils.model.observed import ContainerdQuestions
 from ..documents import toml_text
@@ -59,7 +59,7 @@ def questions(settings: Settings) -> ContainerdQuestions:
     patches = (settings.containerd_patches, settings.containerd_json_patches)
     return {
         "imports": [DROP_INS, *strings_under(["imports"], *patches)],
-        "roots": strings_under(["root", "root_path"], *patches),
+        "roots": [*filter(None, [settings.containerd_root_dir]), *strings_under(["root", "root_path"], *patches)],
         "hosts_files": list(map(registries.hosts_path, settings.registries)),
     }
 
@@ -75,9 +75,14 @@ def check(node: Resolved, documents: KubeadmDocuments, findings: Findings) -> No
 def _problems(node: Resolved, planned: Plan) -> Iterator[str]:
     facts, built, wanted = node.host["containerd"], planned.merged.built, planned.effective.document
     yield from containerd_checks.problems(planned.recipe, built, planned.effective)
-    source = functools.partial(
-        containerd_checks.source_of, built=built, effective=planned.effective, otherwise="kube_containerd_patches"
-    )
+    root = node.spec.settings.containerd_root_dir
+
+    def source(key: Path) -> str:
+        otherwise = "kube_containerd_root_dir" if root and key == ("root",) else "kube_containerd_patches"
+        return containerd_checks.source_of(key, built=built, effective=planned.effective, otherwise=otherwise)
+
+    if root and wanted.get("root") != root:
+        yield f"kube_containerd_root_dir is {root}, and {source(('root',))} sets another root. Give one."
     if node.is_member or facts["has_containers"]:
         last = [
             effective(document, facts["imports"], planned.effective.replaces_plugins, Findings()).document
@@ -86,8 +91,8 @@ def _problems(node: Resolved, planned: Plan) -> Iterator[str]:
         yield from containerd_storage.moves(wanted, last, facts["in_use"], source)
     if not node.is_member:
         disks = {path: Disk(**disk) for path, disk in facts["disks"].items()}
-        # The host's own check has the default place.
-        is_moved = containerd_storage.is_moved(wanted) and "disk" not in node.spec.settings.preflight_skip
+        # The host's own check has the place that the variables give.
+        is_moved = containerd_storage.is_moved(wanted) and not root and "disk" not in node.spec.settings.preflight_skip
         yield from containerd_storage.disk_problems(wanted, disks, is_moved and not facts["has_containers"], source)
 
 

@@ -5,15 +5,18 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
+from ...module_utils import paths
 from ...module_utils.backup.store import Policy
 from ...module_utils.errors import KubeError
+from ...module_utils.kubeadm.inputs import FILES
 from ...module_utils.kubeadm.manifests import COMPONENTS, path
 from ...module_utils.model.change import Finding
 from ...module_utils.model.observed import ControlPlaneQuestions
 from ...module_utils.resources import balancer, vip
 from ..documents import yaml_text
 from ..documents.values import lookup
-from ..render import kubeadm_patches
+from ..render import control_plane_files, kubeadm_patches
+from ..render.components import mappings
 from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import BACKUP_SCHEDULE, Settings
 from . import endpoint, flag_files, manifests, membership, patch_directory, subnets, upgrading
@@ -31,15 +34,17 @@ def questions(settings: Settings) -> ControlPlaneQuestions:
     ]
     values = list(flag_files.walk([*kubeadm_patches.unapplied(given), dict(settings.etcd_external or {})]))
     texts = [value for value in values if isinstance(value, str)]
+    texts += [*settings.control_plane_files, paths.AUDIT_POLICY, paths.ADMISSION_CONFIG, paths.AUTHENTICATION_CONFIG]
     directories = [
         table.get("value") if table.get("path") == "/patches/directory" else table.get("directory")
-        for table in manifests.mappings(values)
+        for table in mappings(values)
     ]
     return {
         "paths": sorted(
             {found for text in texts if text.startswith("/") for found in (text, *flag_files.paths_in(text))}
         ),
         "patch_directories": sorted({name for name in directories if isinstance(name, str) and name.startswith("/")}),
+        "own_patches": control_plane_files.patch_files(settings),
         "renew_days": settings.certificate_renew_days,
         "backup_schedule": None if settings.backup_schedule in (BACKUP_SCHEDULE, "never") else settings.backup_schedule,
     }
@@ -70,13 +75,17 @@ def problems(node: Resolved, documents: KubeadmDocuments, run: Run) -> Iterator[
         yield f"kube_api_port: {balancer.PORT} is the local balancer's port. Choose another."
     if (former := former_vip(node)) and f"virtual_router_id {vip.router_id(spec)}\n" in former:
         yield f"kube_api_vip_router_id: {vip.router_id(spec)} is the present virtual IP's. Give the new one another."
-    changed = membership.changed_parts(node, documents) if node.is_member else COMPONENTS
+    changed = (
+        [part for part in membership.changed_parts(node, documents) if part != FILES] if node.is_member else COMPONENTS
+    )
     yield from patch_directory.problems(node, documents)
     yield from flag_files.problems(node, documents, changed)
     if node.is_member:
         is_upgraded = run.flow == "upgrade" and upgrading.is_due(node, run.flow)
         if changed and not (is_upgraded or upgrading.must_finish(node)) and (state := upgrading.unfinished(node)):
             yield f"The changed settings of {', '.join(changed)} would also change the version. {state}"
+        if is_upgraded:
+            yield from flag_files.unplaced(node, documents)
         if is_upgraded or "etcd" in changed:
             yield from upgrading.etcd_problems(node, lookup(documents.cluster, "etcd", "local", "imageTag"))
         yield from manifests.problems(node, documents, COMPONENTS if is_upgraded else changed)
@@ -113,7 +122,7 @@ def _of_processes(node: Resolved) -> Iterator[str]:
     processes = [argv for argv in node.host["static_pods"].get("processes", ()) if argv]
     for part, text in manifests.live(node).items():
         try:
-            containers = manifests.mappings(lookup(yaml_text.load(text), "spec", "containers"))
+            containers = mappings(lookup(yaml_text.load(text), "spec", "containers"))
         except KubeError as error:
             yield f"the kubelet cannot run {path(part)}: {error}"
             continue

@@ -121,7 +121,7 @@ class Desired:
         shared = (paths.CONTAINERD_CONFIG, *questions["hosts_files"], *planned.history.hosts_files)
         main = containerd_files.config_file(config, present.get(paths.CONTAINERD_CONFIG))
         return ContainerdConfig(
-            files=[main, *containerd_files.unit_files(host.proxy_environment(self.spec))],
+            files=[main, *containerd_files.unit_files(host.proxy_environment(self.spec), settings.containerd_root_dir)],
             registry_files=registry_files,
             meaning=containerd_files.meaning(config),
             seen={path: digest(present.get(path)) for path in shared},
@@ -197,7 +197,7 @@ class Desired:
             is_due=plan.upgrade,
             record=membership.record(node, self.documents),
             certificates=upgrading.certificates_to_renew(node, self.flow),
-            patch_directory=self.documents.patch_directory,
+            patches=self.documents.patches,
             ignore_preflight_errors=self.spec.settings.kubeadm_ignore_preflight_errors,
             # With other settings changed too, the resource that applies them stores the file.
             files=[self._applied_configuration()] if plan.control_plane and not plan.reconfigure else [],
@@ -210,7 +210,9 @@ class Desired:
             parts=documents.parts,
             planned=self.plan.reconfigure,
             version=self.plan.version,
-            patch_directory=documents.patch_directory,
+            patches=documents.patches,
+            inputs=membership.inputs_of(self.node, documents),
+            is_encrypted=self.plan.keys is not None,
             documents=self.for_phases(),
             to_validate=documents.for_validation(),
             stored=self._applied_configuration(),

@@ -63,3 +63,9 @@ def move_problems(
             f"The API's endpoint is to move to {cluster.moving_to}, which takes every host, and this run lacks "
             f"{some_of(absent)}. Run it without --limit, and repair or reset hosts that are out of reach."
         )
+
+
+def for_outside(kubeconfig: str | None, settings: Settings, cluster: Cluster) -> str | None:
+    """The controller has no local balancer."""
+    outside = given(settings) or cluster.api_address or cluster.first_endpoint
+    return kubeconfig and kubeconfig.replace(f"https://{BALANCER}", f"https://{outside}")

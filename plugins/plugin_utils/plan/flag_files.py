@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 from ...module_utils import paths
@@ -14,10 +15,11 @@ from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm import patch_files
 from ..documents import yaml_text
 from ..documents.values import lookup
+from ..render.components import SECTIONS, covers, mappings
 from ..render.kubeadm import arguments_of
 from ..render.kubeadm_documents import KubeadmDocuments
+from ..settings.api_server import KUBEADMS_CERTIFICATES
 from . import patch_directory
-from .manifests import SECTIONS, mappings
 from .resolve import Resolved
 
 # The flags whose value is a file to read. A few that end in "config" take other text, which is no absolute path.
@@ -36,11 +38,6 @@ _KUBECONFIGS = {
     "kube-controller-manager": f"{paths.KUBERNETES_DIR}/controller-manager.conf",
     "kube-scheduler": f"{paths.KUBERNETES_DIR}/scheduler.conf",
 }
-# What kubeadm puts in its certificates' directory.
-_ITS_CERTIFICATES = re.compile(
-    r"(ca|sa|apiserver(-kubelet-client|-etcd-client)?|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))"
-    r"\.(crt|key|pub)"
-)
 _NEEDS = {"File": "file", "Directory": "directory"}
 
 
@@ -122,19 +119,61 @@ def _flags(section: Any, patched: Sequence[Any]) -> Iterator[tuple[str, str]]:
 
 
 def _mount_of(path: str, mounts: Sequence[_Mount]) -> _Mount | None:
-    covering = [mount for mount in mounts if f"{path}/".startswith(f"{mount.inside.rstrip('/')}/")]
+    covering = [mount for mount in mounts if covers(mount.inside, path)]
     return max(covering, key=lambda mount: len(mount.inside), default=None)
 
 
-def _comes_from_kubeadm(path: str, node: Resolved, documents: KubeadmDocuments) -> bool:
+def _is_kubeadms(path: str, documents: KubeadmDocuments) -> bool:
     name = posixpath.relpath(path, _certificates_directory(documents))
+    return bool(KUBEADMS_CERTIFICATES.fullmatch(name) or path in _KUBECONFIGS.values())
+
+
+def _comes_from_kubeadm(path: str, node: Resolved, documents: KubeadmDocuments) -> bool:
     is_copied = path in _etcd_files(documents) and not node.spec.first
-    return not node.is_member and bool(_ITS_CERTIFICATES.fullmatch(name) or path in _KUBECONFIGS.values() or is_copied)
+    return not node.is_member and (_is_kubeadms(path, documents) or is_copied)
+
+
+def _existing(node: Resolved, documents: KubeadmDocuments) -> dict[str, str]:
+    """What the host has by the time that its components start."""
+    placed = [paths.ENCRYPTION_CONFIG, *(file.path for file in documents.files)]
+    above = {str(parent): "directory" for path in placed for parent in PurePosixPath(path).parents}
+    return {**above, **dict.fromkeys(placed, "file"), **node.host["static_pods"]["existing"]}
+
+
+def _on_host(path: str, mounts: Sequence[_Mount]) -> str | None:
+    mount = _mount_of(path, mounts)
+    return posixpath.normpath(f"{mount.host}/{posixpath.relpath(path, mount.inside)}") if mount and mount.host else None
+
+
+def read_by(node: Resolved, documents: KubeadmDocuments) -> dict[str, list[str]]:
+    """Return the host's files whose change restarts each component. Certificates and keys have ways of their own.
+
+    A placed file that nothing names counts for the components to which a patch gives its directory.
+    """
+    found, added = {}, {}
+    for part in (part for part in SECTIONS if part in documents.parts):
+        section, patched = lookup(documents.cluster, *SECTIONS[part]), _in_patch_files(part, node, documents)
+        added[part] = list(_added_mounts(section, patched))
+        mounts = [*added[part], *_kubeadms_mounts(part, documents)]
+        values = [value for name, value in _flags(section, patched) if _names_file(name)]
+        named = (_on_host(posixpath.normpath(path), mounts) for value in values for path in paths_in(value))
+        own = {path for path in named if path and path != paths.ENCRYPTION_CONFIG and not _is_kubeadms(path, documents)}
+        found[part] = own | set(documents.named_files.get(part, ()))
+    for path in {file.path for file in documents.files}.difference(*found.values()):
+        for part in (part for part in found if any(mount.host and covers(mount.host, path) for mount in added[part])):
+            found[part].add(path)
+    return {part: sorted(files) for part, files in found.items() if files}
+
+
+def _names_file(flag: str) -> bool:
+    return bool(_READS_FILE.fullmatch(flag) or _MAY_READ_FILE.fullmatch(flag))
 
 
 def problems(node: Resolved, documents: KubeadmDocuments, rewritten: Sequence[str]) -> Iterator[str]:
     """`rewritten` names the components whose manifests this run writes."""
-    existing = node.host["static_pods"]["existing"]
+    existing = _existing(node, documents)
+    for file in (file for file in documents.files if existing[file.path] != "file"):
+        yield f"kube_control_plane_files: {file.path} is a directory on this host. Give the path of a file."
     for path in _etcd_files(documents) if rewritten else ():
         if path not in existing and not _comes_from_kubeadm(path, node, documents):
             yield f"kube_etcd_external: this host has no file {path}. Put it there first."
@@ -152,9 +191,23 @@ def problems(node: Resolved, documents: KubeadmDocuments, rewritten: Sequence[st
         for name, value in _flags(section, patched) if not found else ():
             if name == _AUDIT_LOG and part in rewritten:
                 found += _unwritable(value, mounts)
-            elif _READS_FILE.fullmatch(name) or _MAY_READ_FILE.fullmatch(name):
+            elif _names_file(name):
                 found += _unreadable(part, name, value, mounts, node, documents)
         yield from (f"kube_kubeadm_patches: {text}" for text in found)
+
+
+def unplaced(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
+    """kubeadm upgrades by the cluster's stored flags, which a run that was cut may have given only to other hosts."""
+    facts, stored = node.host["static_pods"], node.known.configuration
+    present = {*facts["existing"], *([paths.ENCRYPTION_CONFIG] if "names" in facts.get("ring", {}) else [])}
+    named = {
+        path for keys in SECTIONS.values() for _, value in _flags(lookup(stored, *keys), ()) for path in paths_in(value)
+    }
+    if lacking := sorted(named & {paths.ENCRYPTION_CONFIG, *(file.path for file in documents.files)} - present):
+        yield (
+            f"The cluster's flags name {', '.join(lacking)}, which this host lacks. Run bootstrap with its present "
+            "version first."
+        )
 
 
 def _unwritable(value: str, mounts: Sequence[_Mount]) -> Iterator[str]:
@@ -176,11 +229,10 @@ def _unreadable(
             remedy = (
                 f"Put it in {_certificates_directory(documents)}/etcd"
                 if part == "etcd"
-                else f"Add it to {SECTIONS[part][0]}.extraVolumes, with name, hostPath and mountPath"
+                else f"Add it to {SECTIONS[part][0]}.extraVolumes, or give it in kube_control_plane_files"
             )
             yield f"{subject}, which no volume mounts in its container. {remedy}."
-        elif mount.host:
-            source = posixpath.normpath(f"{mount.host}/{posixpath.relpath(path, mount.inside)}")
-            is_there = node.host["static_pods"]["existing"].get(source) == "file"
+        elif source := _on_host(path, mounts):
+            is_there = _existing(node, documents).get(source) == "file"
             if not (is_there or _comes_from_kubeadm(source, node, documents)):
                 yield f"{subject}, and this host has no file {source}. Put it there first."

@@ -123,6 +123,7 @@ def checks(node: Resolved, documents: KubeadmDocuments, roles: Collection[str]) 
     yield basics(node)
     yield node_name(node, documents)
     yield subnets.overlaps(spec)
+    yield disks.shared_roots(spec.settings)
     if "host" in roles:
         yield from (test(node) for name, test in SKIPPABLE.items() if name not in skipped)
         yield from (test(node) for test in (swap, kernel.modules, kernel.sysctls, firewall.problems))

@@ -10,9 +10,9 @@ from ..bundle import needs
 from ..bundle.order import Host
 from ..render.containerd import Recipe
 from ..render.kubeadm_documents import KubeadmDocuments
-from ..settings.variables import DEFAULT_VERSION, Settings
+from ..settings.variables import STAND_IN_VERSION, Settings
 from ..spec import NodeSpec
-from . import subnets
+from . import releases, subnets
 from .cluster import CONTROL_PLANES, WORKERS
 from .containerd import uses_systemd_cgroup
 
@@ -20,6 +20,9 @@ from .containerd import uses_systemd_cgroup
 UNUSED_VARIABLES = (
     "kube_api_endpoint",
     "kube_api_kubeconfig",
+    "kube_audit_policy",
+    "kube_authentication",
+    "kube_control_plane_files",
     "kube_join_ca_hash",
     "kube_join_token",
     "kube_node_interface",
@@ -32,13 +35,17 @@ _STAND_IN_ADDRESSES = {4: "198.51.100.1", 6: "2001:db8::1"}
 
 def host(settings: Settings, groups: Collection[str], findings: Findings) -> Host:
     """A blank host with these variables, and stand-ins for what a probe would tell."""
+    if not settings.version:
+        findings.problem(releases.unnamed())
+    version = settings.version or STAND_IN_VERSION
+    settings = releases.completed(settings, version, {})
     pods, services = subnets.decide(settings, {}, findings)
     spec = NodeSpec(
         settings=settings,
         name="bundle",
         control_plane=CONTROL_PLANES in groups,
         worker=WORKERS in groups,
-        version=settings.version or DEFAULT_VERSION,
+        version=version,
         ips=[_STAND_IN_ADDRESSES[family_of(subnet)] for subnet in services],
         pod_subnets=pods,
         service_subnets=services,

@@ -6,7 +6,7 @@ from ...module_utils.errors import KubeError
 from ...module_utils.findings import Findings
 from ..render import kubelet
 from ..render.kubeadm_documents import KubeadmDocuments
-from ..settings.variables import DEFAULT_VERSION, Settings
+from ..settings.variables import STAND_IN_VERSION, Settings
 from ..spec import NodeSpec
 from . import subnets
 
@@ -30,7 +30,7 @@ def resolver_file(settings: Settings, first: bool) -> str | None:
         name=settings.node_name or "node",
         control_plane=first,
         worker=not first,
-        version=settings.version or DEFAULT_VERSION,
+        version=settings.version or STAND_IN_VERSION,
         ips=settings.node_ips or ["0.0.0.0"],
         pod_subnets=pods,
         service_subnets=services,

@@ -117,6 +117,8 @@ def _lasting(node: Resolved) -> dict[str, str]:
 
 def flags_after(node: Resolved, documents: KubeadmDocuments) -> dict[str, Given]:
     ours = {flag: Given(text, OUR_FLAGS) for flag, text in kubelet.extra_args(documents).items()}
+    if root := node.spec.settings.kubelet_root_dir:
+        ours["root-dir"] = Given(root, "kube_kubelet_root_dir")
     return ours if node.spec.issued else _flags(_lasting(node)) | ours
 
 

@@ -17,6 +17,7 @@ from ...module_utils.model.observed import Record
 from ...module_utils.system.state import digest
 from ..documents import yaml_text
 from ..documents.values import lookup
+from ..render.components import SECTIONS, mappings
 from ..render.kubeadm import arguments_of
 from ..render.kubeadm_documents import KubeadmDocuments
 from . import patch_directory, upgrading
@@ -24,13 +25,6 @@ from .resolve import Resolved
 
 Fields = dict[tuple[str, ...], Any]
 
-# Where each component's settings are in the ClusterConfiguration.
-SECTIONS = {
-    "etcd": ("etcd", "local"),
-    "kube-apiserver": ("apiServer",),
-    "kube-controller-manager": ("controllerManager",),
-    "kube-scheduler": ("scheduler",),
-}
 # What kubeadm writes differently from one time to the next: by the command, its time-out, or the host's CA stores.
 _INCIDENTAL = re.compile(
     r"--initial-cluster(-state)?|.*\.startupProbe\.failureThreshold"
@@ -153,10 +147,6 @@ def _is_in_inventory(field: tuple[str, ...], section: Mapping[str, Any]) -> bool
     return any(key in ("volumes", "volumeMounts", "env") and name in names for key, name in zip(field, field[1:]))
 
 
-def mappings(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
 def problems(node: Resolved, documents: KubeadmDocuments, rewritten: Sequence[str]) -> Iterator[str]:
     """`rewritten` names the components whose manifests this run writes anew."""
     facts, adopts = node.host["static_pods"], node.spec.settings.adopt and not _record(node)
@@ -173,7 +163,6 @@ def problems(node: Resolved, documents: KubeadmDocuments, rewritten: Sequence[st
         if lost and (adopts or part in rewritten):
             yield (
                 f"{'kube_adopt: ' if adopts else ''}{manifests.path(part)} differs from what kubeadm writes in "
-                f"{titles(lost)}, which an upgrade or a changed setting would undo. Put that in a file such as "
-                f"{part}.yaml in a directory on the host, and name it as patches.directory in a patch for "
-                "InitConfiguration in kube_kubeadm_patches. Or take it out of the manifest."
+                f"{titles(lost)}, which an upgrade or a changed setting would undo. Give that as a patch for "
+                f"{part} in kube_static_pod_patches, or take it out of the manifest."
             )

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils import paths, versions
+from ...module_utils.kubeadm import inputs
 from ...module_utils.kubeadm.enrolment import INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE
 from ...module_utils.model.observed import Record
 from ...module_utils.versions import dotted
 from ..documents.values import lookup
 from ..render.kubeadm_documents import KubeadmDocuments
-from . import identity, kubelet_health, machine, manifests, patch_directory, upgrading
+from . import flag_files, identity, kubelet_health, machine, manifests, patch_directory, upgrading
 from .cluster import CONTROL_PLANES, WORKERS
 from .resolve import Resolved
 
@@ -64,7 +65,23 @@ def changed_parts(node: Resolved, documents: KubeadmDocuments) -> list[str]:
         return []
     # An upgrade writes every manifest anew.
     outdated = [] if upgrading.is_due(node) else manifests.outdated(node, documents)
-    return [part for part, wanted in documents.parts.items() if stored["parts"].get(part) != wanted or part in outdated]
+    parts = [
+        part for part, wanted in documents.parts.items() if stored["parts"].get(part) != wanted or part in outdated
+    ]
+    return [*parts, inputs.FILES] if _files_differ(node, documents) else parts
+
+
+def inputs_of(node: Resolved, documents: KubeadmDocuments) -> inputs.Inputs:
+    return inputs.Inputs(documents.files, flag_files.read_by(node, documents) if node.spec.control_plane else {})
+
+
+def _files_differ(node: Resolved, documents: KubeadmDocuments) -> bool:
+    facts, wanted = node.host["static_pods"], inputs_of(node, documents)
+    present, in_force = facts.get("files", {}), facts.get("in_force", {})
+    if any(present.get(file.path) != inputs.summary(file) for file in wanted.files):
+        return True
+    read = ((part, path) for part, files in wanted.read_by.items() for path in files if path in present)
+    return any(in_force.get(part, {}).get(path) != present[path]["digest"] for part, path in read)
 
 
 def foreign_state(node: Resolved) -> Iterator[str]:

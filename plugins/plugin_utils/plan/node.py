@@ -13,17 +13,21 @@ from . import (
     cilium,
     containerd,
     control_plane,
+    encryption,
     host_checks,
     identity,
     kubelet,
     membership,
     pod_network,
+    protections,
+    releases,
     restoring,
     shared,
     upgrading,
 )
 from .resolve import Resolved
 from .run import Run
+from .version import UNNAMED
 
 
 def check(node: Resolved, documents: KubeadmDocuments, run: Run, findings: Findings) -> None:
@@ -55,6 +59,11 @@ def _checks(node: Resolved, documents: KubeadmDocuments, run: Run) -> Iterator[I
     spec, roles = node.spec, set(run.roles)
     yield from host_checks.checks(node, documents, roles)
     if roles & {"binaries", "containerd", "kubelet", "kubeadm"}:
+        # A cluster that is out of reach would tell it, and is the cause to name.
+        is_hidden = node.cluster.obstacle and "kubeadm" in roles and not spec.issued
+        if node.sources["version"] == UNNAMED and not is_hidden:
+            yield [releases.unnamed()]
+        yield releases.problems(spec, node.installed_version, releases.present(node.enrolment))
         yield kubelet.problems(node, documents)
         adopts = adoption.is_foreign(node) and adoption.is_wanted(node) and run.flow
         yield adoption.problems(node, documents) if adopts else membership.foreign_state(node)
@@ -77,6 +86,8 @@ def _checks(node: Resolved, documents: KubeadmDocuments, run: Run) -> Iterator[I
             yield identity.problems(node)
         if spec.control_plane:
             yield control_plane.problems(node, documents, run)
+            yield encryption.host_problems(node, documents)
+            yield protections.problems(documents, node.known, node.host["static_pods"])
     if "cni" in roles and run.flow != "audit":
         yield pod_network.problems(node)
     if spec.settings.cni == "cilium":

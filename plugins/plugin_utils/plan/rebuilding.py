@@ -6,8 +6,9 @@ import dataclasses
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 
+from ...module_utils import paths
 from ...module_utils.backup.archive import Contents
-from ...module_utils.kubeadm import patch_files
+from ...module_utils.kubeadm import patch_files, ring
 from ...module_utils.kubeadm.enrolment import DONE, INIT
 from ...module_utils.model.observed import Enrolment, HostFacts, Observed, Rebuild, StaticPods
 from . import machine
@@ -48,12 +49,17 @@ def _with_files(found: StaticPods, backup: Contents) -> StaticPods:
     existing, patches = dict(found["existing"]), dict(found["patches"])
     for path in backup.files:
         existing[path], (directory, name) = "file", posixpath.split(path)
-        for asked in (asked for asked in patches if posixpath.normpath(asked) == directory):
+        # The inventory fills the collection's own directory of patches.
+        for asked in (asked for asked in patches if posixpath.normpath(asked) == directory != paths.STATIC_POD_PATCHES):
             text = backup.content(path).decode(errors="surrogateescape")
             patches[asked] = {**(patches[asked] or {}), **({name: text} if patch_files.is_patch(name) else {})}
         while directory != "/":
             existing[directory], directory = "directory", posixpath.dirname(directory)
     planned: StaticPods = {"existing": existing, "patches": patches, "manifests": {}, "keys": found["keys"]}
+    planned["ring"] = found.get("ring", {})
+    if paths.ENCRYPTION_CONFIG in backup.files:
+        keys = ring.parse(backup.content(paths.ENCRYPTION_CONFIG).decode())
+        planned["ring"], planned["ring_is_restored"] = {"names": [key.name for key in keys]}, True
     if "schedule_error" in found:
         planned["schedule_error"] = found["schedule_error"]
     return planned

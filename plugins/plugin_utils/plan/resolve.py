@@ -15,7 +15,7 @@ from ..documents.values import lookup
 from ..settings.structures import ARCHITECTURES
 from ..settings.variables import Settings
 from ..spec import NodeSpec
-from . import addresses, endpoint, machine, resolver, subnets
+from . import addresses, endpoint, machine, protections, releases, resolver, subnets
 from .cluster import CONTROL_PLANES, WORKERS, Cluster, ClusterView, is_member, known_to
 from .version import installed_version, wanted_version
 
@@ -116,7 +116,7 @@ def resolve(
         resolv_conf = resolver.choose(settings, host, first)
     version, sources["version"] = wanted_version(settings, enrolment, known)
     spec = NodeSpec(
-        settings=settings,
+        settings=releases.completed(settings, version, releases.present(enrolment)),
         name=name,
         control_plane=CONTROL_PLANES in groups,
         worker=WORKERS in groups,
@@ -133,5 +133,6 @@ def resolve(
         networks=[addresses.network_of(address) for address in chosen],
         resolv_conf=resolv_conf,
         kernel_ra_interfaces=host["kernel_ra_interfaces"],
+        standing=protections.standing(cluster, known, host["static_pods"]),
     )
     return Resolved(spec, host, enrolment, cluster, known, sources, host_name)

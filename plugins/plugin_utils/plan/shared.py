@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ...module_utils.system.state import digest
 from ..documents import yaml_text
 from ..documents.values import lookup
 from ..render.kubeadm import PROXY, of_kind
@@ -23,6 +24,7 @@ _OF_CONTROL_PLANES = (
     "api_vip_router_id",
     "api_local_balancer",
     "etcd_external",
+    "encryption",
     # A run reads these once, from its first host.
     "api_kubeconfig",
     "admin_kubeconfig_path",
@@ -31,6 +33,11 @@ _OF_CONTROL_PLANES = (
     "report_path",
     "adoption_path",
     "audit_fail_on_drift",
+)
+# These may be long, or hold secrets.
+_AS_DIGESTS = (
+    *("audit_policy", "pod_security", "authentication"),
+    *("manifests", "helm_releases", "cilium_version", "cilium_chart", "cilium_values"),
 )
 # Each variable with its place in a ClusterConfiguration, and kubeadm's default.
 _LIVE = {
@@ -46,6 +53,8 @@ def values(spec: NodeSpec) -> dict[str, Any]:
     found = {f"kube_{name}": getattr(settings, name) for name in stated}
     if found.get("kube_etcd_external"):
         found["kube_etcd_external"] = found["kube_etcd_external"]["endpoints"]
+    for name in _AS_DIGESTS if spec.control_plane else ():
+        found[f"kube_{name}"] = f"the value {digest(repr(getattr(settings, name)))[:4]}"
     return {
         "kube_pod_subnets": spec.pod_subnets,
         "kube_service_subnets": spec.service_subnets,

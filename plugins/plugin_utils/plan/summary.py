@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from ...module_utils.cluster.serving import Allowed
 from ...module_utils.cluster.sync import WantedNode
+from ...module_utils.errors import KubeError
 from ...module_utils.findings import Findings
 from ...module_utils.model.change import Finding
 from ...module_utils.system.network import host_port
@@ -16,7 +19,19 @@ from ..bundle import needs
 from ..bundle.needs import Needs
 from ..render import kubelet
 from ..render.kubeadm_documents import KubeadmDocuments
-from . import adoption, control_plane, endpoint, links, membership, pod_network, shared, upgrading
+from . import (
+    adoption,
+    benchmark,
+    control_plane,
+    encryption,
+    endpoint,
+    links,
+    membership,
+    pod_network,
+    releases,
+    shared,
+    upgrading,
+)
 from .containerd import containerd_config
 from .kubelet import envfile_options
 from .resolve import Resolved
@@ -67,6 +82,8 @@ class NodePlan:
     # In an audit: those under which a foreign node could be adopted, and what is wrong with a control plane.
     variables: dict[str, Any] | None
     control_plane_findings: list[Finding]
+    # In an audit too: whether it passes each check of the CIS benchmark.
+    benchmark: dict[str, bool]
     upgrade: bool
     renew_certificates: bool
     # What is left of its enrolment.
@@ -85,6 +102,10 @@ class NodePlan:
     envfile: dict[str, Any]
     cni: PodNetworkPlan
     bundle: Needs | None
+    # What an operator should know, and no run changes.
+    notices: list[str]
+    # Of a control plane whose Secrets are encrypted, or are to be.
+    keys: encryption.HostKeys | None
 
     @property
     def reads_nodes(self) -> bool:
@@ -131,6 +152,7 @@ def summarise(node: Resolved, documents: KubeadmDocuments, flow: str | None) -> 
         as_adopted=adoption.is_as_adopted(node, documents),
         variables=adoption.variables(node) if is_audit and could_be_adopted else None,
         control_plane_findings=control_plane.audit_findings(node, documents) if is_audit else [],
+        benchmark=_benchmark(node, documents) if is_audit and node.is_member else {},
         upgrade=upgrading.is_due(node, flow),
         renew_certificates=bool(upgrading.certificates_to_renew(node, flow)),
         step=membership.step(node),
@@ -145,7 +167,16 @@ def summarise(node: Resolved, documents: KubeadmDocuments, flow: str | None) -> 
         envfile=envfile_options(node, documents),
         cni=_pod_network(node),
         bundle=_bundle_needs(node, documents) if settings.bundle_path else None,
+        notices=releases.notices(spec, date.today()),
+        keys=encryption.of_host(node, documents),
     )
+
+
+def _benchmark(node: Resolved, documents: KubeadmDocuments) -> dict[str, bool]:
+    """A file that cannot be read is a finding of its own."""
+    with contextlib.suppress(KubeError):
+        return benchmark.results(node, documents)
+    return {}
 
 
 def _node_object(node: Resolved, documents: KubeadmDocuments) -> WantedNode:
@@ -184,4 +215,6 @@ def _pod_network(node: Resolved) -> PodNetworkPlan:
 
 def _bundle_needs(node: Resolved, documents: KubeadmDocuments) -> Needs:
     config = containerd_config(node, documents, node.containerd_files, Findings())
-    return needs.of(documents, config, node.known.configuration)
+    settings, installed = node.spec.settings, node.enrolment["installed"]
+    kept = [name for name in releases.PROGRAMS if installed.get(name) and f"{name}_version" not in settings.given]
+    return needs.of(documents, config, node.known.configuration, kept)

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 
 from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm import pki
+from ...module_utils.kubeadm.ring import PLAIN
 from ...module_utils.kubelet.flags import extra_flags
 from ...module_utils.versions import Version, dotted
 from .resolve import Resolved
@@ -72,7 +73,9 @@ def _ending(node: Resolved, days: int) -> dict[str, str]:
 
 
 def _asked(node: Resolved, flow: str | None) -> dict[str, str]:
-    return _ending(node, _ANY_END if flow == "rotate" else node.spec.settings.certificate_renew_days)
+    if flow == "rotate":
+        return _ending(node, _ANY_END) if "certificates" in node.spec.settings.rotate else {}
+    return _ending(node, node.spec.settings.certificate_renew_days)
 
 
 def certificates_to_renew(node: Resolved, flow: str | None) -> list[str]:
@@ -94,9 +97,20 @@ def renewal_problems(node: Resolved, flow: str | None) -> Iterator[str]:
             )
 
 
+def _has_key(node: Resolved) -> bool:
+    names = set(node.host["static_pods"].get("ring", {}).get("names", ()))
+    return (
+        node.spec.standing.has_keys
+        and node.spec.settings.encryption != "none"
+        and bool(names - {PLAIN} or node.spec.settings.encryption)
+    )
+
+
 def rotation_problems(node: Resolved) -> Iterator[str]:
     if not node.spec.settings.rotate:
-        yield "kube_rotate is empty. Name what to replace: certificates."
+        yield "kube_rotate is empty. Name what to replace: certificates, encryption_key or both."
+    if "encryption_key" in node.spec.settings.rotate and not _has_key(node):
+        yield "kube_rotate: this cluster has no key of the collection's. Run bootstrap with kube_encryption: secretbox."
     if not node.is_member:
         yield "This host is not a node. Join it with the bootstrap playbook, or leave it out with --limit."
     yield from renewal_problems(node, "rotate")

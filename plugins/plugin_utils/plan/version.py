@@ -9,8 +9,11 @@ from ...module_utils.kubeadm.manifests import version_of
 from ...module_utils.model.observed import Enrolment
 from ...module_utils.system.state import digest
 from ...module_utils.versions import Version, parse_version, reported_version
-from ..settings.variables import DEFAULT_VERSION, Settings
+from ..settings.variables import STAND_IN_VERSION, Settings
 from .cluster import ClusterView, is_member
+
+# As the source of a version.
+UNNAMED = "nothing"
 
 
 def installed_version(enrolment: Enrolment) -> Version | None:
@@ -49,4 +52,9 @@ def wanted_version(settings: Settings, enrolment: Enrolment, known: ClusterView)
         return settings.version, "kube_version"
     if installed := installed_version(enrolment):
         return installed, "the node"
-    return (known.version, "the API server") if known.version else (DEFAULT_VERSION, "the default")
+    if known.version:
+        return known.version, "the API server"
+    # Of a host that only some roles have set up, or whose enrolment was interrupted.
+    if begun := (enrolment["record"] or {}).get("version") or enrolment["installed"].get("kubeadm"):
+        return parse_version(begun), "an earlier run"
+    return STAND_IN_VERSION, UNNAMED

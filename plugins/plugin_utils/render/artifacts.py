@@ -8,6 +8,7 @@ from ...module_utils import paths, versions
 from ...module_utils.binaries.install import Artifact
 from ...module_utils.clients.http import basic_authorization
 from ...module_utils.versions import Version
+from .. import catalogue
 from ..settings.variables import Settings
 
 
@@ -29,6 +30,9 @@ def artifacts(settings: Settings, version: Version, architecture: str) -> list[A
             archive=file.endswith("gz"),
             sha256=settings.checksums.get(f"{name}/{architecture}") or settings.checksums.get(name),
             authorization=login or None,
+            catalogued=catalogue.checksum(name, f"v{release}/{file}")
+            if settings.checksums_from == "catalogue"
+            else None,
         )
 
     found = []

@@ -21,6 +21,7 @@ from ...module_utils.system import environment
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
 from ...module_utils.system.state import digest
+from ...module_utils.system.systemd import awaiting_mounts
 from ..documents import toml_text
 from ..documents.patch import merge
 from ..documents.values import lookup, nested, same
@@ -134,6 +135,8 @@ def reads_our_registries(registry: Any) -> bool:
 def _required(
     settings: Settings, base: Config, layout: Layout, sandbox_image: str, systemd_cgroup: bool
 ) -> Iterator[Config]:
+    if settings.containerd_root_dir:
+        yield {"root": settings.containerd_root_dir}
     binary = str(lookup(base, *layout.runc_binary))
     if os.path.basename(binary) == "runc" and binary != "runc":
         yield nested(RUNC, *layout.runc_binary)
@@ -169,11 +172,11 @@ def config_file(document: Config, present: str | None) -> File:
     return File(paths.CONTAINERD_CONFIG, text, 0o600, shared=True)
 
 
-def unit_files(proxy: dict[str, str]) -> list[File]:
+def unit_files(proxy: dict[str, str], root: str | None) -> list[File]:
     lines = "".join(environment.assign(name.upper(), value) + "\n" for name, value in proxy.items())
     return [
         File(ENV_FILE, HEADER + lines if lines else None, 0o600),
-        File(UNIT_FILE, _UNIT),
+        File(UNIT_FILE, _UNIT + awaiting_mounts(root)),
     ]
 
 

@@ -10,13 +10,14 @@ from typing import Any
 from ...module_utils import names, paths
 from ...module_utils.errors import KubeError
 from ...module_utils.findings import Findings
+from ...module_utils.kubeadm.patch_files import Patches
 from ...module_utils.options import entries
 from ...module_utils.system.changes import File
 from ...module_utils.system.state import digest
 from ..documents import yaml_text
 from ..documents.values import lookup
 from ..spec import NodeSpec
-from . import kubeadm, kubeadm_patches
+from . import control_plane_files, kubeadm, kubeadm_patches, protections
 from .kubeadm import CLUSTER, INIT, JOIN, KUBELET, KUBELET_HEADER, PROXY, Credentials, Document, of_kind
 
 # Other steps depend on these fields, so they come from variables and not from patches.
@@ -64,8 +65,19 @@ class KubeadmDocuments:
         self.spec = spec
         self.all = patched(spec, Credentials(), findings)
         self.cluster = of_kind(self.all, CLUSTER)
+        # What a control plane is given, and by component the operator's among them that it is known to read.
+        self.files: list[File] = []
+        self.named_files: dict[str, list[str]] = {}
+        with findings.about():
+            own = control_plane_files.given(spec.settings) if spec.control_plane else []
+            self.files = [*protections.add(spec, self.cluster, findings), *own]
+            self.named_files = control_plane_files.mount(spec, self.cluster, self.files)
         self.kubelet = of_kind(self.all, KUBELET)
         self._own_kind = INIT if spec.first else JOIN
+
+    def _with(self, credentials: Credentials) -> list[Document]:
+        documents = patched(self.spec, credentials, Findings())
+        return [self.cluster if document.get("kind") == CLUSTER else document for document in documents]
 
     def _registration(self, key: str) -> Any:
         return lookup(of_kind(self.all, self._own_kind), "nodeRegistration", key)
@@ -96,8 +108,17 @@ class KubeadmDocuments:
         return f"{self.cluster.get('imageRepository') or 'registry.k8s.io'}/pause:{self.spec.row.pause}"
 
     @property
+    def patches(self) -> Patches:
+        files = control_plane_files.patch_files(self.spec.settings) if self.spec.control_plane else None
+        return Patches(paths.STATIC_POD_PATCHES if files else self.operators_patch_directory, files)
+
+    @property
     def patch_directory(self) -> str | None:
-        """Where kubeadm's own patches are. On a control plane, either document may say, and its own goes first."""
+        return self.patches.directory
+
+    @property
+    def operators_patch_directory(self) -> str | None:
+        """On a control plane, either document may say, and its own goes first."""
         kinds = (self._own_kind, INIT, JOIN) if self.spec.control_plane else (JOIN,)
         found = (lookup(of_kind(self.all, kind), "patches", "directory") for kind in kinds)
         return next((str(directory) for directory in found if directory), None)
@@ -127,14 +148,14 @@ class KubeadmDocuments:
 
     def stored(self, ca_hashes: tuple[str, ...]) -> File:
         """The copy that stays on the node, for people and for diffs. It holds no credential."""
-        documents = patched(self.spec, Credentials(ca_hashes=ca_hashes), Findings())
+        documents = self._with(Credentials(ca_hashes=ca_hashes))
         header = "# What baremetal.kube last applied to this node, without its credentials.\n"
         return File(paths.KUBEADM_CONFIG, header + yaml_text.dump_all(documents), 0o600)
 
     def for_validation(self) -> list[Document]:
         """All documents, with well-formed credentials that open nothing."""
         credentials = Credentials(new_token(), secrets.token_hex(32), (f"sha256:{secrets.token_hex(32)}",))
-        return patched(self.spec, credentials, Findings())
+        return self._with(credentials)
 
     def for_kubeadm(self, credentials: Credentials, kind: str) -> list[Document]:
         """The documents for `kubeadm init` or `kubeadm join`, by the `kind` that leads them.
@@ -142,7 +163,7 @@ class KubeadmDocuments:
         The kubelet's flags, taints and settings are left out. kubeadm would freeze them in files that no
         later run could take them out of, and they reach the kubelet through our own files.
         """
-        documents = copy.deepcopy(patched(self.spec, credentials, Findings()))
+        documents = copy.deepcopy(self._with(credentials))
         own = of_kind(documents, kind)
         own["nodeRegistration"].pop("kubeletExtraArgs", None)
         if self.patch_directory:

@@ -10,6 +10,7 @@ from ...module_utils.errors import KubeError
 from ...module_utils.kubelet.flags import extra_flags, is_secret
 from ...module_utils.system.changes import File
 from ...module_utils.system.files import HEADER
+from ...module_utils.system.systemd import awaiting_mounts
 from ..documents import yaml_text
 from ..documents.patch import merge
 from ..settings import kubelet_fields, kubelet_schema
@@ -59,6 +60,8 @@ _EVICTION_DEFAULTS = {
     "nodefs.available": "10%",
     "nodefs.inodesFree": "5%",
 }
+# Ubuntu's unattended-upgrades lets nothing delay a shutdown for longer, and the kubelet would then not delay it at all.
+_SHUTDOWN = {"shutdownGracePeriod": "30s", "shutdownGracePeriodCriticalPods": "10s"}
 _HARDENED = {**issued.CLOSED, "tlsMinVersion": "VersionTLS13", "kubeReserved": {"cpu": "200m", "memory": "300Mi"}}
 _PROFILES: dict[str, dict[str, Any]] = {
     "default": {},
@@ -125,6 +128,10 @@ def _given_flags(documents: KubeadmDocuments) -> dict[str, str]:
         for name, text in flags.items()
         if is_secret(name, text) and name not in _FIELD_OF_SECRET
     ]
+    if (root := documents.spec.settings.kubelet_root_dir) and flags.setdefault("root-dir", root) != root:
+        refused.append(
+            f"kube_kubelet_root_dir is {root}, and the flag --root-dir {flags['root-dir']}. Remove the flag."
+        )
     if refused:
         raise KubeError(" ".join(refused))
     return {name: text for name, text in flags.items() if name not in OWNED_FLAGS}
@@ -172,6 +179,10 @@ def config(documents: KubeadmDocuments) -> dict[str, Any]:
     if unknown:
         raise KubeError(" ".join(unknown))
     layers = [defaults, _PROFILES[settings.kubelet_profile], *given.values()]
+    is_told = any(name.startswith("shutdownGracePeriod") for layer in layers for name in layer)
+    # An issued node may learn only after its first run what kind of cluster it is in.
+    if spec.standing.has_defaults and not (is_told or spec.issued):
+        layers.insert(0, _SHUTDOWN)
     if any(layer.get("evictionHard") for layer in layers):
         layers.insert(0, {"evictionHard": _EVICTION_DEFAULTS})
     flags = _given_flags(documents)
@@ -231,7 +242,8 @@ def files(documents: KubeadmDocuments) -> list[File]:
         _drop_in(DROP_IN, config(documents)),
         File(
             paths.KUBELET_UNIT_DROP_IN,
-            HEADER + issued.UNIT_DROP_IN if is_issued else _UNIT_DROP_IN,
+            (HEADER + issued.UNIT_DROP_IN if is_issued else _UNIT_DROP_IN)
+            + awaiting_mounts(documents.spec.settings.kubelet_root_dir),
         ),
         File(f"{paths.UNIT_DIR}/kubelet.service", _UNIT),
     ]

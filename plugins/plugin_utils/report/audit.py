@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from ...module_utils.model.observed import Enrolment
 from ...module_utils.resources.order import BY_NAME
 from ...module_utils.system.restore import STATE_FILE
 from ...module_utils.versions import reported_version
+from ..plan import benchmark
 from ..plan.drift import Drift
 from ..plan.summary import NodePlan, Planned
 from . import table, words
@@ -35,6 +37,9 @@ class Row:
     certificates: dict[str, str] = field(default_factory=dict)
     # Of a control plane's backups and its etcd.
     figures: dict[str, int | str | None] = field(default_factory=dict)
+    # These two are no drift.
+    notices: list[str] = field(default_factory=list)
+    benchmark: dict[str, bool] = field(default_factory=dict)
     # Of a node that could be adopted.
     variables: dict[str, Any] | None = None
 
@@ -66,6 +71,8 @@ def row(
         findings=found,
         certificates=enrolment.get("certificates", {}),
         figures=drift.health.figures if drift else {},
+        notices=node.notices if node else [],
+        benchmark=node.benchmark if node else {},
         variables=node.variables if node else None,
     )
 
@@ -78,7 +85,16 @@ def lines(rows: Mapping[str, Row], strays: Sequence[str]) -> list[str]:
         found.append((hosts, [first.state, first.version or "", end], [finding.detail for finding in first.findings]))
     if strays:
         found.append((strays, ["no host", "", ""], ["this Node is not in the inventory"]))
-    return [*table.table(HEADER, found), *_of_control_planes(rows), *_of_certificates(rows)]
+    return [*table.table(HEADER, found), *_of_control_planes(rows), *_of_certificates(rows), *_of_benchmark(rows)]
+
+
+def _of_benchmark(rows: Mapping[str, Row]) -> list[str]:
+    found = []
+    for hosts in table.alike({host: row.benchmark for host, row in rows.items() if row.benchmark}, repr):
+        checks = rows[hosts[0]].benchmark
+        failed = textwrap.wrap(" ".join(number for number, passes in checks.items() if not passes), 60)
+        found.append((hosts, [f"{sum(checks.values())} of {len(checks)}"], failed))
+    return ["", *table.table((benchmark.TITLE.upper(), "PASSED", "NOT PASSED"), found)] if found else []
 
 
 def _of_control_planes(rows: Mapping[str, Row]) -> list[str]:

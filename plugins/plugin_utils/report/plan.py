@@ -45,12 +45,19 @@ class Row:
     change: str
     restarts: list[str]
     because: list[str]
+    notices: list[str]
 
 
 def row(host: History) -> Row:
     node = host.planned.node if host.planned else None
     change, because = _standing(host, node)
-    return Row(node.name if node else None, change, sorted(host.restarts), list(dict.fromkeys(because)))
+    return Row(
+        node.name if node else None,
+        change,
+        sorted(host.restarts),
+        list(dict.fromkeys(because)),
+        node.notices if node else [],
+    )
 
 
 def _standing(host: History, node: NodePlan | None) -> tuple[str, list[str]]:

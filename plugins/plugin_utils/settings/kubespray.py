@@ -50,31 +50,31 @@ def _flag(name: str) -> str:
 
 
 def _file(name: str) -> str:
-    return f"put the file on each control plane, and {_flag(f'{name} and its volume')}"
+    return f"give the file in kube_control_plane_files, and {_flag(name)}"
 
 
 _CNI = "turn it on where you install that CNI, with kube_cni set to cilium or external"
 _UNUSED = "the API server would not use it"
 PROTECTIONS = {
-    "kube_encrypt_secret_data": Protection("Secrets would not be encrypted", _file("encryption-provider-config")),
-    "kubernetes_audit": Protection("there would be no audit log", _file("audit-policy-file, audit-log-path")),
+    "kube_encrypt_secret_data": Protection("Secrets would not be encrypted", "set kube_encryption: secretbox"),
+    "kubernetes_audit": Protection("there would be no audit log", "set kube_audit_policy"),
     "kubernetes_audit_webhook": Protection("no audit event would be sent", _file("audit-webhook-config-file")),
     **dict.fromkeys(
         ("kube_pod_security_use_default", "podsecuritypolicy_enabled"),
-        Protection("pods would not be restricted", _file("admission-control-config-file")),
+        Protection("pods would not be restricted", "set kube_pod_security"),
     ),
     "kube_apiserver_admission_control_config_file": Protection(_UNUSED, _file("admission-control-config-file")),
     "kube_apiserver_enable_admission_plugins": Protection(
         "those plugins would be off", _flag("enable-admission-plugins"), lambda value: bool(parsers.items(value))
     ),
-    "kube_oidc_auth": Protection(_UNUSED, _flag("oidc-issuer-url and oidc-client-id")),
-    "kube_apiserver_use_authentication_config_file": Protection(_UNUSED, _file("authentication-config")),
+    "kube_oidc_auth": Protection(_UNUSED, "set kube_authentication"),
+    "kube_apiserver_use_authentication_config_file": Protection(_UNUSED, "set kube_authentication"),
     "kube_apiserver_use_authorization_config_file": Protection(_UNUSED, _file("authorization-config")),
     "kube_webhook_token_auth": Protection(_UNUSED, _file("authentication-token-webhook-config-file")),
     "kube_webhook_authorization": Protection(_UNUSED, _file("authorization-webhook-config-file")),
     "kube_api_anonymous_auth": Protection(
         "anonymous requests would be served",
-        _file("authentication-config") + ", and leave only the health checks and cluster-info open in it",
+        "give kube_authentication an `anonymous` that leaves only the health checks and cluster-info open",
         lambda value: not parsers.switch(value),
     ),
     "remove_anonymous_access": Protection(
@@ -102,7 +102,7 @@ PROTECTIONS = {
     ),
     "containerd_storage_dir": Protection(
         "images and containers would lie in /var/lib/containerd",
-        "set root in kube_containerd_patches before the node joins",
+        "set kube_containerd_root_dir before the node joins",
         _is_not("/var/lib/containerd"),
     ),
     "containerd_state_dir": Protection(

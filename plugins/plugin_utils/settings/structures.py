@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 from typing import Any
 
@@ -17,6 +18,8 @@ from ..libraries import library
 from . import parsers
 
 _LONGEST_PASSPHRASE = 1000
+_SYSTEM_DIRECTORIES = ("/", "/home", "/opt", "/root", "/usr", "/var", "/var/lib", "/var/log")
+_NO_DATA = ("boot", "dev", "etc", "proc", "sys", "tmp")
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 _web_url = parsers.url("http", "https")
@@ -217,3 +220,14 @@ def passphrase(value: Any) -> str:
     if not text.isprintable() or len(text.encode()) > _LONGEST_PASSPHRASE:
         raise KubeError(f"It is not one line of at most {_LONGEST_PASSPHRASE} bytes, which is what openssl reads.")
     return text
+
+
+def data_directory(value: Any) -> str:
+    """It goes into systemd's units as it is."""
+    path = parsers.matching(r"(/+[\w.@+-]+)+/*", "an absolute path of letters, digits and . @ + _ -")(value)
+    path = "/" + posixpath.normpath(path).lstrip("/")
+    if path in _SYSTEM_DIRECTORIES or path.split("/")[1] in _NO_DATA:
+        raise KubeError(
+            f"{parsers.shown(value)} is a directory of the system. Give one of its own, such as /data/name."
+        )
+    return path

@@ -8,18 +8,19 @@ from __future__ import annotations
 import copy
 import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils import names, paths
 from ...module_utils.host.distribution import FAMILIES
 from ...module_utils.versions import Version, parse_version
-from . import kubelet_fields, parsers, structures
+from . import addons, api_server, kubelet_fields, parsers, structures
 from .parsers import Parser, choice, integer, list_of, mapping_of, matching, seconds, switch
 
 PREFIX = "kube_"
-DEFAULT_VERSION = Version(1, 34, 3)
-PREFLIGHT_CHECKS = ("clock", "disk", "leftovers", "origin", "ports", "resources", "routes")
+# For what is rendered before a version is known, or in a run that is refused for want of one.
+STAND_IN_VERSION = Version(1, 34, 3)
+PREFLIGHT_CHECKS = ("clock", "disk", "leftovers", "origin", "ports", "resources", "routes", "versions")
 
 BACKUP_SCHEDULE = "*-*-* 00/6:00"
 TRIAL_CHECKS = ("container", "address", "peers", "dns", "outside")
@@ -60,6 +61,21 @@ class Settings:
     api_kubeconfig: str | None = _variable(parsers.controller_path)
     admin_kubeconfig_path: str | None = _variable(parsers.controller_path)
 
+    # The control plane's files and protections
+    control_plane_files: dict[str, dict[str, Any]] = _variable(api_server.files, {})
+    static_pod_patches: dict[str, list[Any]] = _variable(api_server.static_pod_patches, {})
+    encryption: str | None = _variable(api_server.encryption)
+    audit_policy: dict[str, Any] | str | None = _variable(api_server.audit_policy)
+    pod_security: dict[str, Any] | None = _variable(api_server.pod_security)
+    authentication: dict[str, Any] | None = _variable(api_server.authentication)
+
+    # Add-ons. Unset, `manifests` leaves the cluster's objects alone, and empty it removes them.
+    manifests: list[Any] | None = _variable(addons.manifests)
+    helm_releases: list[dict[str, Any]] = _variable(addons.releases, [])
+    cilium_version: str | None = _variable(addons.chart_version)
+    cilium_chart: str | None = _variable(addons.chart)
+    cilium_values: dict[str, Any] | str = _variable(addons.values, {})
+
     # The node
     node_name: str | None = _variable(structures.node_name)
     node_ips: list[str] = _variable(lambda value: names.node_ips(parsers.items(value)), [])
@@ -81,9 +97,9 @@ class Settings:
     https_proxy: str | None = _variable(_proxy_url)
     no_proxy: list[str] = _variable(list_of(matching(r"[\w.*:/\[\]-]+", "a domain, address or CIDR")), [])
 
-    # Downloads
+    # Downloads. Where a version is unset, `plan/releases.py` decides it.
     containerd_version: Version = _variable(structures.containerd_version, Version(2, 1, 9))
-    runc_version: Version = _variable(parse_version, Version(1, 5, 1))
+    runc_version: Version = _variable(parse_version, Version(1, 3, 6))
     cni_plugins_version: Version = _variable(structures.cni_plugins_version, Version(1, 9, 1))
     containerd_static: bool = _variable(switch, False)
     kubernetes_url: str = _variable(_download_url, "https://dl.k8s.io/release")
@@ -92,6 +108,7 @@ class Settings:
     cni_plugins_url: str = _variable(_download_url, _GITHUB.format("containernetworking/plugins"))
     crictl_url: str = _variable(_download_url, _GITHUB.format("kubernetes-sigs/cri-tools"))
     checksums: dict[str, str] = _variable(structures.checksums, {})
+    checksums_from: str = _variable(choice("catalogue", "site"), "catalogue")
 
     # Air gap
     bundle_path: str | None = _variable(parsers.controller_path)
@@ -102,11 +119,13 @@ class Settings:
     containerd_patches: list[Any] = _variable(structures.patches, [])
     containerd_json_patches: list[Any] = _variable(structures.patches, [])
     containerd_runtimes: dict[str, dict[str, Any]] = _variable(structures.runtimes, {})
+    containerd_root_dir: str | None = _variable(structures.data_directory)
     registries: dict[str, dict[str, Any]] = _variable(structures.registries, {})
 
     # The kubelet
     kubelet_config: dict[str, Any] = _variable(kubelet_fields.parse, {})
     kubelet_extra_args: dict[str, Any] = _variable(parsers.mapping, {})
+    kubelet_root_dir: str | None = _variable(structures.data_directory)
     resolv_conf: str | None = _variable(parsers.node_path)
     cloud_provider: str | None = _variable(choice("external"))
     kubelet_profile: str = _variable(choice("default", "hardened", "appliance"), "default")
@@ -149,7 +168,7 @@ class Settings:
     drain_force: bool = _variable(switch, False)
     drain_delete_emptydir: bool = _variable(switch, False)
     certificate_renew_days: int = _variable(integer(0, 3650), 30)
-    rotate: list[str] = _variable(list_of(choice("certificates")), [])
+    rotate: list[str] = _variable(list_of(choice("certificates", "encryption_key")), [])
 
     # Backups, and the way back
     backup_schedule: str = _variable(structures.calendar, BACKUP_SCHEDULE)
@@ -183,6 +202,7 @@ class Settings:
     join_timeout: int = _variable(seconds, 120)
     control_plane_timeout: int = _variable(seconds, 240)
     ready_timeout: int = _variable(seconds, 180)
+    addon_timeout: int = _variable(seconds, 300)
 
     # The fields that a variable was given for, even if with the default's value. It is no field itself.
     given = frozenset[str]()
@@ -192,6 +212,16 @@ class Settings:
         settings = cls(**values)
         object.__setattr__(settings, "given", frozenset(values))
         return settings
+
+    def with_defaults(self, values: Mapping[str, Any]) -> Settings:
+        """These do not count as given."""
+        settings = replace(self, **values)
+        object.__setattr__(settings, "given", self.given)
+        return settings
+
+    @property
+    def has_addons(self) -> bool:
+        return bool(self.manifests is not None or self.helm_releases or self.cilium_version)
 
     @property
     def secrets(self) -> list[str]:

@@ -71,8 +71,8 @@ def prepare(action: Action) -> None:
             parts = enumerate(delivery.pieces(stream, constants.DEFAULT_LOCAL_TMP))
             chunks = [action.send(piece, str(number)) for number, piece in parts]
         copied = ChunkedFile(path="file", sha256=sha256, chunks=chunks)
-    timeout = action.settings.download_timeout
-    asked = seed.Seeding(source, copied, backup.size, directory, action.desired.for_phases(), timeout)
+    timeout, documents = action.settings.download_timeout, action.desired.for_phases()
+    asked = seed.Seeding(source, copied, backup.size, directory, documents, action.documents.patches.files, timeout)
     action.call(seed.prepare, asked, "the images, and the snapshot to be restored (kube_download_timeout)")
 
 

@@ -8,17 +8,16 @@ argument_specs:
     author: The baremetal.kube maintainers
     options:
       kube_containerd_version:
-        description: The version of containerd, 1.6 or newer.
+        description: >-
+          The version of containerd, 1.6 or newer. Unset, a node keeps its own, and a new one gets one that suits its
+          Kubernetes.
         type: raw
-        default: 2.1.9
       kube_runc_version:
-        description: The version of runc.
+        description: The version of runc. Unset, a node keeps its own, and a new one gets one that suits its containerd.
         type: raw
-        default: 1.5.1
       kube_cni_plugins_version:
-        description: The version of the CNI plugins, 1.3 or newer.
+        description: The version of the CNI plugins, 1.3 or newer. Unset, a node keeps its own.
         type: raw
-        default: 1.9.1
       kube_containerd_static:
         description: Whether to take containerd's static build, for a host with an old glibc.
         type: raw
@@ -54,3 +53,9 @@ argument_specs:
         description: Seconds that one download may take.
         type: raw
         default: 600
+      kube_checksums_from:
+        description: >-
+          C(catalogue) holds a download to the collection's checksum, where it has one. C(site) always takes the one
+          beside the file, as a mirror of rebuilt binaries needs.
+        type: raw
+        default: catalogue

@@ -22,3 +22,8 @@ argument_specs:
           Registries by host, each with C(mirrors), C(ca), C(username), C(password), C(plain_http) and C(skip_verify),
           all optional.
         type: raw
+      kube_containerd_root_dir:
+        description: >-
+          Where containerd keeps images and containers, in place of C(/var/lib/containerd). It cannot change on a live
+          node.
+        type: raw

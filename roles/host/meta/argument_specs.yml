@@ -35,8 +35,8 @@ argument_specs:
         default: open
       kube_preflight_skip:
         description: >-
-          Preflight checks to skip, of C(clock), C(disk), C(leftovers), C(ports), C(resources) and C(routes), and for a
-          snapshot that does not show its cluster, C(origin).
+          Preflight checks to skip, of C(clock), C(disk), C(leftovers), C(ports), C(resources), C(routes) and
+          C(versions), and for a snapshot that does not show its cluster, C(origin).
         type: raw
       kube_package_lock_timeout:
         description: Seconds to wait for the package manager's lock.

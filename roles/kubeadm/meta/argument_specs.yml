@@ -159,3 +159,33 @@ argument_specs:
         description: >-
           Encrypts new backups, and opens the one that is restored.
         type: raw
+      kube_control_plane_files:
+        description: >-
+          Files for each control plane, as C({PATH: {content or src, mode}}). Each is mounted where a flag names it.
+          The mode is 0600 unless given.
+        type: raw
+      kube_static_pod_patches:
+        description: >-
+          Patches for the pods of C(etcd), C(kube-apiserver), C(kube-controller-manager) and C(kube-scheduler), by
+          those names.
+        type: raw
+      kube_encryption:
+        description: >-
+          C(secretbox) or C(none), for Secrets at rest. Unset, a new cluster encrypts them, and a live one keeps what
+          it has.
+        type: raw
+      kube_audit_policy:
+        description: >-
+          The API server's audit policy, as data, text or a path on the controller; or C(default) or C(none). Unset, a
+          cluster that was made with the secure defaults has the default.
+        type: raw
+      kube_pod_security:
+        description: >-
+          The Pod Security level of namespaces that name none, or a mapping of C(level), C(warn), C(audit),
+          C(version), C(exempt_namespaces), C(exempt_users) and C(exempt_runtime_classes).
+        type: raw
+      kube_authentication:
+        description: >-
+          The API server's AuthenticationConfiguration, or only its list of C(jwt) issuers, as data, text or a path on
+          the controller.
+        type: raw

@@ -48,6 +48,13 @@
   ansible.builtin.include_tasks: prepare_joins.yml
   when: _kube_run.joins
 
+- name: Bring the Secrets under the key that they should have
+  ansible.builtin.include_tasks: key_step.yml
+  loop: "{{ _kube_run.key_steps }}"
+  loop_control:
+    loop_var: _kube_turn
+    index_var: _kube_step
+
 - name: Issue the kubelet's certificates
   ansible.builtin.include_tasks: issue.yml
   when: _kube_plan.node.step == 'issued' and not (_kube_flow is defined and _kube_plan.node.is_member)

@@ -36,3 +36,7 @@ argument_specs:
           without iptables, hairpin and volume plugins.
         type: raw
         default: default
+      kube_kubelet_root_dir:
+        description: >-
+          Where the kubelet keeps its pods' volumes, in place of C(/var/lib/kubelet). It cannot change on a live node.
+        type: raw

@@ -10,8 +10,8 @@ argument_specs:
     options:
       kube_version:
         description: >-
-          The Kubernetes version, as C(1.34.3) or C(v1.34.3). Unset, a node keeps its version, a new node takes the
-          cluster's, and a new cluster gets 1.34.3.
+          The Kubernetes version, as C(1.37.4) or C(v1.37.4). A new cluster needs it. Unset, a node keeps its version,
+          and a new node takes the cluster's.
         type: raw
       kube_ip_family:
         description: >-

@@ -73,7 +73,7 @@ argument_specs:
         default: false
       kube_rotate:
         description: >-
-          What the playbook C(rotate) replaces, which is C(certificates).
+          What the playbook C(rotate) replaces, of C(certificates) and C(encryption_key).
         type: raw
       kube_backup_path:
         description: >-
@@ -97,3 +97,30 @@ argument_specs:
           Must be true for a recovery of the quorum.
         type: raw
         default: false
+      kube_manifests:
+        description: >-
+          Objects for the cluster: each as data, as text, or as the path of a file or directory on the controller. An
+          empty list removes those that runs have made, and unset leaves them.
+        type: raw
+      kube_helm_releases:
+        description: >-
+          Helm releases, each with C(name) and C(chart), and with C(namespace), C(repo), C(version), C(values) and
+          C(wait) as needed.
+        type: raw
+      kube_cilium_version:
+        description: >-
+          With C(kube_cni: cilium), the version of Cilium's chart that the run installs.
+        type: raw
+      kube_cilium_chart:
+        description: >-
+          That chart as a path or a reference that C(helm pull) takes, in place of Cilium's own repository.
+        type: raw
+      kube_cilium_values:
+        description: >-
+          Values for that chart, laid over those that the inventory implies.
+        type: raw
+      kube_addon_timeout:
+        description: >-
+          Seconds that the objects, and each release, may take to be applied and work.
+        type: raw
+        default: 300

@@ -23,3 +23,10 @@
     name: baremetal.kube.cilium_node
     rolespec_validate: false
   when: _kube_plan.node.cni.mode == 'cilium'
+
+- name: Apply the add-ons # noqa: run-once[task]
+  baremetal.kube.cluster:
+    step: addons.apply
+  delegate_to: "{{ _kube_run.api_host }}"
+  run_once: true
+  when: _kube_run.has_addons

@@ -9,6 +9,7 @@ import pytest
 STATE = "/var/lib/baremetal-kube/state.json"
 
 
+@pytest.mark.extended
 def test_a_rollout_and_a_reset_run_beside_a_host_named_like_localhost_and_under_the_free_strategy(site):
     extra = site.lab.inventory_dir / "more.ini"
     extra.write_text("[elsewhere]\n127.0.0.1\n")

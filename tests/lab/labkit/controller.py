@@ -36,7 +36,7 @@ def write_hosts(hosts):
 def environment():
     """The caller's environment, without proxies, and pointed at the lab."""
     inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    search = [str(paths.CHECKOUT / ".venv/bin"), str(programs.kubernetes())]
+    search = [str(paths.CHECKOUT / ".venv/bin"), str(programs.kubernetes()), str(programs.helm())]
     search += inherited.get("PATH", os.defpath).split(os.pathsep)
     return {
         "ANSIBLE_COLLECTIONS_PATH": str(paths.CHECKOUT / ".collections"),

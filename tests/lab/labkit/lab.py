@@ -29,7 +29,7 @@ class Lab:
     def prepare(self):
         """Fill the cache with everything that `up` needs."""
         machine.require_support()
-        _in_parallel(lambda fetch: fetch(), [downloads.releases, programs.registry, images.storage])
+        _in_parallel(lambda fetch: fetch(), [downloads.releases, programs.registry, programs.helm, images.storage])
 
     def is_up(self):
         return paths.READY.exists() and os.path.ismount(paths.FABRIC)

@@ -16,6 +16,7 @@ CONTAINERD_SUITES = {"1.6.20": "bookworm", "1.7.24": "trixie", "2.1.9": "forky"}
 CNI_VERSIONS = ("1.3.0", "1.9.1")
 COREDNS_VERSION = "1.8.4"
 ETCD_VERSION = "3.5.16"
+HELM_VERSION = "4.2.0"
 REGISTRY_VERSION = "2.8.3"
 RUNC_VERSION = "1.1.5"
 
@@ -77,6 +78,15 @@ def coredns():
     version = COREDNS_VERSION
     archive = f"coredns/coredns/releases/download/v{version}/coredns_{version}_linux_amd64"
     return _from_conda_or_github("coredns", version, "bin/coredns", archive)
+
+
+def helm(version=HELM_VERSION):
+    def build(target):
+        if not shutil.which("micromamba"):
+            raise LabError("helm comes from conda-forge. Install micromamba.")
+        _from_conda([f"kubernetes-helm={version}"], ["bin/helm"], target)
+
+    return cache.directory(f"helm-{version}", build)
 
 
 def _require(what, version, known):

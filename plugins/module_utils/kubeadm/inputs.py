@@ -1,0 +1,123 @@
+"""The files that the control plane's flags name, and a copy of each as it was when its component last started well.
+
+The copies tell that a file has changed since, whoever changed it, and they are what an undo puts back.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+
+from .. import paths
+from ..errors import KubeError
+from ..model.observed import FileFacts
+from ..system.changes import Changes, File
+from ..system.files import read_text, write_text
+from ..system.state import digest
+from ..text import MAX_BYTES
+from . import static_pods
+
+FORMAT = 1
+# Beside the components, in a plan's list of what differs.
+FILES = "files"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    # Those that the collection places.
+    files: list[File]
+    # By component, the paths that it reads: of those, and of the operator's own.
+    read_by: dict[str, list[str]]
+
+    def wanted(self, part: str) -> list[File]:
+        placed = {file.path: file for file in self.files}
+        return [file for path in self.read_by.get(part, ()) if (file := placed.get(path) or _on_disk(path))]
+
+    def changed(self, part: str, node: str) -> list[str]:
+        """Return the files that a component may not run with. Of one that has no copy, only its age can tell."""
+        copies = _copies().get(part, {})
+
+        def is_changed(file: File) -> bool:
+            if read_text(file.path) != file.content:
+                return True
+            if file.path in copies:
+                return copies[file.path].content != file.content
+            return os.path.getmtime(file.path) > static_pods.started(part, node)
+
+        return [file.path for file in self.wanted(part) if is_changed(file)]
+
+    def last_good(self, part: str, node: str) -> list[File]:
+        copies, changed = _copies().get(part, {}), self.changed(part, node)
+        unchanged = {file.path: file for file in self.wanted(part) if file.path not in changed}
+        return list({**copies, **unchanged}.values())
+
+    def place(self) -> None:
+        for file in self.files:
+            put(file)
+
+
+def path() -> str:
+    return f"{paths.STATE_DIR}/files-in-force.json"
+
+
+def _copies() -> dict[str, dict[str, File]]:
+    """Damaged ones count as none, and are taken anew."""
+    try:
+        found = json.loads(read_text(path()) or "")
+        if found["format"] != FORMAT:
+            raise KubeError(f"{path()} has format {found['format']}, from a newer release. Upgrade the collection.")
+        return {part: {file["path"]: File(**file) for file in files} for part, files in found["parts"].items()}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return {}
+
+
+def lacks_copies(read: Mapping[str, list[File]]) -> bool:
+    copies = _copies()
+    return any(file.path not in copies.get(part, {}) for part, files in read.items() for file in files)
+
+
+def keep(read: Mapping[str, list[File]]) -> None:
+    """Note what components that work have read."""
+    found = {part: list(files.values()) for part, files in _copies().items()} | dict(read)
+    parts = {part: list(map(asdict, files)) for part, files in found.items() if files}
+    if parts or os.path.exists(path()):
+        write_text(path(), json.dumps({"format": FORMAT, "parts": parts}) + "\n", 0o600)
+
+
+def _on_disk(name: str) -> File | None:
+    if not os.path.isfile(name) or os.path.getsize(name) > MAX_BYTES:
+        return None
+    return File(name, read_text(name), stat.S_IMODE(os.stat(name).st_mode))
+
+
+def put(file: File) -> bool:
+    """Return whether its text changed. Text that no component has run with is someone's edit, and is set aside."""
+    present = read_text(file.path)
+    known = [files[file.path].content for files in _copies().values() if file.path in files]
+    if present not in (None, file.content, *known):
+        write_text(
+            f"{paths.REPLACED_DIR}/{os.path.basename(file.path)}.{digest(present)[:12]}", str(present), 0o600, 0o700
+        )
+    Changes(check_mode=False).put(file)
+    return present != file.content
+
+
+def show(file: File, changes: Changes) -> None:
+    """A file of the operator's may be all secret, in a form that the redactor cannot know."""
+    if os.path.dirname(file.path) == paths.API_DIR and read_text(file.path) != file.content:
+        changes.show(file.path, read_text(file.path) or "", file.content or "")
+
+
+def summary(file: File) -> FileFacts:
+    return {"digest": digest(file.content), "mode": file.mode}
+
+
+def observe(names: Iterable[str]) -> dict[str, FileFacts]:
+    return {file.path: summary(file) for file in filter(None, map(_on_disk, names))}
+
+
+def in_force() -> dict[str, dict[str, str]]:
+    return {part: {name: digest(file.content) for name, file in files.items()} for part, files in _copies().items()}
