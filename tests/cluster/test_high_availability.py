@@ -334,6 +334,8 @@ def test_a_new_machine_is_restored_behind_the_same_endpoint_in_an_air_gap(site, 
     site.lab.add("cp4")
     for host in CONTROL_PLANES:
         site.lab.remove(host)
+    # A bundle has no packages.
+    site.play(site.roles("host"), "--limit=cp4")
     site.lab.offline()
     request.addfinalizer(site.lab.online)
 

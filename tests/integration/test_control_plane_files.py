@@ -109,3 +109,14 @@ def test_static_pod_patches_come_and_go(host):
     assert host.plan(**patches).summary().reconfigure == []
     host.converge()
     assert manifests.live() == before
+
+
+def test_a_file_that_the_operator_has_brought_into_force_is_not_taken_back_with_a_bad_flag(host):
+    host.file.write_text("old key")
+    host.converge(**mounted(host))
+    host.file.write_text("new key")
+    host.started, variables = float("inf"), mounted(host)
+    variables["kubeadm_patches"]["scheduler"]["extraArgs"]["v"] = CRASH
+    with pytest.raises(KubeError, match="The earlier settings were restored"):
+        host.converge(**variables)
+    assert (host.file.read_text(), host.plan(**mounted(host)).summary().reconfigure) == ("new key", [])

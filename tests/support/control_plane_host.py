@@ -40,7 +40,7 @@ class ControlPlane:
     def __init__(self, monkeypatch, root):
         self.root, self.manifests, self.patches = root, root / "manifests", root / "patches"
         self.state, self.waits, self.published, self.cuts = State(str(root)), [], [], False
-        self.ended, self.started = [], float("inf")
+        self.ended, self.started = [], 0
         self.patches.mkdir()
         kubeadm = root / "kubeadm"
         write_text(str(kubeadm), f'#!/bin/sh\nexec unshare --net {programs.kubernetes() / "kubeadm"} "$@"\n', 0o755)

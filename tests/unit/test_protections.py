@@ -4,6 +4,7 @@ import pytest
 import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
+from ansible_collections.baremetal.kube.plugins.plugin_utils.plan import flag_files
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render import audit_policy, kubelet
 from ansible_collections.baremetal.kube.plugins.plugin_utils.render.kubeadm import arguments_of
 from support import control_plane_facts, nodes, probes
@@ -180,3 +181,9 @@ def test_no_policy_logs_the_body_of_a_secret(resources, capped):
     *twins, last = audit_policy.without_secrets({"rules": [rule]})["rules"]
     assert (last, [(twin["level"], twin["users"]) for twin in twins]) == (rule, [("Metadata", ["a"])] * bool(capped))
     assert [name for twin in twins for entry in twin["resources"] for name in entry["resources"]] == capped
+
+
+@pytest.mark.parametrize(("reloads", "watched"), [("false", {"kube-apiserver": [OWN]}), ("true", {})])
+def test_keys_that_the_api_server_reloads_by_itself_are_left_to_it(reloads, watched):
+    planned = live(old(), **patch(**{ENCRYPTION: OWN, f"{ENCRYPTION}-automatic-reload": reloads}))
+    assert flag_files.read_by(planned.node, planned.documents) == watched

@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 
 from .. import paths
 from ..errors import KubeError
-from ..model.observed import FileFacts
+from ..model.observed import FileFacts, Place
 from ..system.changes import Changes, File
 from ..system.files import read_text, write_text
 from ..system.state import digest
@@ -36,23 +36,26 @@ class Inputs:
         placed = {file.path: file for file in self.files}
         return [file for path in self.read_by.get(part, ()) if (file := placed.get(path) or _on_disk(path))]
 
-    def changed(self, part: str, node: str) -> list[str]:
-        """Return the files that a component may not run with. Of one that has no copy, only its age can tell."""
+    def changed(self, part: str, place: Place) -> list[str]:
+        """Return the files that a component may not run with. One that it was restarted on since is in force."""
         copies = _copies().get(part, {})
 
-        def is_changed(file: File) -> bool:
+        def is_in_force(file: File) -> bool:
             if read_text(file.path) != file.content:
+                return False
+            if file.path in copies and copies[file.path].content == file.content:
                 return True
-            if file.path in copies:
-                return copies[file.path].content != file.content
-            return os.path.getmtime(file.path) > static_pods.started(part, node)
+            is_older = os.path.getctime(file.path) < static_pods.started(part, place["name"])
+            return is_older and static_pods.is_healthy(part, place)
 
-        return [file.path for file in self.wanted(part) if is_changed(file)]
+        return [file.path for file in self.wanted(part) if not is_in_force(file)]
 
-    def last_good(self, part: str, node: str) -> list[File]:
-        copies, changed = _copies().get(part, {}), self.changed(part, node)
-        unchanged = {file.path: file for file in self.wanted(part) if file.path not in changed}
-        return list({**copies, **unchanged}.values())
+    def last_good(self, part: str, place: Place) -> list[File]:
+        """What is on the disk and in force counts before a copy, which may lack a key that is in use by now."""
+        present = Inputs([], self.read_by)
+        changed = present.changed(part, place)
+        in_force = {file.path: file for file in present.wanted(part) if file.path not in changed}
+        return list({**_copies().get(part, {}), **in_force}.values())
 
     def place(self) -> None:
         for file in self.files:
@@ -75,8 +78,8 @@ def _copies() -> dict[str, dict[str, File]]:
 
 
 def lacks_copies(read: Mapping[str, list[File]]) -> bool:
-    copies = _copies()
-    return any(file.path not in copies.get(part, {}) for part, files in read.items() for file in files)
+    copies = in_force()
+    return any(copies.get(part, {}).get(file.path) != digest(file.content) for part in read for file in read[part])
 
 
 def keep(read: Mapping[str, list[File]]) -> None:

@@ -162,14 +162,14 @@ def _converge(config: ControlPlaneConfig, record: Record, state: State, changes:
 def _changed_inputs(given: Inputs, record: Record) -> dict[str, list[str]]:
     """After an interruption, nothing tells which text of a file the component has read."""
     found = {
-        part: files if record["parts"].get(part) == applied.PENDING else given.changed(part, record["name"])
+        part: files if record["parts"].get(part) == applied.PENDING else given.changed(part, record)
         for part, files in given.read_by.items()
     }
     return {part: files for part, files in found.items() if files}
 
 
 def _converge_others(given: Inputs, changed: Mapping[str, Sequence[str]], changes: Changes) -> None:
-    """Do what needs no restart: a file that no component reads, a mode, and the first copies."""
+    """Do what needs no restart: a file that no component reads, a mode, and copies of what is in force."""
     for file in given.files:
         if file.differs() and not any(file.path in files for files in changed.values()):
             changes.do(f"place {file.path}", functools.partial(inputs.put, file), file.path)
@@ -207,7 +207,7 @@ def _apply(change: _Change, components: Sequence[str], config: ControlPlaneConfi
         # After an interruption, what was kept is good. What is in place was never verified, and may not run yet.
         if part not in kept or record["parts"].get(part) != applied.PENDING:
             own = last_good.snapshot(record["parts"].get(part, ""), _files(part))
-            kept[part] = last_good.Kept(own.settings, [*config.inputs.last_good(part, record["name"]), *own.files])
+            kept[part] = last_good.Kept(own.settings, [*config.inputs.last_good(part, record), *own.files])
     last_good.save(kept)
     parts = list(dict.fromkeys([*change.certificates, *components, *change.inputs]))
     applied.note(state, parts=dict.fromkeys(parts, applied.PENDING))

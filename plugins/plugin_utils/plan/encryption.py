@@ -117,20 +117,11 @@ def steps(hosts: Mapping[str, HostKeys], source: str | None, rotates: bool) -> l
     return found
 
 
-def absent(hosts: Mapping[str, HostKeys], control_planes: Collection[str], cluster: Cluster) -> str | None:
-    """Name the API servers that the run cannot give a key."""
-    names = {keys.node for keys in hosts.values()}
-    if lacking := [host for host in control_planes if host not in hosts]:
-        return some_of(lacking)
-    return (
-        some_of(others)
-        if (
-            others := [
-                n for n, live in cluster.live.get("nodes", {}).items() if live["control_plane"] and n not in names
-            ]
-        )
-        else None
-    )
+def absent(hosts: Mapping[str, HostKeys], control_planes: Collection[str], cluster: Cluster) -> str:
+    """Name the API servers that the run cannot give a key, if there are any."""
+    names, nodes = {keys.node for keys in hosts.values()}, cluster.live.get("nodes", {})
+    lacking = [host for host in control_planes if host not in hosts]
+    return some_of(lacking or [name for name, live in nodes.items() if live["control_plane"] and name not in names])
 
 
 def words(step: Step) -> str:

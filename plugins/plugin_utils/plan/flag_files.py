@@ -18,6 +18,7 @@ from ..documents.values import lookup
 from ..render.components import SECTIONS, covers, mappings
 from ..render.kubeadm import arguments_of
 from ..render.kubeadm_documents import KubeadmDocuments
+from ..render.protections import ENCRYPTION
 from ..settings.api_server import KUBEADMS_CERTIFICATES
 from . import patch_directory
 from .resolve import Resolved
@@ -155,7 +156,10 @@ def read_by(node: Resolved, documents: KubeadmDocuments) -> dict[str, list[str]]
         section, patched = lookup(documents.cluster, *SECTIONS[part]), _in_patch_files(part, node, documents)
         added[part] = list(_added_mounts(section, patched))
         mounts = [*added[part], *_kubeadms_mounts(part, documents)]
-        values = [value for name, value in _flags(section, patched) if _names_file(name)]
+        flags = list(_flags(section, patched))
+        # The API server may write with a new key as soon as it is in the file, so no undo may take that out again.
+        reloaded = ENCRYPTION if dict(flags).get(f"{ENCRYPTION}-automatic-reload", "false") != "false" else None
+        values = [value for name, value in flags if _names_file(name) and name != reloaded]
         named = (_on_host(posixpath.normpath(path), mounts) for value in values for path in paths_in(value))
         own = {path for path in named if path and path != paths.ENCRYPTION_CONFIG and not _is_kubeadms(path, documents)}
         found[part] = own | set(documents.named_files.get(part, ()))
