@@ -9,7 +9,8 @@ from ..module_utils.errors import KubeError
 from ..module_utils.resources import steps
 from ..module_utils.resources.order import BY_NAME, ORDER
 from ..module_utils.resources.steps import Convergence, Pause
-from ..plugin_utils import slots
+from ..module_utils.system.state import digest
+from ..plugin_utils import slots, store
 from ..plugin_utils.action import Action
 from ..plugin_utils.bundle import delivery
 from ..plugin_utils.plan import containerd
@@ -59,7 +60,12 @@ class ActionModule(Action):
     def _foreseen(self, names: list[str]) -> bool:
         """Check mode leaves a new host as it is, so the first task's call can answer for the later ones too."""
         if (found := slots.FORESEEN.find(self.host)) is None:
-            desired = dataclasses.replace(self.desired, pod_cidrs=self.plan.cni.predicted_cidrs)
+            # Of hosts that lack the same downloads, one asks whether they exist.
+            lack = digest([repr(self.desired.binaries().artifacts), self.node.host["binaries"]])
+            looks = store.first_to_claim(lack, self.host) == self.host
+            desired = dataclasses.replace(
+                self.desired, pod_cidrs=self.plan.cni.predicted_cidrs, looks_for_downloads=looks
+            )
             own = (each for each in ORDER if not (each.module or each.has_own_task))
             found = self.call(steps.foresee, desired.configs(own))
             slots.FORESEEN.add(found, self.host)

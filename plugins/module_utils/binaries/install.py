@@ -63,10 +63,16 @@ class Artifact:
 
 
 def install(
-    artifacts: Sequence[Artifact], state: State, changes: Changes, timeout: float, proxy: Mapping[str, str]
+    artifacts: Sequence[Artifact],
+    state: State,
+    changes: Changes,
+    timeout: float,
+    proxy: Mapping[str, str],
+    looks: bool = True,
 ) -> None:
+    """`looks` tells whether check mode asks the sites for what it would download."""
     needed = _install(artifacts, state, changes, lambda artifact, target: download(artifact, target, timeout, proxy))
-    if changes.check_mode:
+    if changes.check_mode and looks:
         findings = Findings()
         for artifact in needed:
             findings.check("", _look_for, artifact, proxy, changes)

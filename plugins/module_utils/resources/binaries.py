@@ -24,6 +24,7 @@ class BinariesConfig:
     # With a bundle, what the controller has copied of it, by artifact.
     copied: dict[str, ChunkedFile] | None
     drain: str | None
+    looks_for_downloads: bool
 
 
 class Binaries(Resource[BinariesConfig]):
@@ -40,6 +41,8 @@ class Binaries(Resource[BinariesConfig]):
             changes.need_drain(config.drain)
         with exclusive(changes.check_mode) as state:
             if config.copied is None:
-                install.install(config.artifacts, state, changes, config.timeout, config.proxy)
+                install.install(
+                    config.artifacts, state, changes, config.timeout, config.proxy, config.looks_for_downloads
+                )
             elif lacking := install.install_copied(config.artifacts, state, changes, config.copied):
                 raise LacksFiles(lacking)

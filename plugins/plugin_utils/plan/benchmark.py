@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import fnmatch
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,7 +15,6 @@ from ...module_utils import paths
 from ...module_utils.kubeadm.ring import PLAIN
 from ...module_utils.kubelet.flags import by_name
 from ...module_utils.model.observed import Permissions
-from ..documents import yaml_text
 from ..documents.values import lookup
 from ..render.kubeadm_documents import KubeadmDocuments
 from . import kubelet_sources
@@ -68,8 +68,8 @@ def results(node: Resolved, documents: KubeadmDocuments) -> dict[str, bool]:
         fields = {name: given.value for name, given in sources.fields().items()}
         found.update(_kubelet(fields, {name: str(given.value) for name, given in sources.flags.items()}))
     if text := node.cluster.live.get("proxy_configuration"):
-        bound = str(lookup(yaml_text.load(text), "metricsBindAddress") or "127.0.0.1")
-        found["4.3.1"] = bound.startswith(("127.", "[::1]", "::1"))
+        bound = re.search(r"""(?m)^metricsBindAddress: *["']?([^"'\s]+)""", text)
+        found["4.3.1"] = not bound or bound[1].startswith(("127.", "[::1]", "::1"))
     return dict(sorted(found.items(), key=lambda item: list(map(int, item[0].split(".")))))
 
 

@@ -62,6 +62,7 @@ class Desired:
     # Whether every node has left the former endpoint by now.
     has_moved: bool = False
     routes_only: bool = False
+    looks_for_downloads: bool = True
     # Whether a kubelet that gets issued certificates in this run has them by now.
     has_certificates: bool = False
     # What the controller has copied of the bundle.
@@ -107,6 +108,7 @@ class Desired:
             timeout=spec.settings.download_timeout,
             copied=self.copied if self.plan.bundle else None,
             drain=f"the kubelet goes from {installed} to {spec.version}" if is_minor else None,
+            looks_for_downloads=self.looks_for_downloads,
         )
 
     def containerd(self) -> ContainerdConfig:

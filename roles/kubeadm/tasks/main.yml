@@ -26,15 +26,9 @@
   run_once: true
   when: _kube_run.fetches_kubeconfig
 
-- name: Finish the move to a new endpoint
-  ansible.builtin.include_tasks: move.yml
-  when: _kube_run.moves
-
-- name: Apply changed settings to the control planes, one at a time
-  ansible.builtin.include_tasks: reconfigure.yml
-  loop: "{{ _kube_run.reconfigure }}"
-  loop_control:
-    loop_var: _kube_turn
+- name: Change the live control planes
+  ansible.builtin.include_tasks: changes.yml
+  when: _kube_run.moves or _kube_run.reconfigure | length > 0
 
 # While a new cluster is still signing cluster-info.
 - name: Let the nodes of a new cluster read each other's pod CIDRs # noqa: run-once[task]
