@@ -10,6 +10,7 @@ from bench.measure import BASELINES, Row, at_most, ping, playbook, recap, remote
 from labkit import servers, ssh
 from labkit.shell import LabError
 from labkit.traffic import get
+from support.encryption import RING
 from support.site import Site
 
 _KUBEADM_CONFIG = "/etc/kubernetes/baremetal-kubeadm.yaml"
@@ -41,6 +42,8 @@ def _ready(lab, sample):
 def bootstrap(bench):
     lab = bench.lab
     directory, _, urls = _make_and_copy(lab)
+    # No diff shows the encryption key.
+    (directory / lab.address("cp1") / RING[1:]).write_text(Site(lab).sh("cp1", f"cat {RING}"))
     token = ".".join("".join(secrets.choice(string.ascii_lowercase) for _ in range(size)) for size in (6, 16))
     for config in directory.glob(f"*{_KUBEADM_CONFIG}"):
         documents = config.read_text().partition("---\n")[2]
