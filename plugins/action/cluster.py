@@ -7,16 +7,15 @@ from collections.abc import Iterable
 
 from ..module_utils import paths, probe
 from ..module_utils.cilium import node as cilium_node
-from ..module_utils.cluster import cordon, node_readers, sync
 from ..module_utils.cluster import endpoint as endpoint_move
+from ..module_utils.cluster import node_readers, sync
 from ..module_utils.cluster.sync import Sync, Synced
 from ..module_utils.errors import KubeError, some_of
 from ..module_utils.kubeadm import snapshot
 from ..module_utils.kubeadm.enrolment import ISSUED
 from ..module_utils.model.change import Change
-from ..module_utils.rollout import drain
 from ..module_utils.system.changes import Changes
-from ..plugin_utils import admin_kubeconfig, owner, slots
+from ..plugin_utils import admin_kubeconfig, slots
 from ..plugin_utils.action import Action
 from ..plugin_utils.plan import cilium, endpoint, rollout, slices
 from ..plugin_utils.plan.cluster import WORKERS
@@ -39,11 +38,7 @@ class ActionModule(Action):
         found = rollout.schedule(nodes, drifts, cluster, settings, len(self.group(WORKERS)))
         if found.batches:
             slices.require_shared_batch(settings.rollout_batch, self.sliced)
-        if found.drains:
-            mark = cordon.mark_of(owner.this_run())
-            self.as_administrator(
-                drain.check, drain.Drains(self.admin_kubeconfig, found.drains, mark, settings.drain_timeout)
-            )
+        self._vet(nodes, found)
         slots.SCHEDULE.add(found)
         for_addons = self._busy_with_addons(nodes)
         # Live nodes need the right to read each other in their turns.
@@ -63,6 +58,21 @@ class ActionModule(Action):
                 "afterwards": [host for host in nodes if host in busy] or _NO_HOSTS,
             }
         }
+
+    def _vet(self, nodes: dict[str, NodePlan], found: rollout.Schedule) -> None:
+        """The last checks before any change. Most runs need none of their code."""
+        if self.check_mode or self.settings.approved_plan is not None:
+            from ..plugin_utils.steps import approval
+
+            approval.hold(self, nodes, found)
+        if found.batches or any(node.reconfigure for node in nodes.values()):
+            from ..plugin_utils.steps import workloads
+
+            workloads.foresee(self, nodes, found)
+        if any(node.upgrade for node in nodes.values()):
+            from ..plugin_utils.steps import rehearse
+
+            rehearse.upgrade(self, nodes, found)
 
     def _busy_with_addons(self, nodes: dict[str, NodePlan]) -> list[str]:
         """What the API server or helm refuses of them stops the run here, before any node changes."""

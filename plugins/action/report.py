@@ -21,6 +21,7 @@ from ..plugin_utils.plan.removal import node_of
 from ..plugin_utils.plan.summary import Planned
 from ..plugin_utils.report import audit, plan, table
 from ..plugin_utils.report.audit import Row
+from ..plugin_utils.report.fate import FATE
 from ..plugin_utils.report.journal import JOURNAL, Entry
 from ..plugin_utils.task import Result
 
@@ -44,7 +45,8 @@ class ActionModule(Action):
             planned, entries = slots.PLANNED.find(host), JOURNAL.all(host)
             if planned and planned.node:
                 entries += by_node[planned.node.name]
-            history = plan.History(planned, slots.DRIFT.find(host), entries, slots.TURN.find(host), host in finished)
+            drift, turn = slots.DRIFT.find(host), slots.TURN.find(host)
+            history = plan.History(planned, drift, entries, turn, host in finished, FATE.find(host))
             rows[host] = plan.row(history)
         groups = table.alike(rows, lambda row: (row.change, *row.because))
         lines = table.table(plan.HEADER, [(hosts, [rows[hosts[0]].change], rows[hosts[0]].because) for hosts in groups])

@@ -12,6 +12,7 @@ from ...module_utils.resources.order import ORDER
 from ..plan.drift import Drift
 from ..plan.summary import NodePlan, Planned
 from . import words
+from .fate import Fate
 from .journal import Entry, Turn
 
 HEADER = ("NODES", "CHANGE", "BECAUSE")
@@ -28,6 +29,7 @@ class History:
     turn: Turn | None
     # Whether the host was still in the run at its end.
     is_finished: bool
+    fate: Fate | None = None
 
     @property
     def changes(self) -> list[Change]:

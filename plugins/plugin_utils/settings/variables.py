@@ -14,13 +14,13 @@ from typing import Any
 from ...module_utils import names, paths
 from ...module_utils.host.distribution import FAMILIES
 from ...module_utils.versions import Version, parse_version
-from . import addons, api_server, kubelet_fields, parsers, structures
+from . import addons, api_server, approved_plan, kubelet_fields, parsers, structures, turns
 from .parsers import Parser, choice, integer, list_of, mapping_of, matching, seconds, switch
 
 PREFIX = "kube_"
 # For what is rendered before a version is known, or in a run that is refused for want of one.
 STAND_IN_VERSION = Version(1, 34, 3)
-PREFLIGHT_CHECKS = ("clock", "disk", "leftovers", "origin", "ports", "resources", "routes", "versions")
+PREFLIGHT_CHECKS = ("clock", "disk", "leftovers", "origin", "ports", "rehearsal", "resources", "routes", "versions")
 
 BACKUP_SCHEDULE = "*-*-* 00/6:00"
 TRIAL_CHECKS = ("container", "address", "peers", "dns", "outside")
@@ -164,11 +164,30 @@ class Settings:
     rollout_batch: str = _variable(matching(r"[1-9][0-9]{0,4}|([1-9][0-9]?|100)%", "a count or a percentage"), "25%")
     rollout_max_failures: int = _variable(integer(0, 100_000), 0)
     rollout_gates: list[str] = _variable(structures.queries, [])
+    rollout_domain: str | None = _variable(turns.label_key)
+    cluster_gates: list[dict[str, Any]] = _variable(turns.gates, [])
+    before_node_tasks: list[str] = _variable(list_of(parsers.text), [])
+    after_node_tasks: list[str] = _variable(list_of(parsers.text), [])
+    approved_plan: Any = _variable(approved_plan.parse)
     trial_skip: list[str] = _variable(list_of(choice(*TRIAL_CHECKS)), [])
     drain_force: bool = _variable(switch, False)
     drain_delete_emptydir: bool = _variable(switch, False)
     certificate_renew_days: int = _variable(integer(0, 3650), 30)
     rotate: list[str] = _variable(list_of(choice("certificates", "encryption_key")), [])
+
+    # Maintenance
+    maintenance_reboot: str = _variable(turns.reboot, "if_needed")
+    maintenance_packages: bool = _variable(switch, False)
+    maintenance_out: list[str] = _variable(list_of(parsers.text), [])
+    maintenance_back: list[str] = _variable(list_of(parsers.text), [])
+    diagnose_path: str | None = _variable(parsers.controller_path)
+    diagnose_hours: int = _variable(integer(1, 24 * 30), 24)
+
+    # A colleague's kubeconfig
+    user_name: str | None = _variable(parsers.text)
+    user_groups: list[str] = _variable(list_of(parsers.text), [])
+    user_until: str | None = _variable(lambda value: parsers.text(str(value)))
+    user_kubeconfig_path: str | None = _variable(parsers.controller_path)
 
     # Backups, and the way back
     backup_schedule: str = _variable(structures.calendar, BACKUP_SCHEDULE)
@@ -203,6 +222,9 @@ class Settings:
     control_plane_timeout: int = _variable(seconds, 240)
     ready_timeout: int = _variable(seconds, 180)
     addon_timeout: int = _variable(seconds, 300)
+    gate_timeout: int = _variable(seconds, 1800)
+    reboot_timeout: int = _variable(seconds, 1200)
+    package_timeout: int = _variable(seconds, 1800)
 
     # The fields that a variable was given for, even if with the default's value. It is no field itself.
     given = frozenset[str]()

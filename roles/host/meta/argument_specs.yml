@@ -36,7 +36,7 @@ argument_specs:
       kube_preflight_skip:
         description: >-
           Preflight checks to skip, of C(clock), C(disk), C(leftovers), C(ports), C(resources), C(routes) and
-          C(versions), and for a snapshot that does not show its cluster, C(origin).
+          C(versions); for an upgrade, C(rehearsal); and for a snapshot that does not show its cluster, C(origin).
         type: raw
       kube_package_lock_timeout:
         description: Seconds to wait for the package manager's lock.

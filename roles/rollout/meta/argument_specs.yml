@@ -20,6 +20,32 @@ argument_specs:
         description: >-
           JMESPath expressions that must be true of a changed node's Node object before the rollout goes on.
         type: raw
+      kube_rollout_domain:
+        description: >-
+          A Node label, such as a rack's. No batch of workers spans two of its values.
+        type: raw
+      kube_cluster_gates:
+        description: >-
+          Conditions on objects that must hold before and after each batch. Each has C(api_version), C(kind) and the
+          JMESPath expression C(that), and C(namespace) and C(name) as needed.
+        type: raw
+      kube_gate_timeout:
+        description: >-
+          Seconds that the cluster's gates may hold a batch.
+        type: raw
+        default: 1800
+      kube_before_node_tasks:
+        description: >-
+          Task files of yours that run in each node's turn, after its drain and before its change or reboot.
+        type: raw
+      kube_after_node_tasks:
+        description: >-
+          Task files of yours that run in each node's turn, once it works again and before it is uncordoned.
+        type: raw
+      kube_approved_plan:
+        description: >-
+          The report of an earlier check run, as a path or as data. The run refuses to do anything else.
+        type: raw
       kube_trial_skip:
         description: >-
           The trial pod's checks to leave out, of C(container), C(address), C(peers), C(dns) and C(outside).
@@ -74,6 +100,59 @@ argument_specs:
       kube_rotate:
         description: >-
           What the playbook C(rotate) replaces, of C(certificates) and C(encryption_key).
+        type: raw
+      kube_maintenance_reboot:
+        description: >-
+          When the playbook C(maintain) reboots a node: C(always), C(if_needed) or C(never).
+        type: raw
+        default: if_needed
+      kube_maintenance_packages:
+        description: >-
+          Whether C(maintain) upgrades the system's packages.
+        type: raw
+        default: false
+      kube_maintenance_out:
+        description: >-
+          The hosts that C(maintain) takes out of service. It then changes no others.
+        type: raw
+      kube_maintenance_back:
+        description: >-
+          The hosts that C(maintain) returns to service. It then changes no others.
+        type: raw
+      kube_reboot_timeout:
+        description: >-
+          Seconds that a host may take to answer again after a reboot.
+        type: raw
+        default: 1200
+      kube_package_timeout:
+        description: >-
+          Seconds that the upgrade of a host's packages may take.
+        type: raw
+        default: 1800
+      kube_diagnose_path:
+        description: >-
+          The file, or the existing directory, on the controller to which the playbook C(diagnose) writes its archive.
+        type: raw
+      kube_diagnose_hours:
+        description: >-
+          How many hours of logs C(diagnose) collects.
+        type: raw
+        default: 24
+      kube_user_name:
+        description: >-
+          The user for whom the playbook C(kubeconfig) issues a kubeconfig.
+        type: raw
+      kube_user_groups:
+        description: >-
+          That user's groups.
+        type: raw
+      kube_user_until:
+        description: >-
+          The last day on which that kubeconfig works, such as C(2030-06-30).
+        type: raw
+      kube_user_kubeconfig_path:
+        description: >-
+          The file on the controller for that kubeconfig.
         type: raw
       kube_backup_path:
         description: >-
