@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from .. import paths
+from ..clients.client import Client
 from ..errors import KubeError
 from ..host.running import KUBEADM_FILES
-from ..kubeadm import applied, command, diagnosis, last_good, manifests, renewal, replacement, static_pods
+from ..kubeadm import applied, command, diagnosis, health_job, last_good, manifests, renewal, replacement, static_pods
 from ..kubeadm.enrolment import ISSUED, JOIN
 from ..kubeadm.patch_files import Patches
 from ..model.observed import Record
@@ -34,6 +35,8 @@ class UpgradeConfig:
     certificates: list[str]
     patches: Patches
     ignore_preflight_errors: list[str]
+    # One that the nodes have before the upgrade.
+    pause_image: str
     files: list[File]
     timeout: int
 
@@ -84,14 +87,17 @@ def _upgrade(record: Record, components: Sequence[str], config: UpgradeConfig) -
     if record["action"] == ISSUED:
         return
     version, timeout, arguments = config.version, config.timeout, ["upgrade", "node"]
+    ignored = config.ignore_preflight_errors
     # kubeadm stores the new version after the manifests, so an interrupted first control plane applies again.
     if record["action"] != JOIN and not _is_stored(version, timeout):
         arguments = ["upgrade", "apply", f"v{version}", "--yes"]
+        client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
+        ignored = health_job.in_place_of_kubeadms(client, config.pause_image, ignored, timeout)
     if config.patches.directory:
         config.patches.place()
         arguments.append(f"--patches={config.patches.directory}")
-    if config.ignore_preflight_errors:
-        arguments.append(f"--ignore-preflight-errors={','.join(config.ignore_preflight_errors)}")
+    if ignored:
+        arguments.append(f"--ignore-preflight-errors={','.join(ignored)}")
     began, pods = time.time(), {part: static_pods.running(part, record["name"]) for part in components}
     try:
         with replacement.hurried(record) if components else contextlib.nullcontext():

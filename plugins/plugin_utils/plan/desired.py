@@ -201,6 +201,7 @@ class Desired:
             certificates=upgrading.certificates_to_renew(node, self.flow),
             patches=self.documents.patches,
             ignore_preflight_errors=self.spec.settings.kubeadm_ignore_preflight_errors,
+            pause_image=upgrading.present_pause_image(node, self.documents.sandbox_image),
             # With other settings changed too, the resource that applies them stores the file.
             files=[self._applied_configuration()] if plan.control_plane and not plan.reconfigure else [],
             timeout=self.spec.settings.control_plane_timeout,

@@ -10,7 +10,7 @@ from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm import pki
 from ...module_utils.kubeadm.ring import PLAIN
 from ...module_utils.kubelet.flags import extra_flags
-from ...module_utils.versions import Version, dotted
+from ...module_utils.versions import KUBERNETES, Version, dotted
 from .resolve import Resolved
 from .version import of_control_plane
 
@@ -59,6 +59,12 @@ def unfinished(node: Resolved) -> str | None:
         f"An upgrade has not finished on this control plane, which has {found}. Set kube_version to {max(places)}, "
         "and run the playbook baremetal.kube.upgrade."
     )
+
+
+def present_pause_image(node: Resolved, wanted: str) -> str:
+    """That of the version which the node leaves."""
+    row = KUBERNETES.get(node.installed_version.series) if node.installed_version else None
+    return f"{wanted.rpartition(':')[0]}:{row.pause}" if row else wanted
 
 
 def _ending(node: Resolved, days: int) -> dict[str, str]:
