@@ -21,6 +21,7 @@
         image_credential: "{{ awx_kit_image_credential | default(omit) }}"
         credentials: "{{ awx_kit_credentials | default(omit) }}"
         slices: "{{ awx_kit_slices | default(omit) }}"
+        backup_path: "{{ awx_kit_backup_path | default(omit, true) }}"
         credential_types: "{{ awx_kit_credential_types }}"
         job_template_defaults: "{{ awx_kit_job_template_defaults }}"
         job_templates: "{{ awx_kit_job_templates }}"

@@ -1,5 +1,6 @@
 ---
-# Each runs a job template in check mode, waits for an approval, and runs it for real. It has the template's survey.
+# Each runs a job template in check mode, waits for an approval, and runs it for real, bound to that plan.
+# It has the template's survey.
 awx_kit_workflows:
   - name: plan, approve, bootstrap
     description: Show what bootstrap would change, and change it once that is approved.

@@ -18,6 +18,12 @@ options:
   host:
     description: AWX's address. By default E(CONTROLLER_HOST).
     type: str
+  api_prefix:
+    description:
+      - The path of the API, before C(v2). By default E(CONTROLLER_OPTIONAL_API_URLPATTERN_PREFIX), if it is set.
+      - Automation Platform 2.5 and later have C(/api/controller/).
+    type: str
+    default: /api/
   token:
     description: An OAuth 2 token with the scope C(write). By default E(CONTROLLER_OAUTH_TOKEN).
     type: str
@@ -65,6 +71,10 @@ options:
     description: The number of slices, by job template.
     type: dict
     default: {}
+  backup_path:
+    description: The directory, as jobs see it, for the scheduled backups. Without it they are not scheduled.
+    type: str
+    default: ""
   sync_timeout:
     description: Seconds to wait for the project's sync.
     type: int
@@ -102,6 +112,11 @@ from ..module_utils.runner import run_module
 
 ARGUMENT_SPEC = {
     "host": {"type": "str", "fallback": (env_fallback, ["CONTROLLER_HOST"])},
+    "api_prefix": {
+        "type": "str",
+        "default": "/api/",
+        "fallback": (env_fallback, ["CONTROLLER_OPTIONAL_API_URLPATTERN_PREFIX"]),
+    },
     "token": {"type": "str", "no_log": True, "fallback": (env_fallback, ["CONTROLLER_OAUTH_TOKEN"])},
     "username": {"type": "str", "fallback": (env_fallback, ["CONTROLLER_USERNAME"])},
     "password": {"type": "str", "no_log": True, "fallback": (env_fallback, ["CONTROLLER_PASSWORD"])},
@@ -116,6 +131,7 @@ ARGUMENT_SPEC = {
     "image_credential": {"type": "str"},
     "credentials": {"type": "list", "elements": "str"},
     "slices": {"type": "dict", "default": {}},
+    "backup_path": {"type": "str", "default": ""},
     "sync_timeout": {"type": "int", "default": 600},
     "credential_types": {"type": "list", "elements": "dict", "required": True},
     "job_template_defaults": {"type": "dict", "required": True},

@@ -3,28 +3,30 @@
 import json
 import re
 import tarfile
+import tempfile
+from pathlib import Path
 
 import pytest
 from labkit import traffic
-from labkit.paths import CHECKOUT
 from support import repository
 from support.awx_api import Awx
-from support.awx_jobs import Launcher
+from support.awx_jobs import Launcher, load_kit
 from support.site import Site, assert_no_secret
 
 pytestmark = pytest.mark.extended
 
 
 @pytest.fixture
-def jobs(lab, tmp_path):
+def volume():
+    """A directory on a file system of its own, as one that is mounted into jobs is."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
+        yield Path(name)
+
+
+@pytest.fixture
+def jobs(lab, tmp_path, volume):
     awx = Awx(tmp_path)
-    given = {
-        "awx_kit_inventory": "lab",
-        "awx_kit_scm_url": repository.publish(tmp_path / "kube.git"),
-        "awx_kit_image": "registry.example.org/kube-ee:1",
-    }
-    with awx.serving() as env:
-        lab.run("ansible-playbook", CHECKOUT / "extensions/awx/load.yml", "-e", json.dumps(given), env=env)
+    load_kit(awx, repository.publish(tmp_path / "kube.git"), backup_path=str(volume))
     return Launcher(awx, lambda: lab.run("ansible-inventory", "--list").stdout)
 
 
@@ -54,6 +56,16 @@ def test_the_workflows_and_the_nightly_audit(lab, jobs):
     site.set("all", kube_kubelet_config={"maxPods": 50})
     assert jobs.schedule("nightly audit", succeeds=False).artifacts["kube_report"]["drift"] is True
     assert jobs.launch("lab: audit").artifacts["kube_report"]["drift"] is True
+
+    before = site.sh("cp1", "systemctl show kubelet --property=MainPID")
+    workflow = jobs.workflow("lab: plan, approve, bootstrap", applies=False)
+    next(workflow).artifacts.clear()
+    assert "left no artifact kube_report" in list(workflow)[-1].output
+    workflow = jobs.workflow("lab: plan, approve, bootstrap", applies=False)
+    next(workflow)
+    site.set("all", kube_kubelet_config={"maxPods": 60})
+    assert "kube_approved_plan" in list(workflow)[-1].output
+    assert site.sh("cp1", "systemctl show kubelet --property=MainPID") == before
 
     planned, _, applied = jobs.workflow("lab: plan, approve, upgrade", kube_version="v1.34.3", kube_drain_force="yes")
     assert changes(planned) == changes(applied) == {"cp1": "restart kubelet"}
@@ -95,11 +107,12 @@ def test_a_join_by_each_credential_and_a_reset(lab, jobs):
     assert ready_nodes() == {"cp1", "w1"}
 
 
-def test_the_ways_back(lab, jobs, tmp_path):
+def test_the_ways_back(lab, jobs, volume):
     Site(lab, 1, 0)
-    path = str(tmp_path / "backup")
     jobs.launch("lab: bootstrap")
-    jobs.launch("lab: backup", kube_backup_path=path)
+    assert "would be lost" in jobs.launch("lab: backup", succeeds=False, kube_backup_path="/not-mounted").output
+    jobs.schedule("nightly backup")
+    (path,) = map(str, volume.iterdir())
     assert jobs.launch("lab: rotate", kube_rotate=["certificates"]).changed
     assert "etcd has a quorum" in jobs.launch("lab: recover", succeeds=False, kube_recover_confirm="yes").output
     lab.wipe("cp1")
@@ -108,9 +121,9 @@ def test_the_ways_back(lab, jobs, tmp_path):
     }
 
 
-def test_a_bundle_outlasts_its_job(lab, jobs, tmp_path):
+def test_a_bundle_outlasts_its_job(lab, jobs, volume):
     Site(lab, 1, 0)
-    jobs.launch("lab: bundle", kube_bundle_path=str(tmp_path / "kube.tar"))
-    with tarfile.open(tmp_path / "kube.tar") as bundle:
+    jobs.launch("lab: bundle", kube_bundle_path=str(volume / "kube.tar"))
+    with tarfile.open(volume / "kube.tar") as bundle:
         programs = json.load(bundle.extractfile("manifest.json"))["programs"]
     assert ("kubelet", "amd64") in {(program["name"], program["architecture"]) for program in programs}

@@ -31,7 +31,8 @@ def definitions():
     for name in yaml.safe_load((KIT / "load.yml").read_text())[0]["vars_files"]:
         found |= yaml.load((KIT / name).read_text(), KitLoader)
     del found["awx_kit_questions"]
-    found["awx_kit_schedules"][0]["rrule"] = "DTSTART:20250101T030000Z RRULE:FREQ=DAILY;INTERVAL=1"
+    for schedule in found["awx_kit_schedules"]:
+        schedule["rrule"] = "DTSTART:20250101T030000Z RRULE:FREQ=DAILY;INTERVAL=1"
     return {name.removeprefix("awx_kit_"): value for name, value in found.items()}
 
 
@@ -88,6 +89,7 @@ def chain(playbook):
 def test_the_playbook_loads_a_template_for_each_playbook_and_shows_no_secret(awx, options):
     given = [f"--extra-vars=awx_kit_{name}={options[name]}" for name in ("inventory", "scm_url", "image")]
     given += ["--extra-vars=awx_kit_credentials=ssh", "--extra-vars=awx_kit_slices=audit=3"]
+    given += ["--extra-vars=awx_kit_backup_path=/backups"]
     env = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(modules.COLLECTIONS), **options["env"]}
     done = call(Path(sys.executable).with_name("ansible-playbook"), KIT / "load.yml", "-vvv", "--diff", *given, env=env)
     output = done.stdout + done.stderr
@@ -107,6 +109,8 @@ def test_the_playbook_loads_a_template_for_each_playbook_and_shows_no_secret(awx
     assert steps(awx, "lab: plan, approve, upgrade") == chain("playbooks/upgrade.yml")
     schedule = awx.one("schedules", unified_job_template=awx.one("job_templates", name="lab: audit")["id"])
     assert schedule["rrule"] == "DTSTART:20250101T020000Z RRULE:FREQ=DAILY;INTERVAL=1"
+    schedule = awx.one("schedules", unified_job_template=awx.one("job_templates", name="lab: backup")["id"])
+    assert schedule["extra_data"] == {"kube_backup_path": "/backups"}
     token = awx.one("credential_types", name="Kubernetes join token")
     assert token["injectors"]["extra_vars"]["kube_join_token"] == "{{ token }}"
 
@@ -170,6 +174,8 @@ REFUSED = {
         {"slices": {"upgrade": 2}},
         ["'upgrade' cannot run", "These can: join, routes, audit"],
     ),
+    "a backup into the project": ({"backup_path": "backups"}, ["awx_kit_backup_path: 'backups' is not absolute"]),
+    "a URL as the prefix": ({"api_prefix": "https://127.0.0.1/api/"}, ["_PREFIX: Give only the path"]),
     "no number of slices": ({"slices": {"audit": "0"}}, ["'0' for audit"]),
     "a login in the URL": ({"scm_url": "https://me:pw@127.0.0.1/kube.git"}, ["Use awx_kit_scm_credential"]),
 }
@@ -182,9 +188,26 @@ def test_bad_input_is_refused_before_anything_changes(awx, options, changes, exp
     assert awx.writes == []
 
 
-def test_an_organization_that_would_not_install_the_collection_is_refused(awx, options):
-    awx.links.clear()
-    assert "has no Galaxy credential" in modules.refuse("awx_kit", **options)
+def test_no_backup_is_scheduled_without_a_place_for_it(awx, options):
+    (warning,) = modules.succeed("awx_kit", **options)["warnings"]
+    assert "awx_kit_backup_path is not set" in warning
+    assert [schedule["name"] for schedule in awx.all("schedules")] == ["nightly audit"]
+
+
+def test_an_awx_that_would_not_pass_on_the_plan_is_refused(awx, options):
+    awx.settings["ALLOW_JINJA_IN_EXTRA_VARS"] = "never"
+    assert "ALLOW_JINJA_IN_EXTRA_VARS is 'never'" in modules.refuse("awx_kit", **options)
+    awx.settings = None
+    assert modules.succeed("awx_kit", check=True, **options)["changed"]
+
+
+def test_automation_platform_is_reached_by_its_prefix(awx, options):
+    awx.prefix = "/api/controller/"
+    assert "set CONTROLLER_OPTIONAL_API_URLPATTERN_PREFIX to /api/controller/" in modules.refuse("awx_kit", **options)
+    for prefix in ("/api/controller/", "api/controller "):
+        options["env"]["CONTROLLER_OPTIONAL_API_URLPATTERN_PREFIX"] = prefix
+        modules.succeed("awx_kit", **options)
+    assert steps(awx, "lab: plan, approve, bootstrap") == chain("playbooks/bootstrap.yml")
 
 
 def test_the_certificate_is_verified(awx, options, tmp_path):

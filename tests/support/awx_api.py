@@ -55,11 +55,7 @@ FIELDS = {
 }
 _REFERENCES = ("organization", "inventory", "project", "credential", "execution_environment", "workflow_job_template")
 EDGES = ("success_nodes", "failure_nodes", "always_nodes")
-_RELATIONS = {
-    "organizations": ["galaxy_credentials"],
-    "job_templates": ["credentials"],
-    "workflow_job_template_nodes": EDGES,
-}
+_RELATIONS = {"job_templates": ["credentials"], "workflow_job_template_nodes": EDGES}
 _ANSWERS = {"text": str, "integer": int, "multiplechoice": str, "multiselect": list}
 _PLAY = re.compile(r"^[ -]*(hosts|(ansible\.builtin\.)?import_playbook):", re.MULTILINE)
 
@@ -76,16 +72,18 @@ def require(condition, detail):
 
 
 class Awx:
-    """It starts with an organization, its Galaxy credential, the inventory `lab` and the machine credential `ssh`."""
+    """It starts with an organization, the inventory `lab` and the machine credential `ssh`."""
 
     def __init__(self, directory):
         self.directory = directory
         self.objects, self.links, self.surveys = {}, set(), {}
         self.writes = []
         self.writes_allowed = None
+        self.prefix = "/api/"
+        # None for a user who may not read them.
+        self.settings = {"ALLOW_JINJA_IN_EXTRA_VARS": "template"}
         self._ids = itertools.count(1)
         self.organization = self.add("organizations", name="Default")["id"]
-        self.links.add((self.organization, "galaxy_credentials", self.add("credentials", name="Galaxy")["id"]))
         self.add("inventories", name="lab", organization=self.organization)
         self.add("credentials", name="ssh", credential_type="machine", organization=self.organization)
 
@@ -132,7 +130,11 @@ class Awx:
                 server.shutdown()
 
     def answer(self, method, path, query, body):
-        found = re.fullmatch(r"/api/v2/(\w+)/(?:(\d+)/(?:(\w+)/)?)?", path)
+        if path == f"{self.prefix}v2/settings/jobs/":
+            if self.settings is None:
+                raise Refused("You do not have permission to perform this action.", 403)
+            return self.settings
+        found = re.fullmatch(self.prefix + r"v2/(\w+)/(?:(\d+)/(?:(\w+)/)?)?", path)
         if not found or found[1] not in FIELDS:
             raise Refused("Not found.", 404)
         collection, number, relation = found.groups()

@@ -7,6 +7,7 @@ import json
 import os
 import shlex
 import shutil
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +15,20 @@ from types import SimpleNamespace
 
 import yaml
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from labkit.paths import CHECKOUT
 from labkit.shell import call
+from support import modules
 from support.awx_api import default_answer
+
+_BIN = Path(sys.executable).parent
+
+
+def load_kit(awx, scm_url, **more):
+    given = {"inventory": "lab", "scm_url": scm_url, "image": "registry.example.org/kube-ee:1", **more}
+    variables = json.dumps({f"awx_kit_{name}": value for name, value in given.items()})
+    with awx.serving() as server:
+        env = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(modules.COLLECTIONS), **server}
+        call(_BIN / "ansible-playbook", CHECKOUT / "extensions/awx/load.yml", "-e", variables, env=env)
 
 
 @dataclass
@@ -44,16 +57,20 @@ class _UnsafeDumper(yaml.SafeDumper):
 _UnsafeDumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("!unsafe", text))
 
 
+def extra_variables(template, variables):
+    """A job's file of them. AWX lets Ansible evaluate only those that are as the job template has them."""
+    own = json.loads(template["extra_vars"])
+    return "".join(
+        yaml.dump({name: value}, Dumper=yaml.SafeDumper if (name, value) in own.items() else _UnsafeDumper)
+        for name, value in (own | variables | {"awx_job_id": 1}).items()
+    )
+
+
 class Launcher:
     def __init__(self, awx, inventory):
         """`inventory` returns what `ansible-inventory --list` prints."""
         self.awx, self._inventory = awx, inventory
         self._project = awx.clone(awx.one("projects"))
-        self._collections = awx.directory / "requirements_collections"
-        env = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(self._collections)}
-        call(
-            "ansible-galaxy", "collection", "install", "-r", "collections/requirements.yml", cwd=self._project, env=env
-        )
 
     def credential(self, type_name, **inputs):
         credential_type = self.awx.one("credential_types", name=type_name)
@@ -69,10 +86,10 @@ class Launcher:
         schedule = self.awx.one("schedules", name=name)
         return self._run(self.awx.objects[schedule["unified_job_template"]], schedule["extra_data"], succeeds=succeeds)
 
-    def workflow(self, name, **answers):
+    def workflow(self, name, applies=True, **answers):
         """Yield each job in turn, and None for an approval. Later jobs get the earlier ones' artifacts."""
         workflow = self.awx.one("workflow_job_templates", name=name)
-        variables = self._form(workflow, answers)
+        variables, jobs = json.loads(workflow["extra_vars"]) | self._form(workflow, answers), []
         nodes = self.awx.all("workflow_job_template_nodes", workflow_job_template=workflow["id"])
         children = [child for node in nodes for child in self.awx.linked(node, "success_nodes")]
         turn = [node for node in nodes if node not in children]
@@ -80,8 +97,10 @@ class Launcher:
             (node,) = turn
             template, job = self.awx.objects[node["unified_job_template"]], None
             if template["type"] == "job_templates":
-                job = self._run(template, variables, node["job_type"])
-                variables = job.artifacts | variables
+                artifacts = {key: value for earlier in jobs for key, value in earlier.artifacts.items()}
+                succeeds = applies or node["job_type"] == "check"
+                job = self._run(template, artifacts | variables, node["job_type"], succeeds=succeeds)
+                jobs.append(job)
             yield job
             turn = self.awx.linked(node, "success_nodes")
 
@@ -95,11 +114,9 @@ class Launcher:
         assert template["ask_limit_on_launch"] or not limit
         with tempfile.TemporaryDirectory() as name:
             private = Path(name)
-            shutil.copytree(self._project, private / "project", ignore=shutil.ignore_patterns(".git"))
-            shutil.copytree(self._collections, private / "requirements_collections")
+            shutil.copytree(self._project, private / "project", symlinks=True, ignore=shutil.ignore_patterns(".git"))
             _write(private / "inventory/hosts", f"#!/bin/sh\ncat <<'END'\n{self._inventory()}\nEND\n", 0o700)
-            extra = json.loads(template["extra_vars"]) | variables | {"awx_job_id": 1}
-            _write(private / "env/extravars", yaml.dump(extra, Dumper=_UnsafeDumper))
+            _write(private / "env/extravars", extra_variables(template, variables))
 
             arguments = ["-u", "root", *(["--limit", limit] if limit else [])]
             arguments += ["--check"] * ((job_type or template["job_type"]) == "check")
@@ -109,6 +126,7 @@ class Launcher:
             _write(private / "env/cmdline", shlex.join(arguments))
 
             env = {**os.environ, "HOME": name, "ANSIBLE_COLLECTIONS_PATH": str(private / "requirements_collections")}
+            env |= {"AWX_PRIVATE_DATA_DIR": name, "PATH": f"{_BIN}:{env['PATH']}"}
             for unknown_to_awx in ("ANSIBLE_INVENTORY", "ANSIBLE_PIPELINING", "KUBECONFIG"):
                 env.pop(unknown_to_awx, None)
             done = call("ansible-runner", "run", private, "--playbook", template["playbook"], env=env, check=False)

@@ -15,13 +15,21 @@ from ..poller import Deadline
 _HINTS = {
     401: "Check CONTROLLER_OAUTH_TOKEN, or CONTROLLER_USERNAME and CONTROLLER_PASSWORD.",
     403: "Credential types take a system administrator, and the rest an administrator of the organization.",
+    404: "For Automation Platform 2.5 and later, set CONTROLLER_OPTIONAL_API_URLPATTERN_PREFIX to /api/controller/.",
 }
+
+
+class Rejected(KubeError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class Client:
     def __init__(self, options: Mapping[str, Any]) -> None:
         host = options["host"].strip().rstrip("/")
-        self._base = f"{host if '://' in host else f'https://{host}'}/api/v2/"
+        prefix = options["api_prefix"].strip().strip("/") or "api"
+        self._base = f"{host if '://' in host else f'https://{host}'}/{prefix}/v2/"
         try:
             self._tls = tls.context(ca_file=options["ca_path"] or "", insecure=not options["validate_certs"])
         except OSError as error:
@@ -42,7 +50,8 @@ class Client:
                 route = web.route(url, self._tls, {})
                 with http.request(method, url, deadline, route, headers, data) as reply:
                     if not 200 <= reply.status < 300:
-                        raise KubeError(f"AWX answered {method} {url} with {reply.status}. {_explanation(reply)}")
+                        message = f"AWX answered {method} {url} with {reply.status}. {_explanation(reply)}"
+                        raise Rejected(message, reply.status)
                     content = reply.read()
             return json.loads(content or b"null")
         except Failed as error:

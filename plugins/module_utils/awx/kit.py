@@ -68,9 +68,12 @@ class _Loader:
         name, questions = fields.pop("name"), fields.pop("survey")
         fields.pop("can_slice", None)
         fields["job_slice_count"] = self._site.slices.get(name, 1)
+        variables = fields["extra_vars"] = dict(fields.get("extra_vars", {}))
         if fields["job_slice_count"] > 1:
             # AWX itself does not tell a job that it is a slice.
-            fields["extra_vars"] = {**fields.get("extra_vars", {}), "kube_inventory_is_slice": True}
+            variables["kube_inventory_is_slice"] = True
+        if any(each["job_template"] == name for each in self._options["workflows"]):
+            variables.update(workflow.TEMPLATE_VARIABLES)
         template = self._ensure("job_templates", "job template", name, fields)
         self._objects.survey(template, questions)
         if self._site.credentials is not None:
@@ -88,7 +91,12 @@ class _Loader:
         self._objects.link(template, "credentials", wanted)
 
     def _workflow(self, definition: Mapping[str, Any], template: Object, questions: list[Any]) -> None:
-        fields = {"description": definition["description"], "survey_enabled": True, "ask_limit_on_launch": True}
+        fields = {
+            "description": definition["description"],
+            "survey_enabled": True,
+            "ask_limit_on_launch": True,
+            "extra_vars": workflow.WORKFLOW_VARIABLES,
+        }
         made = self._ensure("workflow_job_templates", "workflow", definition["name"], fields)
         self._objects.survey(made, questions)
         workflow.converge_nodes(self._objects, made, template, definition["approval_timeout"])
@@ -97,6 +105,11 @@ class _Loader:
         key = {"name": definition["name"], "unified_job_template": template.id}
         fields = {name: value for name, value in definition.items() if name != "job_template"}
         fields["rrule"] = fields["rrule"].strip()
+        if fields.pop("needs_backup_path", False):
+            if not (path := self._options["backup_path"].strip()):
+                self._objects.changes.warn(f"awx_kit_backup_path is not set, so {key['name']!r} was not loaded.")
+                return
+            fields["extra_data"] = {"kube_backup_path": path}
         self._objects.ensure("schedules", f"schedule {key['name']!r} of {template.label}", key, fields)
 
 

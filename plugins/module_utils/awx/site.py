@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import KubeError
 from ..findings import Findings
 from ..options import entries
-from .client import Client
+from .client import Client, Rejected
 from .objects import Object
 
 _SUBJECT = "The AWX kit"
@@ -39,6 +39,10 @@ def check_input(options: Mapping[str, Any]) -> None:
         findings.problem("CONTROLLER_HOST", "It is not set. Give AWX's address, such as https://awx.example.org.")
     elif not re.fullmatch(r"(https?://)?[^\s/@]+(/(?!/)[^\s@]*)?", options["host"].strip()):
         findings.problem("CONTROLLER_HOST", "Give an http or https address, with no user name or password in it.")
+    if not re.fullmatch(r"[\w/.-]*", options["api_prefix"].strip(), re.ASCII):
+        findings.problem(
+            "CONTROLLER_OPTIONAL_API_URLPATTERN_PREFIX", "Give only the path before v2, such as /api/controller/."
+        )
     if not options["token"] and not (options["username"] and options["password"]):
         findings.problem(
             "CONTROLLER_OAUTH_TOKEN", "It is not set. Give it, or CONTROLLER_USERNAME and CONTROLLER_PASSWORD."
@@ -48,6 +52,10 @@ def check_input(options: Mapping[str, Any]) -> None:
             findings.problem(f"awx_kit_{name}", f"It is not set. Give {meaning}.")
     if re.match(r"\s*(https?://[^/]*|\w+://[^/]*:[^/]*)@", options["scm_url"] or ""):
         findings.problem("awx_kit_scm_url", "It holds a login, which AWX would show. Use awx_kit_scm_credential.")
+    if (path := options["backup_path"].strip()) and not path.startswith("/"):
+        findings.problem(
+            "awx_kit_backup_path", f"{path!r} is not absolute. Give a directory that is mounted into jobs."
+        )
     findings.check("awx_kit_slices", _slices, options)
     findings.stop_if_any(_SUBJECT)
 
@@ -59,11 +67,10 @@ def find(client: Client, options: Mapping[str, Any]) -> Site:
         findings.problem("awx_kit_organization", f"AWX has no organization {options['organization']!r}.")
         findings.stop_if_any(_SUBJECT)
     organization = organizations[0]["id"]
-    if not client.page(f"organizations/{organization}/galaxy_credentials/"):
+    if options["workflows"] and _forbids_jinja(client):
         findings.problem(
-            "awx_kit_organization",
-            f"{options['organization']!r} has no Galaxy credential, and without one AWX does not install a project's "
-            "collections. Add any; the server that it names is not asked.",
+            "AWX's setting ALLOW_JINJA_IN_EXTRA_VARS is 'never', so an approved plan could not reach its job. "
+            "Set it to 'template', which is AWX's default."
         )
 
     def named(option: str, kind: str, noun: str, name: str, **key: Any) -> Object | None:
@@ -85,6 +92,16 @@ def find(client: Client, options: Mapping[str, Any]) -> Site:
     assert inventory
     credentials = None if options["credentials"] is None else [each for each in for_jobs if each]
     return Site(organization, inventory, for_scm, for_image, credentials, _slices(options))
+
+
+def _forbids_jinja(client: Client) -> bool:
+    """An organization's administrator may not read it. Where it is forbidden, the jobs themselves refuse to run."""
+    try:
+        return bool(client.request("GET", "settings/jobs/")["ALLOW_JINJA_IN_EXTRA_VARS"] == "never")
+    except Rejected as rejection:
+        if rejection.status != 403:
+            raise
+        return False
 
 
 def _slices(options: Mapping[str, Any]) -> dict[str, int]:

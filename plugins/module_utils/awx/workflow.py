@@ -1,8 +1,18 @@
-"""The nodes of a workflow that plans, waits for an approval, and applies."""
+"""The nodes of a workflow that plans, waits for an approval, and applies that plan."""
 
 from __future__ import annotations
 
 from .objects import Object, Objects
+
+# AWX gives a job the artifacts of those before it under their own names, and evaluates Jinja only in the extra
+# variables of a job template. So the template renames the report, and the workflow tells it when to.
+WORKFLOW_VARIABLES = {"awx_kit_needs_plan": True}
+TEMPLATE_VARIABLES = {
+    "kube_approved_plan": (
+        "{{ kube_report | default(undef('The check job of this workflow left no artifact kube_report.'), true)"
+        " if awx_kit_needs_plan is defined and not ansible_check_mode else '' }}"
+    )
+}
 
 
 def converge_nodes(objects: Objects, workflow: Object, template: Object, approval_timeout: int) -> None:
