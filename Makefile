@@ -18,7 +18,7 @@ tools:
 	@test -L $(COLLECTION) || ln -s ../../.. $(COLLECTION)
 
 LINT = $(BIN)/ruff check && $(BIN)/ruff format --check && $(BIN)/mypy && $(BIN)/lint-imports --no-cache \
-	&& $(BIN)/ansible-lint --offline
+	&& $(BIN)/ansible-lint --offline && $(BIN)/python tests/sanity/tarball.py
 
 lint: tools
 	$(LINT)
@@ -55,10 +55,10 @@ bench: setup
 	trap : INT TERM; $(BIN)/python tests/bench $(ONLY); status=$$?; $(LABCTL) down && exit $$status
 
 docs: tools
-	$(BIN)/python tests/tools/variables_page.py
+	PYTHONPATH=.collections:tests $(BIN)/python -m tools.docs
 
 catalogue: tools
-	$(BIN)/python tests/tools/catalogue.py
+	PYTHONPATH=.collections $(BIN)/python tests/tools/catalogue.py
 
 demo: setup
 	$(LABCTL) up

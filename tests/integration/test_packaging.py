@@ -14,7 +14,7 @@ import yaml
 CHECKOUT = Path(__file__).resolve().parents[2]
 SHIPPED = {
     *("CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", "requirements.txt"),
-    *("docs", "examples", "extensions", "meta", "playbooks", "plugins", "roles"),
+    *("docs", "examples", "extensions", "meta", "playbooks", "plugins", "roles", "schemas"),
 }
 
 
@@ -48,6 +48,14 @@ def test_an_install_from_a_clone_serves_playbooks_by_name_and_by_path(home):
     playbooks = ("baremetal.kube.bootstrap", "playbooks/reset.yml", installed / "extensions/awx/load.yml")
     listed = run(home, "ansible-playbook", "-i", "examples/single-host.ini", "--syntax-check", *playbooks)
     assert str(installed / "playbooks/bootstrap.yml") in listed
+
+
+def test_the_example_of_each_role_is_a_playbook(home, tmp_path):
+    readmes = list(home.glob("ansible_collections/baremetal/kube/roles/*/README.md"))
+    assert len(readmes) == len(list(CHECKOUT.glob("roles/*/tasks")))
+    for readme in readmes:
+        (tmp_path / f"{readme.parent.name}.yml").write_text(re.search(r"(?s)```yaml\n(.*?)```", readme.read_text())[1])
+    run(home, "ansible-playbook", "-i", "examples/single-host.ini", "--syntax-check", *tmp_path.glob("*.yml"))
 
 
 def test_ansible_builder_finds_the_libraries_that_development_uses(home):

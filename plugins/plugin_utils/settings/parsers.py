@@ -5,11 +5,12 @@ Each error is a sentence that can follow the variable's name.
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Callable
 from ipaddress import ip_network
-from typing import Any
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 from ...module_utils import names
@@ -21,11 +22,24 @@ from ..documents import yaml_text
 from ..documents.values import clean_text, plain
 
 Parser = Callable[[Any], Any]
+_Maker = TypeVar("_Maker", bound=Callable[..., Parser])
 
 _SWITCH = {
     **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
     **dict.fromkeys(("false", "no", "off", "n", "0"), False),
 }
+
+
+def _with_recipe(maker: _Maker) -> _Maker:
+    """Each parser that it makes says how it was made. The JSON Schema of the variables is written from that."""
+
+    @functools.wraps(maker)
+    def make(*arguments: Any, **named: Any) -> Parser:
+        parse = maker(*arguments, **named)
+        vars(parse)["recipe"] = (maker.__name__, arguments, named)
+        return parse
+
+    return cast(_Maker, make)
 
 
 def shown(value: Any) -> str:
@@ -66,6 +80,7 @@ def text(value: Any) -> str:
     return result
 
 
+@_with_recipe
 def matching(pattern: str, expected: str) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
         if not re.fullmatch(pattern, text(value), re.ASCII):
@@ -82,6 +97,7 @@ def switch(value: Any) -> bool:
         raise KubeError(f"{shown(value)} is neither true nor false. Give true, false, yes or no.") from None
 
 
+@_with_recipe
 def integer(least: int, most: int) -> Callable[[Any], int]:
     def parse(value: Any) -> int:
         # Jinja divides 3600 by 2 into 1800.0.
@@ -96,6 +112,7 @@ def integer(least: int, most: int) -> Callable[[Any], int]:
 seconds = integer(1, 86400)
 
 
+@_with_recipe
 def choice(*choices: str) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
         if str(value).strip().lower() not in choices:
@@ -121,6 +138,7 @@ def items(value: Any) -> list[Any]:
     return entries(value)
 
 
+@_with_recipe
 def list_of(parse: Parser) -> Callable[[Any], list[Any]]:
     def entry(item: Any) -> Any:
         try:
@@ -161,6 +179,7 @@ def _is_ambiguous(line: str) -> bool:
     return any(pair.count("=") > 1 and (pair is not pairs[-1] or " " in pair) for pair in pairs)
 
 
+@_with_recipe
 def mapping_of(parse_key: Parser, parse_value: Parser) -> Callable[[Any], dict[str, Any]]:
     def pair(item: tuple[str, Any]) -> tuple[str, Any]:
         key = parse_key(item[0])
@@ -172,6 +191,7 @@ def mapping_of(parse_key: Parser, parse_value: Parser) -> Callable[[Any], dict[s
     return lambda value: dict(each(pair, _pairs(value).items()))
 
 
+@_with_recipe
 def record(**fields: Parser) -> Callable[[Any], dict[str, Any]]:
     """A mapping with only these keys, all optional. An empty field is unset, unless it is a secret."""
 
@@ -240,6 +260,7 @@ def endpoint(value: Any) -> tuple[str, int | None]:
     return host(match[1] or match[2] or match[4]), integer(1, 65535)(match[3]) if match[3] else None
 
 
+@_with_recipe
 def url(*schemes: str) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
         try:
