@@ -22,6 +22,7 @@ build_ignore:
   - context
   - extensions/awx/context
   - molecule
+  - playbooks/collections
   - pyproject.toml
   - tests
   - uv.lock

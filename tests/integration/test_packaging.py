@@ -28,9 +28,9 @@ def run(home, program, *arguments):
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    """The collection, installed as AWX does for a project. That is also the README's `install .`."""
+    """The collection, installed from a clone as the README says."""
     directory = tmp_path_factory.mktemp("home")
-    run(directory, "ansible-galaxy", "collection", "install", "-r", "collections/requirements.yml", "--offline")
+    run(directory, "ansible-galaxy", "collection", "install", ".", "--offline")
     return directory
 
 
