@@ -1,6 +1,7 @@
 """Real programs for tests. Each function returns a directory of executables, fetched on first use."""
 
 import hashlib
+import http.client
 import shutil
 import tempfile
 import urllib.request
@@ -19,6 +20,9 @@ ETCD_VERSION = "3.5.16"
 HELM_VERSION = "4.2.0"
 REGISTRY_VERSION = "2.8.3"
 RUNC_VERSION = "1.1.5"
+
+# Where programs come from on a machine without micromamba.
+KUBERNETES_SITE, HELM_SITE, GITHUB = "https://dl.k8s.io", "https://get.helm.sh", "https://github.com"
 
 # What is fetched together from each suite, since reading a suite's index is the slow part.
 DEBIAN_PACKAGES = {
@@ -39,7 +43,7 @@ def kubernetes(version="1.34.3"):
             _from_conda(specs, [f"bin/{name}" for name in names], target)
             return
         for name in names:
-            _download(f"https://dl.k8s.io/release/v{version}/bin/linux/amd64/{name}", target / name)
+            _download(f"{KUBERNETES_SITE}/release/v{version}/bin/linux/amd64/{name}", target / name)
             (target / name).chmod(0o755)
 
     return cache.directory(f"kubernetes-{version}", build)
@@ -70,23 +74,19 @@ def cni_plugins(version="1.9.1"):
     _require("CNI plugins", version, CNI_VERSIONS)
     if version == "1.9.1":
         return _from_debian("containernetworking-plugins", version, "forky", "usr/lib/cni/*")
-    archive = f"containernetworking/plugins/releases/download/v{version}/cni-plugins-linux-amd64-v{version}"
-    return _from_conda_or_github("cni-plugins", version, "lib/cni/*", archive)
+    url = f"{GITHUB}/containernetworking/plugins/releases/download/v{version}/cni-plugins-linux-amd64-v{version}.tgz"
+    return _from_conda_or_archive(f"cni-plugins-{version}", f"cni-plugins={version}", "lib/cni/*", url)
 
 
 def coredns():
     version = COREDNS_VERSION
-    archive = f"coredns/coredns/releases/download/v{version}/coredns_{version}_linux_amd64"
-    return _from_conda_or_github("coredns", version, "bin/coredns", archive)
+    url = f"{GITHUB}/coredns/coredns/releases/download/v{version}/coredns_{version}_linux_amd64.tgz"
+    return _from_conda_or_archive(f"coredns-{version}", f"coredns={version}", "bin/coredns", url)
 
 
 def helm(version=HELM_VERSION):
-    def build(target):
-        if not shutil.which("micromamba"):
-            raise LabError("helm comes from conda-forge. Install micromamba.")
-        _from_conda([f"kubernetes-helm={version}"], ["bin/helm"], target)
-
-    return cache.directory(f"helm-{version}", build)
+    url, part = f"{HELM_SITE}/helm-v{version}-linux-amd64.tar.gz", ("--strip-components=1", "linux-amd64/helm")
+    return _from_conda_or_archive(f"helm-{version}", f"kubernetes-helm={version}", "bin/helm", url, *part)
 
 
 def _require(what, version, known):
@@ -103,16 +103,16 @@ def _from_debian(name, version, suite, pattern, packages=None):
     return cache.directory(f"{name}-{version}", build)
 
 
-def _from_conda_or_github(name, version, pattern, archive):
+def _from_conda_or_archive(entry, package, pattern, url, *tar_arguments):
     def build(target):
         if shutil.which("micromamba"):
-            _from_conda([f"{name}={version}"], [pattern], target)
+            _from_conda([package], [pattern], target)
             return
         with tempfile.NamedTemporaryFile() as download:
-            _download(f"https://github.com/{archive}.tgz", Path(download.name))
-            call("tar", "--extract", "--no-same-owner", "--file", download.name, "--directory", target)
+            _download(url, Path(download.name))
+            call("tar", "--extract", "--no-same-owner", "--file", download.name, "--directory", target, *tar_arguments)
 
-    return cache.directory(f"{name}-{version}", build)
+    return cache.directory(entry, build)
 
 
 def _from_conda(specs, patterns, target):
@@ -127,13 +127,15 @@ def _from_conda(specs, patterns, target):
 
 def _download(url, path):
     """Fetch `url` and check it against the `.sha256` file published beside it."""
-    try:
-        with urllib.request.urlopen(f"{url}.sha256", timeout=60) as response:
-            expected = response.read().decode().split()[0]
-        with urllib.request.urlopen(url, timeout=60) as response:
-            content = response.read()
-    except OSError as error:
-        raise LabError(f"Cannot download {url}: {error}") from None
-    if hashlib.sha256(content).hexdigest() != expected:
+    published, content = _get(f"{url}.sha256"), _get(url)
+    if published.split()[:1] != [hashlib.sha256(content).hexdigest().encode()]:
         raise LabError(f"{url} does not match its published checksum.")
     path.write_bytes(content)
+
+
+def _get(url):
+    try:
+        with urllib.request.urlopen(url, timeout=60) as response:
+            return response.read()
+    except (OSError, http.client.HTTPException) as error:
+        raise LabError(f"Cannot download {url}: {error}") from None
