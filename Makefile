@@ -5,7 +5,7 @@ COLLECTION := .collections/ansible_collections/baremetal/kube
 export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.collections
 
-.PHONY: setup tools lint check test test-all test-kills test-vm bench demo docs catalogue
+.PHONY: setup tools lint check test test-all test-kills test-vm bench fitness demo docs catalogue
 .NOTPARALLEL:
 
 setup: tools
@@ -60,7 +60,12 @@ docs: tools
 catalogue: tools
 	PYTHONPATH=.collections $(BIN)/python tests/tools/catalogue.py
 
-demo: setup
+# Says before anything is installed whether this machine can run the lab.
+fitness:
+	@command -v python3 > /dev/null || { echo "The lab needs python3. Install it, and run this again." >&2; exit 1; }
+	@PYTHONPATH=tests/lab python3 -B -m labkit.fitness
+
+demo: fitness setup
 	$(LABCTL) up
 	$(LABCTL) run ansible-playbook baremetal.kube.bootstrap
 	$(LABCTL) run kubectl get nodes -o wide
