@@ -34,3 +34,13 @@
       baremetal.kube.cluster:
         step: recover.go_on
       when: inventory_hostname == _kube_chosen.survivor
+
+- name: Report
+  hosts: kube_control_plane
+  strategy: linear
+  gather_facts: false
+  tasks:
+    - name: Report the plan # noqa: run-once[task]
+      baremetal.kube.report:
+        step: foreseen
+      run_once: true

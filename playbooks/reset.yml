@@ -83,3 +83,13 @@
         step: delete_node
       delegate_to: "{{ _kube_run.api_host }}"
       when: _kube_removal.in_cluster
+
+- name: Report
+  hosts: kube_control_plane:kube_workers
+  strategy: linear
+  gather_facts: false
+  tasks:
+    - name: Report the plan # noqa: run-once[task]
+      baremetal.kube.report:
+        step: foreseen
+      run_once: true

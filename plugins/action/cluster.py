@@ -20,6 +20,7 @@ from ..plugin_utils.action import Action
 from ..plugin_utils.plan import cilium, endpoint, rollout, slices
 from ..plugin_utils.plan.cluster import WORKERS
 from ..plugin_utils.plan.summary import NodePlan
+from ..plugin_utils.steps import approval
 from ..plugin_utils.task import Result
 
 _KUBELETS = "the kubelets to show their settings and ask for certificates (kube_service_timeout)"
@@ -61,10 +62,7 @@ class ActionModule(Action):
 
     def _vet(self, nodes: dict[str, NodePlan], found: rollout.Schedule) -> None:
         """The last checks before any change. Most runs need none of their code."""
-        if self.check_mode or self.settings.approved_plan is not None:
-            from ..plugin_utils.steps import approval
-
-            approval.hold(self, nodes, found)
+        approval.hold(self, nodes, found)
         if found.batches or any(node.reconfigure for node in nodes.values()):
             from ..plugin_utils.steps import workloads
 

@@ -18,6 +18,7 @@ from ..plugin_utils.plan import node as planning
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster, Survey, known_to, rivals, survey
 from ..plugin_utils.plan.run import Run
 from ..plugin_utils.plan.summary import NodePlan, Planned, summarise
+from ..plugin_utils.steps import approval
 from ..plugin_utils.task import Result
 
 
@@ -104,6 +105,7 @@ class ActionModule(Action):
             if not (strange := list(membership.stranger_problems(self.node, self.claim_of(self.host)))):
                 planning.check(self.node, self.documents, run, self.findings)
                 plan = summarise(self.node, self.documents, self.flow)
+                approval.note(self)
         problems, notes = (strange, []) if strange else (self.findings.problems, self.findings.warnings)
         slots.PLANNED.add(Planned(plan, list(map(self.redact, problems)), list(map(self.redact, notes))), self.host)
         return {"node": dataclasses.asdict(plan) if plan else None}
@@ -126,6 +128,7 @@ class ActionModule(Action):
         if problems and self.flow != "audit":
             raise Refused("This run", problems)
         whole.problems += self._verify_bundles(nodes)
+        approval.admit(self, nodes)
         if cluster.init_host in nodes:
             whole.cluster.first_endpoint = nodes[cluster.init_host].own_endpoint
         revives = bool(self.flow) and any(node.has_expired for node in nodes.values())

@@ -16,6 +16,7 @@ from ..module_utils.model.change import Finding
 from ..module_utils.system.files import write_text
 from ..plugin_utils import slots
 from ..plugin_utils.action import Action
+from ..plugin_utils.approval import binding
 from ..plugin_utils.documents import yaml_text
 from ..plugin_utils.plan.removal import node_of
 from ..plugin_utils.plan.summary import Planned
@@ -23,6 +24,8 @@ from ..plugin_utils.report import audit, plan, table
 from ..plugin_utils.report.audit import Row
 from ..plugin_utils.report.fate import FATE
 from ..plugin_utils.report.journal import JOURNAL, Entry
+from ..plugin_utils.settings import approved_plan
+from ..plugin_utils.steps import approval
 from ..plugin_utils.task import Result
 
 
@@ -48,14 +51,12 @@ class ActionModule(Action):
             drift, turn = slots.DRIFT.find(host), slots.TURN.find(host)
             history = plan.History(planned, drift, entries, turn, host in finished, FATE.find(host))
             rows[host] = plan.row(history)
-        groups = table.alike(rows, lambda row: (row.change, *row.because))
-        lines = table.table(plan.HEADER, [(hosts, [rows[hosts[0]].change], rows[hosts[0]].because) for hosts in groups])
         unfinished = [host for host, row in rows.items() if row.change in plan.UNFINISHED]
         nodes, succeeded = (
             {host: vars(row) for host, row in rows.items()},
             len(finished) == len(rows) and not unfinished,
         )
-        result = self._publish(table.document("plan" if self.check_mode else "run", nodes, succeeded=succeeded), lines)
+        result = self._publish(self._document(nodes, succeeded), _lines(rows))
         if skipped := [host for host in unfinished if host in finished]:
             return {
                 **result,
@@ -63,6 +64,24 @@ class ActionModule(Action):
                 "msg": f"The plan had a turn for {', '.join(skipped)}, which did not run.",
             }
         return result
+
+    def foreseen(self) -> Result:
+        """The plan of a reset or a recovery. A real one has no report."""
+        if not self.check_mode:
+            return {}
+        found = approval.BINDING.get()
+        rows = {
+            host: plan.Row(None, found.flow if part.steps else "no change", [], [each.text for each in part.steps], [])
+            for host, part in found.parts.items()
+            if host != binding.CLUSTER
+        }
+        return self._publish(self._document({host: vars(row) for host, row in rows.items()}, True), _lines(rows))
+
+    def _document(self, nodes: Mapping[str, Any], succeeded: bool) -> dict[str, Any]:
+        report = table.document("plan" if self.check_mode else "run", binding.inert(nodes), succeeded=succeeded)
+        if found := self.check_mode and succeeded and approval.BINDING.find():
+            report[approved_plan.SECTION] = binding.document(found)
+        return report
 
     def audit(self) -> Result:
         hosts = list(map(str, self.variables["ansible_play_hosts_all"]))
@@ -115,10 +134,18 @@ class ActionModule(Action):
         """The file is the run's output, as the table is: it is written in check mode too, and is no change."""
         notices = by_text({host: node["notices"] for host, node in report["nodes"].items()})
         Display().display(self.redact("\n".join([*lines, *(f"Notice for {text}" for text in notices)])))
-        if self.settings.report_path:
-            table.store(self.settings.report_path, report)
+        path = self.settings.report_path
+        if path and approval.is_stored_at(self, path):
+            self.changes.warn(f"kube_report_path: {path} is the approved plan, and was left as it is.")
+        elif path:
+            table.store(path, report)
         statistics = {"data": {"kube_report": report}, "per_host": False, "aggregate": False}
         return {"report": report, "ansible_stats": statistics}
+
+
+def _lines(rows: Mapping[str, plan.Row]) -> list[str]:
+    groups = table.alike(rows, lambda row: (row.change, *row.because))
+    return table.table(plan.HEADER, [(hosts, [rows[hosts[0]].change], rows[hosts[0]].because) for hosts in groups])
 
 
 def _audit_row(host: str, synced: Synced, server: str | None) -> Row:

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 
 from ..module_utils.cluster import cordon
 from ..module_utils.removal import member, reset
 from ..module_utils.rollout import drain
 from ..plugin_utils import api_context, owner, slots
 from ..plugin_utils.action import Action
+from ..plugin_utils.approval import steps, values
+from ..plugin_utils.approval.binding import CLUSTER, Binding, Part
 from ..plugin_utils.plan import drift, machine, removal, slices
-from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Survey, rivals, survey
+from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster, Survey, rivals, survey
+from ..plugin_utils.steps import approval
 from ..plugin_utils.task import Result
+
+_BOUND = ("drain_force", "drain_delete_emptydir")
 
 
 class ActionModule(Action):
@@ -55,11 +61,18 @@ class ActionModule(Action):
         removals = removal.plan(targets, others, cluster, self.findings, self.settings.join_ca_hash)
         self.findings.stop_if_any("This reset")
         self.changes.warnings += self.findings.warnings
+        self._hold(removals, cluster)
         slots.SURVEY.add(Survey(dataclasses.replace(cluster, live={}), []))
         for each in removals:
             slots.REMOVAL.add(each, each.host)
         by_host = {each.host: vars(each) for each in removals}
         return {"api_host": cluster.api_host or self.host, "hosts": list(by_host), "removals": by_host}
+
+    def _hold(self, removals: Sequence[removal.Removal], cluster: Cluster) -> None:
+        nodes = cluster.live.get("nodes", {})
+        parts = {CLUSTER: Part(values.of_variables(self.settings, _BOUND, self.redact))}
+        parts |= {each.host: Part(steps=steps.of_removal(each, each.name in nodes)) for each in removals}
+        approval.require(self, Binding("reset", cluster.ca_hashes, parts))
 
     @functools.cached_property
     def removal(self) -> removal.Removal:

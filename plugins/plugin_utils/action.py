@@ -29,6 +29,7 @@ from .plan.machine import Claim
 from .plan.resolve import Resolved, resolve
 from .plan.summary import NodePlan
 from .render.kubeadm_documents import KubeadmDocuments
+from .settings import approved_plan
 from .settings.read import read
 from .settings.variables import Settings
 from .task import Result, Task
@@ -98,7 +99,9 @@ class Action(Task):
 
     @functools.cached_property
     def settings(self) -> Settings:
-        return read(self.variables, functools.partial(self.evaluated, self.variables), self.findings)
+        """Without the approved plan, which grows with the cluster. `steps/approval.py` reads it."""
+        names = (name for name in self.variables if name != approved_plan.VARIABLE)
+        return read(names, functools.partial(self.evaluated, self.variables), self.findings)
 
     def evaluated(self, variables: Mapping[str, Any], name: str) -> Any:
         try:

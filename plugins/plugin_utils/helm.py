@@ -117,6 +117,7 @@ class Helm:
                 f"{text}, with other values for {some_of(keys)}" if keys else text,
                 lambda: self._upgrade(release, chart, description),
                 node=node,
+                subject=f"apply the release {release.title}",
             )
 
     def _foresee(self, release: Release, chart: str) -> None:

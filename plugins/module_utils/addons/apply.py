@@ -131,7 +131,7 @@ def _apply(api: Api, trial: _Trial, asked: Manifests, deadline: Deadline, change
 
 def _note(trial: _Trial, node: str, changes: Changes) -> None:
     name, live = title(trial.wanted), trial.live
-    changes.do(f"{'update' if live else 'create'} {name}", None, node=node)
+    changes.do(f"{'update' if live else 'create'} {name}", None, node=node, subject=f"apply {name}")
     if live and trial.result:
         changes.show(name, objects.shown(live), objects.shown(trial.result, live))
     else:

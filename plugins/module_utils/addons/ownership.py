@@ -93,8 +93,9 @@ def prune(api: Api, wanted: Sequence[Json], live: Sequence[Json], node: str, cha
             changes.warn(f"{title(entry)} has left kube_manifests, and stays in the cluster because {reason}.")
         else:
             options = {"propagationPolicy": "Background", "preconditions": {"uid": found["metadata"]["uid"]}}
+            text = f"delete {title(entry)}"
             changes.do(
-                f"delete {title(entry)}", functools.partial(api.client.delete, api.path(found), body=options), node=node
+                text, functools.partial(api.client.delete, api.path(found), body=options), node=node, subject=text
             )
             changes.show(title(entry), objects.shown(found), "")
     if gone and not changes.check_mode:

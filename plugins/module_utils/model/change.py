@@ -36,6 +36,8 @@ class Change:
     node: str | None = None
     # Whether it is made only because of another change, as a restart after a changed file.
     is_consequence: bool = False
+    # Of an add-on: what is done to which, in words that stay the same however far that has come.
+    subject: str = ""
 
 
 @dataclass(frozen=True)

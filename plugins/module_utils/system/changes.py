@@ -108,13 +108,16 @@ class Changes:
         restarts: Sequence[str] = (),
         node: str | None = None,
         is_consequence: bool = False,
+        subject: str = "",
     ) -> None:
         """Make a change that is not a text file, such as "restart kubelet". With no action, the caller makes it.
 
         It is noted first, because an action that fails halfway has changed something too.
         """
         text = self.redact(description)
-        self.records.append(Change("action", text, self.resource, [*paths], [*keys], [*restarts], node, is_consequence))
+        self.records.append(
+            Change("action", text, self.resource, [*paths], [*keys], [*restarts], node, is_consequence, subject)
+        )
         if action and not self.check_mode:
             action()
 

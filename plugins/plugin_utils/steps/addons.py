@@ -27,6 +27,7 @@ from ..plan.addons import Addons
 from ..waiting import announced
 
 
+@functools.cache
 def pending(action: Action) -> list[Change]:
     """Return what `apply` would change, and fail as it would."""
     dry = copy.copy(action)

@@ -7,9 +7,12 @@ from ansible.errors import AnsibleConnectionFailure
 from ...module_utils.rebuild import survivor
 from .. import store
 from ..action import Action
+from ..approval import steps
+from ..approval.binding import Binding, Part
 from ..plan import recovery, slices
 from ..plan.cluster import CONTROL_PLANES
 from ..task import Result
+from . import approval
 
 # It is None for a host that did not answer.
 _STANDING = store.Slot["survivor.Standing | None"]("standing")
@@ -49,6 +52,8 @@ def choose(action: Action) -> Result:
     silent = {host: _addresses(action, host) for host in hosts if host not in standings}
     chosen = recovery.choose(standings, silent, map(action.claim_of, standings), action.findings)
     action.changes.warnings += action.findings.warnings
+    parts = {host: Part(steps=steps.of_recovery(standings.get(host), host == chosen)) for host in hosts}
+    approval.require(action, Binding("recover", standings[chosen].enrolment["ca_hashes"], parts))
     return {"survivor": chosen, "others": [host for host, found in standings.items() if found.log and host != chosen]}
 
 
