@@ -14,6 +14,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from ...module_utils import text
 from ...module_utils.addons.objects import title
 from ...module_utils.backup.archive import Contents
 from ...module_utils.redact import MASK, names_a_secret
@@ -23,7 +24,7 @@ from ..documents.values import as_json
 from ..plan import releases
 from ..plan.addons import Addons
 from ..render import control_plane_files
-from ..settings import parsers, sources
+from ..settings import parsers
 from ..settings.variables import PREFIX, Settings
 from ..spec import NodeSpec
 
@@ -49,18 +50,21 @@ _SHOWN = (
     *("rollout_domain", "rotate", "reset_hosts", "restore_host", "backup_schedule", "node_labels"),
     *("maintenance_reboot", "maintenance_out", "maintenance_back"),
 )
+_FILES = "control_plane_files"
 # Each key of these is a value of its own.
-_BY_KEY = ("kubelet_config", "feature_gates", "node_labels", "host_sysctls", "registries", "control_plane_files")
+_BY_KEY = ("kubelet_config", "feature_gates", "node_labels", "host_sysctls", "registries", _FILES)
 _TASK_FILES = ("before_node_tasks", "after_node_tasks")
 
 
 def of_node(spec: NodeSpec, redact: Redactor) -> dict[str, str]:
     """Its variables, and what was detected or chosen for it."""
     settings = spec.settings
+    # A worker gets none of these files, and so its run need not have them.
+    names = [each.name for each in dataclasses.fields(Settings) if spec.control_plane or each.name != _FILES]
     versions = [f"{name}_version" for name in releases.PROGRAMS]
     roles = [name for name, has in (("control plane", spec.control_plane), ("worker", spec.worker)) if has]
     return {
-        **of_variables(settings, (field.name for field in dataclasses.fields(Settings)), redact),
+        **of_variables(settings, names, redact),
         **{PREFIX + name: str(getattr(settings, name)) for name in versions},
         f"{PREFIX}version": str(spec.version),
         "role": " and ".join(roles),
@@ -83,10 +87,10 @@ def of_variables(settings: Settings, names: Iterable[str], redact: Redactor) -> 
 
 def _entries(settings: Settings, name: str) -> Iterator[tuple[str, Any]]:
     value = getattr(settings, name)
-    if name == "control_plane_files":
+    if name == _FILES:
         value = {file.path: [file.mode, file.content] for file in control_plane_files.given(settings)}
     elif name in _TASK_FILES:
-        value = [sources.file(parsers.controller_path(path), _lines) for path in value]
+        value = [text.read(parsers.controller_path(path), _lines) for path in value]
     yield from value.items() if name in _BY_KEY else [("", value)]
 
 
@@ -138,8 +142,8 @@ def _hidden(value: Any, redact: Redactor) -> str:
             return MASK
         return mask(item) if isinstance(item, str) else item
 
-    text = json.dumps(masked(as_json(value)), sort_keys=True, default=str)
-    return DIGEST + hashlib.sha256(text.encode()).hexdigest()
+    whole = json.dumps(masked(as_json(value)), sort_keys=True, default=str)
+    return DIGEST + hashlib.sha256(whole.encode()).hexdigest()
 
 
 def machine(machine_id: str) -> str:
@@ -153,8 +157,8 @@ def key_of(machine_ids: Iterable[str]) -> bytes:
 
 def keyed(values: Mapping[str, str], key: bytes) -> dict[str, str]:
     """Return the values as a report may hold them."""
-    return {name: DIGEST + _mac(key, name + text) if text.startswith(DIGEST) else text for name, text in values.items()}
+    return {name: DIGEST + _mac(key, name + own) if own.startswith(DIGEST) else own for name, own in values.items()}
 
 
-def _mac(key: bytes, text: str) -> str:
-    return hmac.new(key, text.encode(errors="replace"), "sha256").hexdigest()[:16]
+def _mac(key: bytes, message: str) -> str:
+    return hmac.new(key, message.encode(errors="replace"), "sha256").hexdigest()[:16]

@@ -38,15 +38,17 @@ _GIVEN = Slot[list[str]]("approved-for")
 BINDING = Slot[Binding]("binding")
 
 
-def is_wanted(action: Action) -> bool:
-    return action.check_mode or VARIABLE in action.variables
+def binds(action: Action) -> bool:
+    """Whether the run has an approved plan."""
+    return _given(action)[0] is not None
 
 
 def note(action: Action) -> None:
     """Only a host's own task sees all of its variables."""
     if VARIABLE in action.variables and action.flow != "audit":
         _GIVEN.add([action.host, _as_given(action)])
-    if is_wanted(action) and action.flow not in (None, "audit") and not action.findings.problems:
+    is_wanted = action.check_mode or VARIABLE in action.variables
+    if is_wanted and action.flow not in (None, "audit") and not action.findings.problems:
         node = action.node
         parts = (node.enrolment["record"] or {}).get("parts", {})
         _NOTED.add(_Noted(values.of_node(node.spec, action.redact), PENDING in parts.values()), action.host)
