@@ -72,7 +72,7 @@ class ActionModule(Action):
         nodes = cluster.live.get("nodes", {})
         parts = {CLUSTER: Part(values.of_variables(self.settings, _BOUND, self.redact))}
         parts |= {each.host: Part(steps=steps.of_removal(each, each.name in nodes)) for each in removals}
-        approval.require(self, Binding("reset", cluster.ca_hashes, parts))
+        approval.hold_to(self, Binding("reset", cluster.ca_hashes, parts))
 
     @functools.cached_property
     def removal(self) -> removal.Removal:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ...module_utils.errors import some_of
 from ...module_utils.findings import by_text
+from ..settings.variables import PREFIX
 from .binding import CLUSTER, Binding, Part, inert
 from .values import DIGEST, MACHINE
 
@@ -48,11 +49,13 @@ def _of_values(approved: Part, present: Part) -> Iterator[str]:
         if before and now and before.startswith(DIGEST) and now.startswith(DIGEST):
             yield f"{name} has another value than in the plan."
         else:
-            yield f"{name} is {_shown(now)}, and in the plan it is {_shown(before)}."
+            yield f"{name} is {_shown(name, now)}, and in the plan it is {_shown(name, before)}."
 
 
-def _shown(value: str | None) -> str:
-    return "at its default" if value is None else "set" if value.startswith(DIGEST) else value or "empty"
+def _shown(name: str, value: str | None) -> str:
+    if value is None:
+        return "at its default" if name.startswith(PREFIX) else "absent"
+    return "set" if value.startswith(DIGEST) else value or "empty"
 
 
 def _of_steps(approved: Part, present: Part) -> Iterator[str]:

@@ -63,9 +63,7 @@ def admit(action: Action, nodes: Mapping[str, NodePlan]) -> None:
     """Refuse a plan that cannot bind this run. Expired certificates are replaced before `hold` sees the rest."""
     if action.flow == "audit":
         return
-    if others := [host for host, given in _GIVEN.all() if given != _as_given(action)]:
-        problem = f"{VARIABLE} is not the same for {action.host} as for {some_of(others)}. Give it with -e."
-        raise Refused("This run", [problem])
+    _refuse_partial(action, [host for host, given in _GIVEN.all() if given != _as_given(action)])
     approved = _approved(action)
     if approved and not action.flow:
         problem = (
@@ -73,9 +71,11 @@ def admit(action: Action, nodes: Mapping[str, NodePlan]) -> None:
             "Use bootstrap, or unset it."
         )
         raise Refused("This run", [problem])
+    if approved and not action.check_mode:
+        _refuse_partial(action, sorted(nodes.keys() - {host for host, _ in _GIVEN.all()}))
     if action.flow and (approved or action.check_mode) and any(node.has_expired for node in nodes.values()):
         found = {host: steps.of_revival(node) for host, node in nodes.items()}
-        require(action, _of_run(action, nodes, {CLUSTER: [], **found}, set()))
+        _require(action, _of_run(action, nodes, {CLUSTER: [], **found}, set()))
 
 
 def hold(action: Action, nodes: Mapping[str, NodePlan], schedule: Schedule) -> None:
@@ -92,7 +92,8 @@ def hold(action: Action, nodes: Mapping[str, NodePlan], schedule: Schedule) -> N
         found[CLUSTER] += steps.of_addons(addons.pending(action))
     elif slots.ADDONS.find() and action.check_mode:
         found[CLUSTER].append(steps.UNSEEN_ADDONS)
-    require(action, _of_run(action, nodes, found, {host for host, drift in drifts.items() if drift.is_interrupted}))
+    present = _of_run(action, nodes, found, {host for host, drift in drifts.items() if drift.is_interrupted})
+    _require(action, present, has_revived=bool(BINDING.find()) and not action.check_mode)
 
 
 def _of_run(
@@ -105,20 +106,31 @@ def _of_run(
     of_bundle = {path: values.of_bundle(text) for path, text in bundles.manifests.items()} if bundles else {}
     parts = {CLUSTER: Part(values.keyed(shared, key), work[CLUSTER])}
     for host, node in nodes.items():
-        noted = _NOTED.find(host)
-        if not noted:
-            raise Refused("This run", [f"{VARIABLE} is set for {action.host}, and not for {host}. Give it with -e."])
+        noted = _NOTED.get(host)
         own = {values.MACHINE: values.machine(node.machine_id), **noted.values}
         own |= of_bundle.get(node.bundle.path, {}) if node.bundle else {}
         parts[host] = Part(values.keyed(own, key), work[host], noted.is_pending or host in interrupted)
     return Binding(str(action.flow), action.cluster.ca_hashes, parts)
 
 
-def require(action: Action, present: Binding) -> None:
-    """Refuse what differs from the approved plan, if there is one."""
+def hold_to(action: Action, present: Binding) -> None:
+    """For a playbook that has no plan of each node, and so tells what it does itself."""
+    if VARIABLE not in action.variables:
+        _refuse_partial(
+            action, [host for host in present.parts if host and VARIABLE in action.variables["hostvars"][host]]
+        )
+    _require(action, present)
+
+
+def _refuse_partial(action: Action, others: list[str]) -> None:
+    if others:
+        problem = f"{VARIABLE} is not the same for {action.host} as for {some_of(others)}. Give it with -e."
+        raise Refused("This run", [problem])
+
+
+def _require(action: Action, present: Binding, has_revived: bool = False) -> None:
     approved = _approved(action)
     if found := approved and compare.differences(approved, present):
-        has_revived = not action.check_mode and BINDING.find()
         done = "The expired certificates were replaced, and nothing else" if has_revived else "Nothing"
         more = [f"and {len(found) - _MOST_DIFFERENCES} more"] if len(found) > _MOST_DIFFERENCES else []
         lines = [f"- {text}" for text in found[:_MOST_DIFFERENCES] + more]

@@ -53,7 +53,7 @@ def choose(action: Action) -> Result:
     chosen = recovery.choose(standings, silent, map(action.claim_of, standings), action.findings)
     action.changes.warnings += action.findings.warnings
     parts = {host: Part(steps=steps.of_recovery(standings.get(host), host == chosen)) for host in hosts}
-    approval.require(action, Binding("recover", standings[chosen].enrolment["ca_hashes"], parts))
+    approval.hold_to(action, Binding("recover", standings[chosen].enrolment["ca_hashes"], parts))
     return {"survivor": chosen, "others": [host for host, found in standings.items() if found.log and host != chosen]}
 
 
