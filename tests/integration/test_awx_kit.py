@@ -32,7 +32,7 @@ def definitions():
         found |= yaml.load((KIT / name).read_text(), KitLoader)
     del found["awx_kit_questions"]
     for schedule in found["awx_kit_schedules"]:
-        schedule["rrule"] = "DTSTART:20250101T030000Z RRULE:FREQ=DAILY;INTERVAL=1"
+        schedule["rrule"] = "DTSTART;TZID=Europe/Berlin:20250101T030000\nRRULE:FREQ=DAILY;INTERVAL=1\n"
     return {name.removeprefix("awx_kit_"): value for name, value in found.items()}
 
 
@@ -176,6 +176,14 @@ REFUSED = {
     ),
     "a backup into the project": ({"backup_path": "backups"}, ["awx_kit_backup_path: 'backups' is not absolute"]),
     "a URL as the prefix": ({"api_prefix": "https://127.0.0.1/api/"}, ["_PREFIX: Give only the path"]),
+    "a credential of another kind": (
+        {"scm_credential": "ssh", "image_credential": "ssh"},
+        ["no Source Control credential named 'ssh'", "no Container Registry credential named 'ssh'"],
+    ),
+    "a line of cron": (
+        {"schedules": [{"name": "nightly audit", "job_template": "audit", "rrule": "0 2 * * *"}]},
+        ["awx_kit_audit_rrule: '0 2 * * *'", "Valid DTSTART required"],
+    ),
     "no number of slices": ({"slices": {"audit": "0"}}, ["'0' for audit"]),
     "a login in the URL": ({"scm_url": "https://me:pw@127.0.0.1/kube.git"}, ["Use awx_kit_scm_credential"]),
 }

@@ -23,7 +23,7 @@ _ASKS = ("ask_job_type_on_launch", "ask_credential_on_launch", "ask_variables_on
 FIELDS = {
     "organizations": _NAMED,
     "inventories": _OWNED,
-    "credentials": {**_OWNED, "credential_type": None, "inputs": {}},
+    "credentials": {**_OWNED, "credential_type": None, "credential_type__kind": "ssh", "inputs": {}},
     "credential_types": {**_NAMED, "kind": "", "inputs": {}, "injectors": {}},
     "execution_environments": {**_OWNED, "image": "", "credential": None, "pull": ""},
     "projects": {
@@ -134,6 +134,8 @@ class Awx:
             if self.settings is None:
                 raise Refused("You do not have permission to perform this action.", 403)
             return self.settings
+        if path == f"{self.prefix}v2/schedules/preview/":
+            return _check_rrule(body["rrule"])
         found = re.fullmatch(self.prefix + r"v2/(\w+)/(?:(\d+)/(?:(\w+)/)?)?", path)
         if not found or found[1] not in FIELDS:
             raise Refused("Not found.", 404)
@@ -174,6 +176,8 @@ class Awx:
         getattr(self, f"_check_{collection}", lambda _: None)(before | body)
         target = target or self.add(collection)
         target.update(body)
+        if collection == "schedules":
+            target["rrule"] = " ".join(target["rrule"].split())
         if collection == "projects" and any(before[name] != target[name] for name in ("scm_url", "scm_branch")):
             self._post_update(target, {})
         return self._shown(target)
@@ -203,7 +207,7 @@ class Awx:
             require(template["ask_job_type_on_launch"], "Field is not configured to prompt on launch.")
 
     def _check_schedules(self, fields):
-        require(re.match(r"DTSTART(:\d{8}T\d{6}Z|;TZID=\S+) RRULE:\S*INTERVAL", fields["rrule"]), "Invalid rrule.")
+        _check_rrule(fields["rrule"])
         self.check_answers(self.objects[fields["unified_job_template"]], fields["extra_data"])
 
     def _link(self, parent, relation, body):
@@ -250,6 +254,10 @@ class Awx:
 def default_answer(question):
     """What the launch form is filled with."""
     return question["default"].splitlines() if question["type"] == "multiselect" else question["default"]
+
+
+def _check_rrule(rule):
+    require(re.match(r"DTSTART(:\d{8}T\d{6}Z|;TZID=\S+)\s+RRULE:\S*INTERVAL", rule), "Valid DTSTART required.")
 
 
 def _check_answer(question, answer):

@@ -104,7 +104,8 @@ class _Loader:
     def _schedule(self, definition: Mapping[str, Any], template: Object) -> None:
         key = {"name": definition["name"], "unified_job_template": template.id}
         fields = {name: value for name, value in definition.items() if name != "job_template"}
-        fields["rrule"] = fields["rrule"].strip()
+        # AWX stores a rule of several lines as one.
+        fields["rrule"] = " ".join(fields["rrule"].split())
         if fields.pop("needs_backup_path", False):
             if not (path := self._options["backup_path"].strip()):
                 self._objects.changes.warn(f"awx_kit_backup_path is not set, so {key['name']!r} was not loaded.")

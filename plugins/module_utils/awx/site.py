@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,11 +68,9 @@ def find(client: Client, options: Mapping[str, Any]) -> Site:
         findings.problem("awx_kit_organization", f"AWX has no organization {options['organization']!r}.")
         findings.stop_if_any(_SUBJECT)
     organization = organizations[0]["id"]
-    if options["workflows"] and _forbids_jinja(client):
-        findings.problem(
-            "AWX's setting ALLOW_JINJA_IN_EXTRA_VARS is 'never', so an approved plan could not reach its job. "
-            "Set it to 'template', which is AWX's default."
-        )
+    _check_jinja(client, findings)
+    for schedule in options["schedules"]:
+        _check_rrule(client, schedule, findings)
 
     def named(option: str, kind: str, noun: str, name: str, **key: Any) -> Object | None:
         found = client.page(f"{kind}/", name=name.strip(), **key)
@@ -82,11 +81,17 @@ def find(client: Client, options: Mapping[str, Any]) -> Site:
         findings.problem(f"awx_kit_{option}", f"AWX has {count} named {name!r} for this organization.")
         return None
 
-    def credential(option: str, name: str | None) -> Object | None:
-        return named(option, "credentials", "credential", name) if name and name.strip() else None
+    def credential(option: str, name: str | None, noun: str = "credential", **key: str) -> Object | None:
+        return named(option, "credentials", noun, name, **key) if name and name.strip() else None
 
     inventory = named("inventory", "inventories", "inventory", options["inventory"], organization=organization)
-    for_scm, for_image = (credential(option, options[option]) for option in ("scm_credential", "image_credential"))
+    for_scm, for_image = (
+        credential(option, options[option], noun, credential_type__kind=kind)
+        for option, noun, kind in (
+            ("scm_credential", "Source Control credential", "scm"),
+            ("image_credential", "Container Registry credential", "registry"),
+        )
+    )
     for_jobs = [credential("credentials", name) for name in dict.fromkeys(entries(options["credentials"]))]
     findings.stop_if_any(_SUBJECT)
     assert inventory
@@ -94,14 +99,31 @@ def find(client: Client, options: Mapping[str, Any]) -> Site:
     return Site(organization, inventory, for_scm, for_image, credentials, _slices(options))
 
 
-def _forbids_jinja(client: Client) -> bool:
-    """An organization's administrator may not read it. Where it is forbidden, the jobs themselves refuse to run."""
+@contextlib.contextmanager
+def _if_permitted() -> Iterator[None]:
+    """An organization's administrator may not read settings, and a token that only reads may not preview."""
     try:
-        return bool(client.request("GET", "settings/jobs/")["ALLOW_JINJA_IN_EXTRA_VARS"] == "never")
+        yield
     except Rejected as rejection:
         if rejection.status != 403:
             raise
-        return False
+
+
+def _check_jinja(client: Client, findings: Findings) -> None:
+    """Without this check, the jobs themselves refuse to run."""
+    with _if_permitted():
+        if client.request("GET", "settings/jobs/")["ALLOW_JINJA_IN_EXTRA_VARS"] == "never":
+            findings.problem(
+                "AWX's setting ALLOW_JINJA_IN_EXTRA_VARS is 'never', so an approved plan could not reach its job. "
+                "Set it to 'template', which is AWX's default."
+            )
+
+
+def _check_rrule(client: Client, schedule: Mapping[str, Any], findings: Findings) -> None:
+    """A preview stores nothing."""
+    subject = f"awx_kit_{schedule['job_template']}_rrule: {schedule['rrule']!r}"
+    with findings.about(subject), _if_permitted():
+        client.request("POST", "schedules/preview/", {"rrule": schedule["rrule"]})
 
 
 def _slices(options: Mapping[str, Any]) -> dict[str, int]:
