@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,22 +9,18 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils.cluster.sync import Synced
 from ..module_utils.findings import by_text
-from ..module_utils.model.change import Finding
 from ..module_utils.system.files import write_text
 from ..plugin_utils import slots
 from ..plugin_utils.action import Action
 from ..plugin_utils.approval import binding
 from ..plugin_utils.documents import yaml_text
-from ..plugin_utils.plan.removal import node_of
-from ..plugin_utils.plan.summary import Planned
-from ..plugin_utils.report import audit, plan, table
+from ..plugin_utils.report import plan, table
 from ..plugin_utils.report.audit import Row
 from ..plugin_utils.report.fate import FATE
 from ..plugin_utils.report.journal import JOURNAL, Entry
 from ..plugin_utils.settings import approved_plan
-from ..plugin_utils.steps import approval
+from ..plugin_utils.steps import approval, audit
 from ..plugin_utils.task import Result
 
 
@@ -84,41 +79,12 @@ class ActionModule(Action):
         return report
 
     def audit(self) -> Result:
-        hosts = list(map(str, self.variables["ansible_play_hosts_all"]))
-        survey = slots.SURVEY.find() if any(map(slots.OBSERVED.find, hosts)) else None
-        live = survey.cluster.live if survey else {}
-        general = list(survey.problems) if survey else []
-        general += [f"The Nodes were not audited: {entry.error}" for entry in JOURNAL.all() if entry.error]
-        if survey and not live:
-            general.append("No control plane or kube_api_kubeconfig answered, so the Nodes were not audited.")
-        synced = slots.SYNCED.find() or Synced()
-        rows = {host: _audit_row(host, synced, live.get("version")) for host in hosts}
-        # The other slices' Nodes have no host here either.
-        strays = [] if self.sliced else self._strays(rows)
-        drifted = [*(host for host, row in rows.items() if row.state != "ok"), *strays]
-        nodes = {host: dataclasses.asdict(row) for host, row in rows.items()}
-        for node in (node for node in nodes.values() if not node["variables"]):
-            del node["variables"]
-        has_drift, is_slice = bool(drifted or general), bool(self.sliced)
-        report = table.document(
-            "audit", nodes, nodes_without_host=strays, problems=general, drift=has_drift, slice=is_slice
-        )
-        lines = audit.lines(rows, strays) + general
-        if is_slice:
-            lines.append("This is a slice of the inventory, so Nodes without a host were not looked for.")
-        result = self._publish(report, lines)
-        self._write_variables(rows)
-        if has_drift and self.settings.audit_fail_on_drift:
-            return {**result, "verdict": f"The audit is not clean: {', '.join(drifted + general)}"}
+        audited = audit.gather(self)
+        result = self._publish(audited.report, audited.lines)
+        self._write_variables(audited.rows)
+        if audited.faults and self.settings.audit_fail_on_drift:
+            return {**result, "verdict": f"The audit is not clean: {', '.join(audited.faults)}"}
         return result
-
-    def _strays(self, rows: Mapping[str, Row]) -> list[str]:
-        """Hosts that were not asked, or did not answer, claim their Node by the inventory's name or address."""
-        nodes, claimed = slots.NODES.find() or {}, {row.name for row in rows.values()}
-        for host in self.inventory_hosts if nodes.keys() - claimed else ():
-            if host not in rows or not rows[host].name:
-                claimed.add(node_of(self.hints_for(host), nodes))
-        return sorted(name for name in nodes if name not in claimed)
 
     def _write_variables(self, rows: Mapping[str, Row]) -> None:
         directory = self.settings.adoption_path
@@ -146,13 +112,3 @@ class ActionModule(Action):
 def _lines(rows: Mapping[str, plan.Row]) -> list[str]:
     groups = table.alike(rows, lambda row: (row.change, *row.because))
     return table.table(plan.HEADER, [(hosts, [rows[hosts[0]].change], rows[hosts[0]].because) for hosts in groups])
-
-
-def _audit_row(host: str, synced: Synced, server: str | None) -> Row:
-    observed = slots.OBSERVED.find(host)
-    failure = next((entry for entry in JOURNAL.all(host) if entry.error), Entry(""))
-    if not observed:
-        state = "unreachable" if failure.is_unreachable else "error"
-        return Row(None, state, findings=[Finding(state, str(failure.error).strip().rpartition("\n")[2])])
-    planned = slots.PLANNED.find(host) or Planned(None, [], [])
-    return audit.row(planned, observed.enrolment, slots.DRIFT.find(host), failure.error, synced, server)
