@@ -7,7 +7,7 @@ import fcntl
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any
@@ -22,6 +22,7 @@ from . import certificates
 from .documents import verbatim
 
 _MARGIN = timedelta(days=30)
+_VARIABLE = "kube_admin_kubeconfig_path"
 _KINDS = ("cluster", "user", "context")
 # What a user may have added to an entry of ours, and what works with any credential.
 _THEIRS = ("namespace", "extensions", "proxy-url", "tls-server-name", "disable-compression")
@@ -39,7 +40,7 @@ class Stored:
     document: Document
 
     @classmethod
-    def read(cls, path: str) -> Stored:
+    def read(cls, path: str, variable: str) -> Stored:
         content = b""
         try:
             if os.path.exists(path):
@@ -50,7 +51,7 @@ class Stored:
         except (KubeError, OSError) as error:
             cause = f"{error.strerror}." if isinstance(error, OSError) else str(error)
             raise KubeError(
-                f"kube_admin_kubeconfig_path: cannot add to {path}. {cause[0].upper()}{cause[1:]} "
+                f"{variable}: cannot add to {path}. {cause[0].upper()}{cause[1:]} "
                 "Correct the file, or give another path."
             ) from None
 
@@ -74,12 +75,12 @@ def _checked(document: Any) -> Document:
     return dict(document)
 
 
-def problems(path: str | None) -> Iterator[str]:
+def problems(path: str | None, variable: str = _VARIABLE) -> Iterator[str]:
     """What would make `store` fail, once the cluster has been made."""
     if path is None:
         return
     try:
-        Stored.read(path)
+        Stored.read(path, variable)
     except KubeError as error:
         yield str(error)
     directory = os.path.dirname(os.path.realpath(path))
@@ -87,7 +88,7 @@ def problems(path: str | None) -> Iterator[str]:
         directory = os.path.dirname(directory)
     if not (os.path.isdir(directory) and os.access(directory, os.W_OK | os.X_OK)):
         yield (
-            f"kube_admin_kubeconfig_path: cannot write {path}, as {directory} is not a directory that this user "
+            f"{variable}: cannot write {path}, as {directory} is not a directory that this user "
             "may write to. Give another path."
         )
 
@@ -102,9 +103,16 @@ def store(path: str, text: str | None, changes: Changes, former: str | None = No
     if text is None:
         changes.do(description, lambda: None, path)
         return
+    update(path, _VARIABLE, description, lambda stored: _with_credential(stored, text, changes, former), changes)
+
+
+def update(
+    path: str, variable: str, description: str, revise: Callable[[Stored], Document | None], changes: Changes
+) -> None:
+    """`revise` returns what the file is to hold, or None if it may stay as it is."""
     with contextlib.nullcontext() if changes.check_mode else _locked(path):
-        stored = Stored.read(path)
-        document = _with_credential(stored, text, changes, former)
+        stored = Stored.read(path, variable)
+        document = revise(stored)
         if document is None:
             if stat.S_IMODE(os.stat(path).st_mode) != 0o600:
                 changes.do(f"set the mode of {path} to 0600", lambda: os.chmod(path, 0o600), path)
@@ -146,24 +154,30 @@ def _with_credential(stored: Stored, text: str, changes: Changes, former: str | 
     # Most clusters are named kubernetes, and two sites may use one address.
     cluster = f"{link['cluster']}-{digest([offered.server, _pins(offered)])[:10]}"
     names = {"cluster": cluster, "user": f"admin@{cluster}", "context": f"admin@{cluster}"}
-    contexts = kubeconfig.section(stored.document, "context")
     # A copy of this cluster's admin.conf, as kubeadm names its entries, is renewed where it stands.
     copied = stored.context(source["current-context"])
     if copied and _identity(copied) == _identity(offered):
-        own = contexts[source["current-context"]]
+        own = kubeconfig.section(stored.document, "context")[source["current-context"]]
         names = {"cluster": own["cluster"], "user": own["user"], "context": source["current-context"]}
     present = stored.context(names["context"])
     if present and _identity(present) == _identity(offered) and _is_as_good(present, offered):
         return None
 
     bodies = {kind: kubeconfig.section(source, kind)[link[kind]] for kind in ("cluster", "user")}
-    bodies["context"] = {kind: names[kind] for kind in bodies}
-    document = dict(stored.document)
-    for kind, body in bodies.items():
+    replaces = _is_superseded(stored, stored.document.get("current-context"), offered, former)
+    return with_context(stored, names, bodies, changes, replaces)
+
+
+def with_context(
+    stored: Stored, names: dict[str, str], bodies: dict[str, Document], changes: Changes, replaces_current: bool = False
+) -> Document:
+    """`bodies` has a cluster and a user. `names` has theirs, and that of the context which joins them."""
+    document, contexts = dict(stored.document), kubeconfig.section(stored.document, "context")
+    for kind, body in {**bodies, "context": {kind: names[kind] for kind in ("cluster", "user")}}.items():
         document[f"{kind}s"] = _with_entry(document.get(f"{kind}s") or [], kind, names[kind], body)
     current = document.get("current-context")
     # With no current context, a file of several is one that the user means to choose from each time.
-    if not (current or contexts.keys() - {names["context"]}) or _is_superseded(stored, current, offered, former):
+    if not (current or contexts.keys() - {names["context"]}) or replaces_current:
         document["current-context"] = names["context"]
     elif current != names["context"] and names["context"] not in contexts:
         changes.warn(

@@ -25,8 +25,8 @@ class ApiServer:
     # Belongs to system:masters.
     token = "static-test-credential"
 
-    def __init__(self, directory, version="1.34.3"):
-        self.authority = pki.Authority()
+    def __init__(self, directory, version="1.34.3", authority=None):
+        self.authority = authority or pki.Authority()
         self.port, self._etcd_port, self._peer_port = free_ports(3)
         self.url = f"https://127.0.0.1:{self.port}"
         self._directory = directory

@@ -32,11 +32,11 @@ class Pair(NamedTuple):
 
 
 class Authority:
-    def __init__(self, name="test-ca"):
+    def __init__(self, name="test-ca", days=2):
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = _subject(name)
         extension = x509.BasicConstraints(ca=True, path_length=None)
-        self.certificate, self.key = self._sign(self._name, self._key, [extension], days=2)
+        self.certificate, self.key = self._sign(self._name, self._key, [extension], days)
 
     def issue(self, name, groups=(), hosts=(), days=1):
         """Return a certificate for a client or, with hosts, a server. With days=-1 it has expired."""

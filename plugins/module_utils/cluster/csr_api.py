@@ -1,4 +1,4 @@
-"""Has the cluster sign a node's requests."""
+"""Has the cluster sign a node's or a user's requests."""
 
 from __future__ import annotations
 
@@ -16,9 +16,11 @@ from . import trust
 
 PATH = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 SERVING_SIGNER = "kubernetes.io/kubelet-serving"
+USER = "user's"
 _SIGNERS = {
     CLIENT: ("kubernetes.io/kube-apiserver-client-kubelet", "client auth"),
     SERVING: (SERVING_SIGNER, "server auth"),
+    USER: ("kubernetes.io/kube-apiserver-client", "client auth"),
 }
 
 
@@ -50,13 +52,13 @@ def sign(asked: Signing, changes: Changes) -> dict[str, str]:
         client = Client.from_kubeconfig(asked.kubeconfig)
         certificates["ca"] = trust.published_ca(client)
         for use, pem in asked.requests.items():
-            certificates[use] = _signed(client, use, pem, asked.ttl, asked.timeout)
+            certificates[use] = signed(client, use, pem, asked.ttl, asked.timeout)
 
     changes.do("have the cluster sign the kubelet's certificates", sign_all)
     return certificates
 
 
-def _signed(client: Client, use: str, pem: str, ttl: int, timeout: float) -> str:
+def signed(client: Client, use: str, pem: str, ttl: int, timeout: float) -> str:
     signer, usage = _SIGNERS[use]
     spec = {
         "request": base64.b64encode(pem.encode()).decode(),
