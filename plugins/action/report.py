@@ -51,7 +51,7 @@ class ActionModule(Action):
             {host: vars(row) for host, row in rows.items()},
             len(finished) == len(rows) and not unfinished,
         )
-        result = self._publish(self._document(nodes, succeeded), _lines(rows))
+        result = self._publish(self._document(nodes, succeeded), plan.lines(rows))
         if skipped := [host for host in unfinished if host in finished]:
             return {
                 **result,
@@ -70,7 +70,7 @@ class ActionModule(Action):
             for host, part in found.parts.items()
             if host != binding.CLUSTER
         }
-        return self._publish(self._document({host: vars(row) for host, row in rows.items()}, True), _lines(rows))
+        return self._publish(self._document({host: vars(row) for host, row in rows.items()}, True), plan.lines(rows))
 
     def _document(self, nodes: Mapping[str, Any], succeeded: bool) -> dict[str, Any]:
         report = table.document("plan" if self.check_mode else "run", binding.inert(nodes), succeeded=succeeded)
@@ -107,8 +107,3 @@ class ActionModule(Action):
             table.store(path, report)
         statistics = {"data": {"kube_report": report}, "per_host": False, "aggregate": False}
         return {"report": report, "ansible_stats": statistics}
-
-
-def _lines(rows: Mapping[str, plan.Row]) -> list[str]:
-    groups = table.alike(rows, lambda row: (row.change, *row.because))
-    return table.table(plan.HEADER, [(hosts, [rows[hosts[0]].change], rows[hosts[0]].because) for hosts in groups])

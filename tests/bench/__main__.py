@@ -9,7 +9,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 sys.path[:1] = map(str, (TESTS, TESTS / "lab", TESTS.parent / ".collections"))
 
-from bench import fleet, patches, pod_cidr, small_cluster, way_back  # noqa: E402
+from bench import drains, fleet, patches, pod_cidr, small_cluster, way_back  # noqa: E402
 from bench.measure import HEADER, Bench  # noqa: E402
 from labkit import fabric  # noqa: E402
 from labkit.lab import Lab  # noqa: E402
@@ -26,8 +26,9 @@ BENCHMARKS = {
     "blank": fleet.blank,
     "check": fleet.check,
     "patches": patches.growth,
+    "drains": drains.growth,
 }
-WITHOUT_LAB = {"patches"}
+WITHOUT_LAB = {"patches", "drains"}
 
 
 @contextlib.contextmanager

@@ -179,6 +179,8 @@ def test_a_locked_node_is_left_alone_and_a_failing_gate_undoes_the_change(site):
 @pytest.mark.shares_cluster
 def test_a_disruption_budget_stops_a_drain_which_names_the_pod_and_uncordons(site):
     with web(replicas=2, least=2):
+        # The plan would refuse it otherwise.
+        kubectl("annotate", "poddisruptionbudget", "web", "kube.baremetal/yields-to-drains=true")
         pod = get("pods", "--selector=pod=web")["items"][0]
         host = pod["spec"]["nodeName"]
         pids, policy = site.pids(), other_cpu_policy(site, host)

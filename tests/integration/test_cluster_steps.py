@@ -123,6 +123,11 @@ def test_an_operators_cordon_stays(node):
     assert (node.drain("restored"), node.cordon) == ([], "theirs")
 
 
+def test_check_mode_predicts_no_end_to_the_cordon_of_a_repair(node):
+    node.drain(mark="repair")
+    assert node.drain("restored", check_mode=True) == []
+
+
 def test_a_run_does_not_lift_the_cordon_of_another(node):
     node.drain(mark="another")
     assert (node.drain("restored"), node.cordon) == ([], "another")

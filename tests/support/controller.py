@@ -15,9 +15,10 @@ from ansible_collections.baremetal.kube.plugins.module_utils.cluster import sync
 from ansible_collections.baremetal.kube.plugins.module_utils.model import codec
 from ansible_collections.baremetal.kube.plugins.module_utils.model.observed import Observed
 from ansible_collections.baremetal.kube.plugins.module_utils.resources import steps
-from ansible_collections.baremetal.kube.plugins.module_utils.rollout import drain
+from ansible_collections.baremetal.kube.plugins.module_utils.workloads import forecast
 from ansible_collections.baremetal.kube.plugins.plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS
 from support import probes
+from support.objects import Objects
 
 ACTIONS = {"probe": probe, "plan": plan, "cluster": cluster, "guard": guard, "report": report}
 
@@ -40,6 +41,8 @@ class Controller:
         self.hosts, self.flow, self.check_mode = hosts, flow, check_mode
         self.variables = {host: {f"kube_{name}": value for name, value in variables.items()} for host in hosts}
         self.changes, self.calls = {}, []
+        # What the cluster lists.
+        self.objects = Objects()
         self._groups = {
             CONTROL_PLANES: [host for host in hosts if host[0] == "c"],
             WORKERS: [host for host in hosts if host[0] == "w"],
@@ -77,8 +80,10 @@ class Controller:
         request = codec.decode(codec.encode(request))
         if step is steps.inspect:
             return steps.Inspection(list(request.configs), self.changes.get(host, []), {}, {}, 0)
+        if step is forecast.foresee:
+            return codec.decode(codec.encode(self.objects.forecast(request.batches)))
         self.hosts[host].host["time"] = time.time()
-        answers = {probing.whole: self.hosts[host], sync.compare: sync.Synced(), drain.check: None}
+        answers = {probing.whole: self.hosts[host], sync.compare: sync.Synced()}
         return codec.decode(codec.encode(answers[step]))
 
     def preflight(self):

@@ -1,9 +1,35 @@
-"""Whether a text from check mode, in which some values are not known yet, foretold the real one."""
+"""Whether check mode foretold the real run: its texts, in which some values are not known yet, and its evictions."""
 
 import json
 import re
 
 UNKNOWN = "(known after apply)"
+_DNS = "Deployment kube-system/coredns"
+
+
+def assert_evictions(check, real):
+    """Each drain evicts the pods that the plan named. Any other is of a workload that an earlier drain has disturbed.
+
+    kubeadm replaces the pods of CoreDNS in an upgrade, so there they are not compared.
+    """
+    drained = [host for host in real.turns if any(action.startswith("drain ") for action in _actions(real, host))]
+    is_upgrade = any(action.startswith("upgrade to ") for _, action in real.actions)
+    disturbed = set()
+    for host in drained:
+        planned, done = check.report["nodes"][host], real.report["nodes"][host]
+        assert planned["evicted"] == []
+        predicted, evicted = (
+            {each["pod"]: each["workload"] for each in pods if not (is_upgrade and each["workload"] == _DNS)}
+            for pods in (planned["drain"]["evictions"], done["evicted"])
+        )
+        assert predicted.items() <= evicted.items(), f"{host} kept {predicted.keys() - evicted.keys()}"
+        others = {pod for pod, workload in evicted.items() if pod not in predicted and workload not in disturbed}
+        assert not others, f"{host} lost {others} unasked"
+        disturbed |= set(evicted.values())
+
+
+def _actions(run, host):
+    return [action for own, action in run.actions if own == host]
 
 
 def foretells(predicted, real):

@@ -13,7 +13,7 @@ from pathlib import Path
 from labkit import programs
 from labkit.shell import LabError
 from labkit.traffic import eventually
-from support.predictions import foretells
+from support.predictions import assert_evictions, foretells
 
 _CALLBACKS = Path(__file__).with_name("callback_plugins")
 _SECRET_SHAPES = (
@@ -113,6 +113,7 @@ class Run:
             assert predicted == made, f"Of {part}, {predicted - made} did not come, and {made - predicted} did unasked"
         for key, predicted in self.contents.items():
             assert foretells(predicted, real.contents[key]), f"{key}:\n{predicted}\nbecame\n{real.contents[key]}"
+        assert_evictions(self, real)
 
 
 def assert_no_secret(text, *secrets):

@@ -64,7 +64,40 @@ def test_every_drain_is_checked_before_the_first_turn():
     controller = live_cluster("w1", "w2")
     controller.changes = {"w2": [MAX_PODS, DRAIN]}
     assert controller.schedule()["order"]["turns"] == ["w2"]
-    assert ("cp1", "check") in [(host, step.__name__) for host, step in controller.calls]
+    assert ("cp1", "foresee") in [(host, step.__name__) for host, step in controller.calls]
+
+
+def test_all_that_would_stop_a_drain_is_refused_at_once_and_is_in_the_report(capsys):
+    controller = live_cluster("w1", "w2", "w3")
+    controller.changes = {host: [MAX_PODS, DRAIN] for host in ("w1", "w2", "w3")}
+    for host in controller.changes:
+        controller.objects.node(host)
+    controller.objects.workload("db", "w1", "w2")
+    controller.objects.budget("db", maxUnavailable=0)
+    controller.objects.workload("bare", "w2", kind=None)
+    controller.objects.workload("web", "w3")
+
+    message = controller.schedule()["msg"]
+    report = controller.task("report", "stopped")["report"]["nodes"]
+
+    assert "This run has 2 problems. Nothing was changed." in message
+    assert "shop/db would stop the drain of w1, w2: it allows no eviction (shop/db-0, shop/db-1)" in message
+    assert "these pods of w2 after a drain: shop/bare-0" in message
+    assert [report[host]["change"] for host in controller.changes] == ["refused", "refused", "not reached"]
+    assert report["w3"]["drain"]["evictions"] == [{"pod": "shop/web-0", "workload": "Deployment shop/web"}]
+    assert "w1, w2: the budget shop/db blocks the drain" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("restarted", ["host", "kube-apiserver", "kubelet"])
+@pytest.mark.parametrize("is_alone", [True, False])
+def test_the_plan_tells_of_the_outage_of_the_only_api_server(restarted, is_alone):
+    controller = live_cluster("w1")
+    controller.hosts["cp1"].enrolment["administered"]["nodes"]["other"] = probes.node(control_plane=not is_alone)
+    controller.changes = {host: [Change("action", "a", "kubelet", restarts=[restarted])] for host in ("cp1", "w1")}
+    controller.schedule()
+    report = controller.task("report", "stopped")["report"]["nodes"]
+    assert [row["api_outage"] for row in report.values()] == [is_alone and restarted != "kubelet", False]
+    assert "foresee" not in [step.__name__ for _, step in controller.calls]
 
 
 @pytest.mark.parametrize("token_works", [True, False])

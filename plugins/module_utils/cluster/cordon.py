@@ -11,6 +11,8 @@ from . import describe
 
 # The mark of a new node on which no pod works.
 UNTRIED = "trial"
+# That of a node that is out of service.
+REPAIR = "repair"
 
 
 def mark_of(owner: str) -> str:
@@ -19,8 +21,13 @@ def mark_of(owner: str) -> str:
 
 
 def take(client: Client, name: str, mark: str) -> None:
-    """The operator's cordon stays the operator's."""
-    _set(client, name, mark, lambda node: bool(describe.cordon_mark(node) or not node["spec"].get("unschedulable")))
+    _set(client, name, mark, lambda node: mark == REPAIR or is_free(node))
+
+
+def is_free(node: Json) -> bool:
+    """Whether a run may take it. The operator's cordon stays the operator's, as does that of a repair."""
+    mark = describe.cordon_mark(node)
+    return mark != REPAIR and bool(mark or not node["spec"].get("unschedulable"))
 
 
 def lift(client: Client, name: str, marks: Collection[str]) -> None:

@@ -133,7 +133,9 @@ def allocatable(config: Config, host: Mapping[str, tuple[float, float]]) -> dict
     }
 
 
-def _request(pod: Json, resource: str) -> float:
+def request(pod: Json, resource: str) -> float:
+    """What the scheduler and the kubelet set aside for a pod."""
+
     def of(holder: Json) -> float:
         return quantity(holder.get("resources", {}).get("requests", {}).get(resource, 0))
 
@@ -151,7 +153,7 @@ def shortfalls(room: Mapping[str, float], pods: Sequence[Json]) -> Iterator[str]
         if resource == "pods":
             is_short, state = len(live) >= left, f"room for {left:g} pods, and so for none beside its {len(live)}"
         else:
-            used, (unit, name) = sum(_request(pod, resource) for pod in live), _unit(resource)
+            used, (unit, name) = sum(request(pod, resource) for pod in live), _unit(resource)
             is_short = used > left
             state = f"{max(left, 0) / unit:.0f}{name} of {resource} for its pods, which request {used / unit:.0f}{name}"
         if is_short:

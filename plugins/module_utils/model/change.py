@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypedDict
 
 # In a Change, in place of a resource's name.
 ADOPTION = "adoption"
@@ -18,15 +18,22 @@ class Key:
     after: str | None
 
 
+class Eviction(TypedDict):
+    """Such as shop/db-0, of StatefulSet shop/db."""
+
+    pod: str
+    workload: str
+
+
 @dataclass(frozen=True)
 class Change:
     """It holds no secret. `description` is for people, and no code reads it.
 
     A `file` is a text file that is written or removed. A `drain` changes nothing itself: it says that the node's pods
-    would not survive the other changes.
+    would not survive the other changes. An `eviction` is one that the API server has accepted.
     """
 
-    kind: Literal["file", "action", "drain"]
+    kind: Literal["file", "action", "drain", "eviction"]
     description: str = ""
     resource: str = ""
     paths: list[str] = field(default_factory=list)
@@ -38,6 +45,7 @@ class Change:
     is_consequence: bool = False
     # Of an add-on: what is done to which, in words that stay the same however far that has come.
     subject: str = ""
+    eviction: Eviction | None = None
 
 
 @dataclass(frozen=True)

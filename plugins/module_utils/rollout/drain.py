@@ -11,6 +11,7 @@ from ..clients.kubeconfig import Credential
 from ..cluster import controllers, cordon, describe
 from ..errors import KubeError
 from ..findings import Refused
+from ..model.change import Change, Eviction
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
 from . import evictions
@@ -50,15 +51,15 @@ def drain(asked: Drains, changes: Changes) -> None:
     for terms in asked.nodes:
         if describe.with_retries(partial(describe.node, client, terms.name), asked.timeout):
             _require_no_loss(terms, _leaving(client, terms, asked.timeout))
-            changes.do(f"drain {terms.name}", partial(_drain, client, terms, asked.mark, asked.timeout))
+            changes.do(f"drain {terms.name}", partial(_drain, client, terms, asked.mark, asked.timeout, changes))
 
 
 def release(asked: Release, changes: Changes) -> None:
     client, name = Client.from_kubeconfig(asked.kubeconfig), asked.node_name
     if node := describe.with_retries(lambda: describe.node(client, name), asked.timeout):
         # In check mode the drain was only predicted, and so was its cordon.
-        is_taken = describe.cordon_mark(node) or not node["spec"].get("unschedulable")
-        if (changes.check_mode and asked.was_drained and is_taken) or describe.cordon_mark(node) in asked.marks:
+        is_predicted = changes.check_mode and asked.was_drained and cordon.is_free(node)
+        if is_predicted or describe.cordon_mark(node) in asked.marks:
             changes.do(f"uncordon {name}", lambda: cordon.lift(client, name, asked.marks))
 
 
@@ -71,11 +72,11 @@ def _require_no_loss(terms: evictions.Terms, pods: Sequence[Json]) -> None:
         raise KubeError("\n".join(found))
 
 
-def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float) -> None:
+def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float, changes: Changes) -> None:
     def empty() -> None:
         try:
             pods = [pod for pod in describe.pods_on(client, terms.name) if pod["metadata"]["uid"] in due]
-            states = [(pod, _evict(client, pod)) for pod in pods]
+            states = [(pod, _evict(client, pod, changes)) for pod in pods]
         except Unreachable as error:
             raise NotYet(str(error)) from None
         # A dead node never confirms that a pod is gone, so there an accepted eviction is enough.
@@ -97,7 +98,7 @@ def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float) ->
         raise
 
 
-def _evict(client: Client, pod: Json) -> str | None:
+def _evict(client: Client, pod: Json, changes: Changes) -> str | None:
     """Return why the pod may not leave yet."""
     metadata = pod["metadata"]
     if metadata.get("deletionTimestamp"):
@@ -121,4 +122,7 @@ def _evict(client: Client, pod: Json) -> str | None:
             return str(error)
         if error.status not in (404, 409):
             raise
+    else:
+        evicted = Eviction(pod=describe.title(pod), workload=evictions.workload_of(pod))
+        changes.records.append(Change("eviction", eviction=evicted))
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..clients.client import Json
@@ -32,18 +32,38 @@ class Terms:
 
     def losses(self, pods: Sequence[Json]) -> Iterator[str]:
         live = [pod for pod in pods if not describe.has_finished(pod)]
-        bare = [describe.title(pod) for pod in live if not pod["metadata"].get("ownerReferences")]
+        bare = [describe.title(pod) for pod in live if not controller_of(pod)]
+        return self.refusals(bare, {describe.title(pod): scratch_volumes(pod) for pod in live})
+
+    def refusals(self, bare: Sequence[str], scratch: Mapping[str, Sequence[str]]) -> Iterator[str]:
+        """`bare` has the pods without a controller, and `scratch` each pod's `scratch_volumes`."""
         if bare and not self.force:
             yield (
                 f"Nothing would recreate these pods of {self.name} after a drain: {', '.join(bare)}. "
                 "Move them, or set kube_drain_force: true."
             )
-        data = [f"{describe.title(pod)} ({', '.join(names)})" for pod in live if (names := _local_volumes(pod))]
+        data = [f"{pod} ({', '.join(names)})" for pod, names in scratch.items() if names]
         if data and not self.delete_emptydir:
             yield (
                 f"A drain of {self.name} would delete the data in these pods' emptyDir or ephemeral volumes: "
                 f'{", ".join(data)}. Annotate them with {_SAFE}: "true", or set kube_drain_delete_emptydir: true.'
             )
+
+
+def controller_of(pod: Json) -> Json | None:
+    owners: list[Json] = pod["metadata"].get("ownerReferences", [])
+    return max(owners, key=lambda owner: bool(owner.get("controller")), default=None)
+
+
+def workload_of(pod: Json) -> str:
+    """Such as "Deployment shop/web". A pod without a controller is a workload of its own."""
+    metadata = pod["metadata"]
+    owner = controller_of(pod) or {"kind": "Pod", "name": metadata["name"]}
+    kind, name = owner["kind"], owner["name"]
+    revision = f"-{metadata.get('labels', {}).get('pod-template-hash')}"
+    if kind == "ReplicaSet" and name.endswith(revision):
+        kind, name = "Deployment", name.removesuffix(revision)
+    return f"{kind} {metadata['namespace']}/{name}"
 
 
 def _tolerates(pod: Json, taint: Json) -> bool:
@@ -56,7 +76,7 @@ def _tolerates(pod: Json, taint: Json) -> bool:
     )
 
 
-def _local_volumes(pod: Json) -> list[str]:
+def scratch_volumes(pod: Json) -> list[str]:
     """The volumes on a disk that go with their pod, but for those that its owner calls safe to lose."""
     annotations = pod["metadata"].get("annotations", {})
     if annotations.get(_SAFE) == "true" or pod["metadata"].get("deletionTimestamp"):

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ...module_utils.kubeadm.enrolment import INIT
 from ...module_utils.kubeadm.manifests import COMPONENTS
-from ...module_utils.model.change import ADOPTION, Change
+from ...module_utils.model.change import ADOPTION, Change, Eviction
 from ...module_utils.resources.order import ORDER
+from ...module_utils.workloads.fate import Drained
 from ..plan.drift import Drift
 from ..plan.summary import NodePlan, Planned
-from . import words
+from . import table, words, workloads
 from .fate import Fate
 from .journal import Entry, Turn
 
 HEADER = ("NODES", "CHANGE", "BECAUSE")
 FAILED, REFUSED, STOPPED, NOT_REACHED = UNFINISHED = ("failed", "refused", "stopped", "not reached")
+# What the API does not answer without.
+_OF_THE_API = {"host", "etcd", "kube-apiserver"}
+_API_OUTAGE = "the API is down meanwhile, as the cluster has no other control plane"
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,12 @@ class History:
         names = [name for change in self.changes for name in change.restarts]
         return list(dict.fromkeys("control plane" if name in COMPONENTS else name for name in names))
 
+    @property
+    def stops_api(self) -> bool:
+        changes = [*(self.drift.changes if self.drift else ()), *self.changes]
+        is_alone = self.fate is not None and self.fate.serves_alone
+        return is_alone and any(_OF_THE_API.intersection(change.restarts) for change in changes)
+
 
 @dataclass(frozen=True)
 class Row:
@@ -48,6 +58,10 @@ class Row:
     restarts: list[str]
     because: list[str]
     notices: list[str]
+    # What its drain was predicted to do, and the evictions that the API server then accepted.
+    drain: Drained | None = None
+    evicted: list[Eviction] = field(default_factory=list)
+    api_outage: bool = False
 
 
 def row(host: History) -> Row:
@@ -59,7 +73,28 @@ def row(host: History) -> Row:
         sorted(host.restarts),
         list(dict.fromkeys(because)),
         node.notices if node else [],
+        host.fate.drained if host.fate else None,
+        [change.eviction for change in host.changes if change.eviction],
+        host.stops_api,
     )
+
+
+def lines(rows: Mapping[str, Row]) -> list[str]:
+    """Nodes with the same change share a row of the table, whatever their pods are."""
+    groups = table.alike(rows, lambda row: (row.change, row.api_outage, *row.because))
+    return table.table(HEADER, [(hosts, [rows[hosts[0]].change], _details(rows, hosts)) for hosts in groups])
+
+
+def _details(rows: Mapping[str, Row], hosts: Sequence[str]) -> list[str]:
+    first = rows[hosts[0]]
+    details = [*first.because, _API_OUTAGE] if first.api_outage else list(first.because)
+    drains = {host: drained for host in hosts if (drained := rows[host].drain)}
+    if any(rows[host].evicted for host in hosts):
+        details.append(workloads.evictions("evicted", [len(rows[host].evicted) for host in hosts]))
+    elif drains:
+        verb = "would evict" if first.change in UNFINISHED else "evicts"
+        details.append(workloads.evictions(verb, [len(drained["evictions"]) for drained in drains.values()]))
+    return [*details, *workloads.lines(drains, names_hosts=len(hosts) > 1)]
 
 
 def _standing(host: History, node: NodePlan | None) -> tuple[str, list[str]]:
@@ -68,7 +103,7 @@ def _standing(host: History, node: NodePlan | None) -> tuple[str, list[str]]:
         return FAILED, ["it cannot be reached"]
     if failure := next((entry for entry in host.entries if entry.error), None):
         return FAILED, [f"in the task: {failure.task}", *_after_failure(host.turn)]
-    if (host.planned and host.planned.problems) or (drift and drift.refusals):
+    if (host.planned and host.planned.problems) or (drift and drift.refusals) or (host.fate and host.fate.is_refused):
         return REFUSED, ["see the error above"]
     if not (node and drift):
         return NOT_REACHED, ["the run was refused"]

@@ -20,5 +20,6 @@ def of_change(change: Change) -> list[str]:
 
 
 def causes(changes: Sequence[Change]) -> list[str]:
+    changes = [change for change in changes if not change.eviction]
     own = [change for change in changes if not change.is_consequence]
     return [text for change in own or changes for text in of_change(change)]
