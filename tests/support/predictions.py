@@ -8,28 +8,26 @@ _DNS = "Deployment kube-system/coredns"
 
 
 def assert_evictions(check, real):
-    """Each drain evicts the pods that the plan named. Any other is of a workload that an earlier drain has disturbed.
-
-    kubeadm replaces the pods of CoreDNS in an upgrade, so there they are not compared.
-    """
-    drained = [host for host in real.turns if any(action.startswith("drain ") for action in _actions(real, host))]
-    is_upgrade = any(action.startswith("upgrade to ") for _, action in real.actions)
-    disturbed = set()
-    for host in drained:
-        planned, done = check.report["nodes"][host], real.report["nodes"][host]
-        assert planned["evicted"] == []
-        predicted, evicted = (
-            {each["pod"]: each["workload"] for each in pods if not (is_upgrade and each["workload"] == _DNS)}
-            for pods in (planned["drain"]["evictions"], done["evicted"])
-        )
-        assert predicted.items() <= evicted.items(), f"{host} kept {predicted.keys() - evicted.keys()}"
-        others = {pod for pod, workload in evicted.items() if pod not in predicted and workload not in disturbed}
-        assert not others, f"{host} lost {others} unasked"
-        disturbed |= set(evicted.values())
+    """Each drain evicts the pods that the plan named. Any other replaces a pod of another drain, up to its batch."""
+    evicted = {}
+    for record in real.records:
+        host, result = record["host"], record["result"]
+        if any(action.startswith("drain ") for action in result.get("actions") or ()):
+            evicted[host] = _compared(real.report["nodes"][host]["evicted"], real)
+        elif host in evicted and result.get("turn") == "confirmed":
+            planned = check.report["nodes"][host]
+            assert planned["evicted"] == []
+            predicted, own = _compared(planned["drain"]["evictions"], real), evicted[host]
+            assert predicted.items() <= own.items(), f"{host} kept {predicted.keys() - own.keys()}"
+            moved = {workload for other, pods in evicted.items() if other != host for workload in pods.values()}
+            others = {pod for pod, workload in own.items() if pod not in predicted and workload not in moved}
+            assert not others, f"{host} lost {others} unasked"
 
 
-def _actions(run, host):
-    return [action for own, action in run.actions if own == host]
+def _compared(evictions, run):
+    """kubeadm replaces the pods of CoreDNS in an upgrade, so there they are left out."""
+    is_upgrade = any(action.startswith("upgrade to ") for _, action in run.actions)
+    return {each["pod"]: each["workload"] for each in evictions if not (is_upgrade and each["workload"] == _DNS)}
 
 
 def foretells(predicted, real):

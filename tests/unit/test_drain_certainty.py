@@ -1,4 +1,4 @@
-"""On small random clusters, the forecast is compared with a search through all that a scheduler and a drain could do."""
+"""The forecast on small random clusters, beside a search through all that a scheduler and a drain could do."""
 
 import functools
 import random
@@ -76,5 +76,4 @@ def test_a_refused_rollout_could_not_have_finished_and_one_with_no_warning_could
         verdicts[verdict, case.can_finish()] += 1
         assert not verdicts["refused", True], vars(case)
         assert not verdicts["clear", False], vars(case)
-    print(verdicts)
     assert min(verdicts["refused", False], verdicts["clear", True]) > CASES / 10

@@ -5,7 +5,6 @@ import math
 import random
 import sys
 from collections import Counter
-from types import SimpleNamespace
 
 import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError
@@ -17,6 +16,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.workloads.space imp
 from ansible_collections.baremetal.kube.plugins.plugin_utils.report import plan
 from support.objects import HOSTNAME, Objects, asking, drained, fleet, taint
 from support.predictions import assert_evictions
+from support.site import Run
 from support.tables import rows
 
 W1, W2 = drained("w1"), drained("w2")
@@ -312,7 +312,8 @@ def test_500_drains_take_a_few_lines_of_the_table():
 def run(evictions, key):
     rows = {host: [{"pod": pod, "workload": pod[0]} for pod in pods.split()] for host, pods in evictions.items()}
     nodes = {host: {"evicted": pods * (key == "real"), "drain": {"evictions": pods}} for host, pods in rows.items()}
-    return SimpleNamespace(turns=list(rows), actions={(h, f"drain {h}") for h in rows}, report={"nodes": nodes})
+    results = [(host, each) for host in rows for each in ({"actions": [f"drain {host}"]}, {"turn": "confirmed"})]
+    return Run("", [{"host": host, "result": each} for host, each in [*results, ("w1", {"report": {"nodes": nodes}})]])
 
 
 COMPARISONS = {
