@@ -18,7 +18,6 @@ build_ignore:
   - "*.tar.gz"
   - .*
   - Makefile
-  - collections
   - context
   - extensions/awx/context
   - molecule

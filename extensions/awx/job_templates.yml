@@ -1,6 +1,6 @@
 ---
 # An answer is an extra variable, and so hides the inventory's value, even when it is blank. So the surveys ask only
-# what belongs to one run, and every question is required.
+# what belongs to one run, and a question is required unless a blank answer is a safe one.
 awx_kit_questions:
   batch: &batch
     variable: kube_rollout_batch
@@ -45,6 +45,12 @@ awx_kit_questions:
     default: 180
     min: 1
     max: 86400
+  path: &path
+    question_description: A directory or file on a volume that is mounted into jobs. All else ends with the job.
+    type: text
+    required: true
+    min: 1
+    max: 4096
   confirm: &confirm
     question_description: Only a job of the type Check runs without a yes.
     type: multiplechoice
@@ -130,25 +136,18 @@ awx_kit_job_templates:
     description: Take a backup, prove it by a rehearsal, and fetch it.
     playbook: playbooks/backup.yml
     survey:
-      - variable: kube_backup_path
+      - <<: *path
+        variable: kube_backup_path
         question_name: Where to put the backup
-        question_description: A directory or file on a volume that is mounted into jobs. All else ends with the job.
-        type: text
-        required: true
-        min: 1
-        max: 4096
 
   - name: restore
     description: Rebuild the control planes from a backup.
     playbook: playbooks/restore.yml
     survey:
-      - variable: kube_restore_path
+      - <<: *path
+        variable: kube_restore_path
         question_name: The backup
         question_description: A file on a volume that is mounted into jobs.
-        type: text
-        required: true
-        min: 1
-        max: 4096
       - <<: *confirm
         variable: kube_restore_confirm
         question_name: Set aside all that was written since the backup?
@@ -176,13 +175,10 @@ awx_kit_job_templates:
     description: Collect the programs and images for an air gap.
     playbook: playbooks/bundle.yml
     survey:
-      - variable: kube_bundle_path
+      - <<: *path
+        variable: kube_bundle_path
         question_name: Where to write the bundle
         question_description: A directory or .tar file on a volume that is mounted into jobs. All else ends with the job.
-        type: text
-        required: true
-        min: 1
-        max: 4096
       - variable: kube_bundle_architectures
         question_name: Architectures
         question_description: Those of the hosts that will install from it.
@@ -190,3 +186,49 @@ awx_kit_job_templates:
         choices: [amd64, arm64]
         required: true
         default: amd64
+
+  - name: diagnose
+    description: Collect redacted logs and state from the hosts into one archive.
+    playbook: playbooks/diagnose.yml
+    survey:
+      - <<: *path
+        variable: kube_diagnose_path
+        question_name: Where to put the archive
+      - variable: kube_diagnose_hours
+        question_name: Hours of logs
+        question_description: Counted back from now.
+        type: integer
+        required: true
+        default: 24
+        min: 1
+        max: 720
+
+  - name: kubeconfig
+    description: Issue a colleague a kubeconfig with a name, groups and an end date.
+    playbook: playbooks/kubeconfig.yml
+    survey:
+      - variable: kube_user_name
+        question_name: The user's name
+        question_description: As role bindings and the audit log will have it.
+        type: text
+        required: true
+        min: 1
+        max: 64
+      - variable: kube_user_groups
+        question_name: The user's groups
+        question_description: With commas between. Leave it blank for none.
+        type: text
+        required: false
+        min: 0
+        max: 4096
+      - variable: kube_user_until
+        question_name: The last day on which it works
+        question_description: Such as 2030-06-30. It cannot be revoked before that day.
+        type: text
+        required: true
+        min: 10
+        max: 10
+      - <<: *path
+        variable: kube_user_kubeconfig_path
+        question_name: Where to put the kubeconfig
+        question_description: A file on a volume that is mounted into jobs. It will hold the user's private key.

@@ -158,6 +158,15 @@ def test_a_failed_sync_is_named_and_tried_again(awx, options, tmp_path):
     assert predicted(awx, options)["actions"][0] == "sync project 'lab: baremetal.kube' again"
 
 
+def test_a_project_that_is_behind_the_kit_is_refused(awx, options):
+    modules.succeed("awx_kit", **options | {"job_templates": [], "workflows": [], "schedules": []})
+    (awx.clone(awx.one("projects")) / "playbooks/diagnose.yml").unlink()
+    awx.writes.clear()
+    for check in (True, False):
+        assert "without playbooks/diagnose.yml. Sync it" in modules.refuse("awx_kit", check=check, **options)
+    assert awx.writes == []
+
+
 REFUSED = {
     "all that is missing": (
         {"host": "", "token": "", "inventory": None, "scm_url": " ", "image": None},
@@ -247,10 +256,10 @@ def test_a_server_that_is_not_awx_is_asked_once(options, reply, expected):
     assert len(requests) == 1
 
 
-def test_the_kit_sets_only_real_variables_and_no_question_can_be_left_blank():
+def test_the_kit_sets_only_real_variables_and_no_blank_answer_hides_the_inventory():
     kit = definitions()
     questions = [question for template in kit["job_templates"] for question in template["survey"]]
-    assert all(question["required"] for question in questions)
+    assert [question["variable"] for question in questions if not question["required"]] == ["kube_user_groups"]
     injected = [name for each in kit["credential_types"] for name in each["injectors"]["extra_vars"]]
     assert {*injected, *(question["variable"] for question in questions)} <= PARSERS.keys()
 

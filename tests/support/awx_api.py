@@ -196,10 +196,7 @@ class Awx:
 
     def _check_job_templates(self, fields):
         require(fields["inventory"], "You must either set a default value or ask to prompt on launch.")
-        project = self.objects[fields["project"]]
-        playbook = self.clone(project) / fields["playbook"]
-        is_listed = playbook.is_file() and _PLAY.search(playbook.read_text())
-        require(is_listed and not re.search(r"(^|/)(roles/|tasks/|\.)", fields["playbook"]), "Playbook not found.")
+        require(fields["playbook"] in self._get_playbooks(self.objects[fields["project"]], {}), "Playbook not found.")
 
     def _check_workflow_job_template_nodes(self, fields):
         template = self.objects.get(fields["unified_job_template"])
@@ -220,6 +217,11 @@ class Awx:
         else:
             require(all(child not in self.linked(parent, edge) for edge in EDGES), "Relationship not allowed.")
         return self.links.add((parent["id"], relation, child["id"]))
+
+    def _get_playbooks(self, project, _):
+        top = self.clone(project)
+        found = [str(path.relative_to(top)) for path in top.rglob("*.yml") if _PLAY.search(path.read_text())]
+        return [name for name in found if not re.search(r"(^|/)(roles/|tasks/|\.)", name)]
 
     def _get_survey_spec(self, template, _):
         return self.surveys.get(template["id"], {})

@@ -61,7 +61,9 @@ class _Loader:
             "scm_update_on_launch": False,
             **_credential(self._site.scm_credential),
         }
-        return project.converge(self._objects, self._key("baremetal.kube"), fields, self._options["sync_timeout"])
+        playbooks = [each["playbook"] for each in self._options["job_templates"]]
+        key, timeout = self._key("baremetal.kube"), self._options["sync_timeout"]
+        return project.converge(self._objects, key, fields, playbooks, timeout)
 
     def _job_template(self, definition: Mapping[str, Any], shared: Mapping[str, Any]) -> Object:
         fields = {**self._options["job_template_defaults"], **definition, **shared, "survey_enabled": True}
