@@ -1,5 +1,5 @@
 ---
-# The plays that bootstrap, join, upgrade, rotate and restore share. They differ in their hosts and their checks.
+# The plays that bootstrap, join, upgrade, maintain, rotate and restore share. They differ in their hosts and checks.
 # The plan has checked every variable, so the roles need not validate them again.
 - name: Check that the inventory has nodes
   ansible.builtin.import_playbook: require_hosts.yml

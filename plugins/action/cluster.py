@@ -39,8 +39,19 @@ class ActionModule(Action):
         found = rollout.schedule(nodes, drifts, cluster, settings, len(self.group(WORKERS)))
         if found.batches:
             slices.require_shared_batch(settings.rollout_batch, self.sliced)
-        self._vet(nodes, found)
+        turns = {
+            "turns": [host for batch in found.batches for host in batch] or _NO_HOSTS,
+            "sizes": [len(batch) for batch in found.batches] or [1],
+        }
         slots.SCHEDULE.add(found)
+        if self.flow == "maintain":
+            from ..plugin_utils.steps import maintenance
+
+            maintenance.check(self, nodes, drifts)
+            self._vet(nodes, found)
+            maintenance.begin(self, nodes, drifts)
+            return {"order": {**turns, "afterwards": _NO_HOSTS}}
+        self._vet(nodes, found)
         for_addons = self._busy_with_addons(nodes)
         # Live nodes need the right to read each other in their turns.
         if cluster.live.get("shares_nodes") is False and any(node.reads_nodes for node in nodes.values()):
@@ -52,13 +63,7 @@ class ActionModule(Action):
         busy |= {*for_addons, *(step.host for step in slots.KEY_STEPS.get())}
         if not busy and not self._has_kubeconfig():
             busy.add(self.host)
-        return {
-            "order": {
-                "turns": [host for batch in found.batches for host in batch] or _NO_HOSTS,
-                "sizes": [len(batch) for batch in found.batches] or [1],
-                "afterwards": [host for host in nodes if host in busy] or _NO_HOSTS,
-            }
-        }
+        return {"order": {**turns, "afterwards": [host for host in nodes if host in busy] or _NO_HOSTS}}
 
     def _vet(self, nodes: dict[str, NodePlan], found: rollout.Schedule) -> None:
         """The last checks before any change. Most runs need none of their code."""
@@ -67,6 +72,12 @@ class ActionModule(Action):
             from ..plugin_utils.steps import workloads
 
             workloads.foresee(self, nodes, found)
+        hosts = [host for batch in found.batches for host in batch] + [step.host for step in slots.KEY_STEPS.get()]
+        hosts += [host for host, node in nodes.items() if node.reconfigure]
+        if gated := [nodes[host] for host in hosts if nodes[host].around.gates]:
+            from ..plugin_utils.steps import gates
+
+            gates.check(self, gated)
         if any(node.upgrade for node in nodes.values()):
             from ..plugin_utils.steps import rehearse
 

@@ -135,7 +135,8 @@ class ActionModule(Action):
             server=f"https://{node.spec.endpoint}",
             certificates=slots.CERTIFICATES.get(self.host),
             record={**membership.record(node, self.documents), "phase": DONE},
-            reason=str(identity.reissue_reason(node)),
+            reason=identity.reissue_reason(node) or "they were in memory",
+            restarts_kubelet=self.flow == "maintain",
         )
         self.call(credentials.install, asked)
 

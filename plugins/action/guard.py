@@ -11,13 +11,12 @@ from ..module_utils.poller import Deadline, NotYet, poll
 from ..module_utils.resources.order import BY_NAME, roles_of
 from ..module_utils.rollout import drain, gate, guard
 from ..module_utils.system import restore
-from ..plugin_utils import owner, slots
+from ..plugin_utils import conditions, owner, slots
 from ..plugin_utils.action import Action
-from ..plugin_utils.libraries import library
 from ..plugin_utils.plan import trial
 from ..plugin_utils.plan.drift import Drift
 from ..plugin_utils.render import host
-from ..plugin_utils.report.journal import Turn
+from ..plugin_utils.report.journal import FOREIGN_TASK, JOURNAL, Entry, Turn
 from ..plugin_utils.task import Result
 from ..plugin_utils.waiting import announced
 
@@ -53,8 +52,8 @@ class ActionModule(Action):
     def _arming(self) -> guard.Arming:
         plan, drift, settings, holder = self.plan, self.drift, self.settings, self.node.enrolment["guard"]
         # The plan may be stale if another run holds the lock, so the files that a run always manages are kept too.
-        kept = {restore.STATE_FILE}
-        for name in drift.guarded:
+        work, kept = drift.maintenance, {restore.STATE_FILE}
+        for name in () if work else drift.guarded:
             changed = [path for change in drift.changes if change.resource == name for path in change.paths]
             kept.update(BY_NAME[name].kept(self.desired, changed))
         restarts = {name for change in drift.in_turn for name in change.restarts}
@@ -63,18 +62,23 @@ class ActionModule(Action):
             undo_after += settings.drain_timeout
         if plan.is_broken or restarts.intersection(COMPONENTS):
             undo_after += len(COMPONENTS) * settings.control_plane_timeout
+        if work:
+            undo_after += settings.package_timeout + settings.reboot_timeout
+        stops_etcd = restarts & {restore.CONTAINERD, restore.KUBELET, *COMPONENTS} or (work and drift.drain)
         return guard.Arming(
             owner=owner.this_run(),
             dead_owner=holder["owner"] if holder and owner.is_dead(holder["owner"]) else None,
             node_name=plan.name,
             trial=trial.setting(self.node, self.documents, after=False),
             paths=sorted(kept),
-            sysctls=list(host.sysctls(self.node.spec)),
-            drains=bool(drift.drain),
-            disturbs_etcd=plan.control_plane and bool(restarts & {restore.CONTAINERD, restore.KUBELET, *COMPONENTS}),
+            sysctls=[] if work else list(host.sysctls(self.node.spec)),
+            # Maintenance cannot be undone, so only a run that has tried the node lifts its cordon.
+            drains=bool(drift.drain) and not work,
+            disturbs_etcd=plan.control_plane and bool(stops_etcd),
             stamp=drift.stamp,
             undo_after=undo_after,
             timeout=settings.lock_timeout,
+            is_maintenance=bool(work),
         )
 
     def drain(self) -> None:
@@ -94,8 +98,10 @@ class ActionModule(Action):
     def confirm(self) -> Result:
         """With no gates of the operator's, the health check and the disarming are one call."""
         if not self.check_mode:
-            is_healthy = slots.TURN.get(self.host).state == "healthy"
-            if self.settings.rollout_gates and self._asks_cluster:
+            # A node that leaves for a repair need not be well.
+            leaves = bool(self.drift.maintenance and self.drift.maintenance.kind == "out")
+            is_healthy = leaves or slots.TURN.get(self.host).state == "healthy"
+            if self.settings.rollout_gates and self._asks_cluster and not leaves:
                 if not is_healthy:
                     self.health()
                 self._pass_own_gates()
@@ -113,13 +119,15 @@ class ActionModule(Action):
     def _gate(self, timeout: int, with_trial: bool) -> gate.Gate:
         live, cni = self.node.enrolment.get("node"), self.plan.cni
         may_lose_network = cni.leaves_bridge and "address" in self.settings.trial_skip
+        work = self.drift.maintenance
+        returns = bool(work and work.kind != "whole")
         return gate.Gate(
             node_name=self.plan.name,
             # A node that was not Ready, for want of a CNI say, is not made worse by staying so.
-            require_ready=bool(live and live["ready"]) and not may_lose_network,
+            require_ready=returns or (bool(live and live["ready"]) and not may_lose_network),
             require_routes=cni.is_live and cni.needs_peers and not self.cluster.is_down,
             asks_cluster=self._asks_cluster,
-            drained=bool(self.drift.drain),
+            drained=returns or bool(self.drift.drain),
             trial=trial.setting(self.node, self.documents, after=True) if with_trial else None,
             trial_timeout=self.settings.service_timeout,
             timeout=timeout,
@@ -130,13 +138,15 @@ class ActionModule(Action):
 
         def passed() -> None:
             node = self.call(gate.wait, self._gate(int(deadline.allow(deadline.seconds)), with_trial=False), _HEALTH)
-            if closed := [query for query in self.settings.rollout_gates if not _holds(query, node)]:
+            if closed := list(filter(None, (conditions.fault(query, node) for query in self.settings.rollout_gates))):
                 raise NotYet(f"not true of the Node: {'; '.join(closed)}")
 
         with announced(self.host, awaited):
             poll(passed, awaited, deadline, interval=2)
 
     def restore(self) -> None:
+        if (task := FOREIGN_TASK.find(self.host)) and not any(entry.error for entry in JOURNAL.all(self.host)):
+            JOURNAL.add(Entry(task, in_turn=True, error="It failed."), self.host)
         if not self.check_mode:
             slots.TURN.add(Turn("restoring"), self.host)
             asked = guard.Undoing(owner.this_run(), self.settings.service_timeout)
@@ -152,11 +162,3 @@ class ActionModule(Action):
         marks = [cordon.mark_of(owner.this_run()), *filter(None, [drift.cordon])]
         asked = drain.Release(self.admin_kubeconfig, name, marks, bool(drift.drain), self.settings.drain_timeout)
         self.as_administrator(drain.release, asked)
-
-
-def _holds(query: str, node: object) -> bool:
-    jmespath = library("jmespath")
-    try:
-        return bool(jmespath.search(query, node))
-    except jmespath.exceptions.JMESPathError as error:
-        raise KubeError(f"kube_rollout_gates: {query} cannot be evaluated: {error}") from None

@@ -41,7 +41,8 @@ class ActionModule(Action):
         in_play, control_planes = self.batch, self.group(CONTROL_PLANES)
         answers = {host: slots.OBSERVED.get(host).enrolment for host in in_play}
         answers |= {host: found for host in self.args["outsiders"] if (found := slots.ENROLMENT.find(host))}
-        slots.HOSTS.add(list(map(str, self.variables["ansible_play_hosts_all"])))
+        whole = "ansible_play_batch" if "_kube_own_batches" in self.variables else "ansible_play_hosts_all"
+        slots.HOSTS.add(list(map(str, self.variables[whole])))
         if self.flow == "restore":
             self._survey_for_restore({host: found for host, found in answers.items() if host not in control_planes})
             return
@@ -106,6 +107,11 @@ class ActionModule(Action):
                 planning.check(self.node, self.documents, run, self.findings)
                 plan = summarise(self.node, self.documents, self.flow)
                 approval.note(self)
+                if self.flow not in (None, "audit") and (plan.around.before or plan.around.after):
+                    from ..plugin_utils.steps import hooks
+
+                    for problem in hooks.problems(self):
+                        self.findings.problem(problem)
         problems, notes = (strange, []) if strange else (self.findings.problems, self.findings.warnings)
         slots.PLANNED.add(Planned(plan, list(map(self.redact, problems)), list(map(self.redact, notes))), self.host)
         return {"node": dataclasses.asdict(plan) if plan else None}
@@ -122,7 +128,12 @@ class ActionModule(Action):
         self.changes.warnings += fleet.warnings(nodes)
         whole, cluster = slots.SURVEY.get(), self.cluster
         whole.problems += self._shared_problems(nodes)
-        key_steps = self._key_steps(nodes, whole.problems)
+        maintains = self.flow == "maintain"
+        if maintains:
+            from ..plugin_utils.steps import maintenance
+
+            whole.problems += maintenance.problems(self, nodes)
+        key_steps = self._key_steps({} if maintains else nodes, whole.problems)
         has_addons = self._plan_addons(nodes, whole.problems)
         problems = by_text({host: each.problems for host, each in planned.items()}) + whole.problems
         if problems and self.flow != "audit":
@@ -131,7 +142,7 @@ class ActionModule(Action):
         approval.admit(self, nodes)
         if cluster.init_host in nodes:
             whole.cluster.first_endpoint = nodes[cluster.init_host].own_endpoint
-        revives = bool(self.flow) and any(node.has_expired for node in nodes.values())
+        revives = bool(self.flow) and not maintains and any(node.has_expired for node in nodes.values())
         whole.is_asleep = revives and cluster.is_down and any(n.has_expired and n.control_plane for n in nodes.values())
         slots.SURVEY.add(whole)
         joining = [node for node in nodes.values() if node.step in (JOIN, JOIN_CONTROL_PLANE)]
@@ -150,7 +161,11 @@ class ActionModule(Action):
             "revives": revives,
             "rebuilds": any(node.is_rebuilt for node in nodes.values()),
             "key_steps": [step.host for step in key_steps],
+            "key_restarts": [number for number, step in enumerate(key_steps) if step.kind == "move"],
             "has_addons": has_addons,
+            "surrounds": bool(self.flow)
+            and any(n.around.gates or n.around.before or n.around.after for n in nodes.values()),
+            "has_gates": any(node.around.gates for node in nodes.values()),
             "moves": bool(cluster.moving_to),
             "joins": bool(joining),
             "needs_token": not all(node.has_token for node in joining),

@@ -80,7 +80,11 @@ class ActionModule(Action):
         self.is_finding = self.flow == "audit"
         planned = slots.PLANNED.find(self.host)
         plan, found = planned.node if planned else None, drift.Drift()
-        if self.flow != "audit" and self._awaits_revival(plan):
+        if self.flow == "maintain":
+            from ..plugin_utils.steps import maintenance
+
+            found = maintenance.inspect(self)
+        elif self.flow != "audit" and self._awaits_revival(plan):
             found = drift.Drift(needs_trial=False)
         elif plan and plan.is_member and not (plan.is_foreign and self.flow == "audit"):
             desired = dataclasses.replace(self.desired, is_inspection=True)
@@ -98,6 +102,7 @@ class ActionModule(Action):
             "relabels": bool(found.labels),
             "may_restart_api": bool(plan and plan.control_plane and (found.drain or plan.upgrade or plan.is_broken)),
             "needs_trial": found.needs_trial,
+            "maintenance": found.maintenance.kind if found.maintenance else "",
             "resources": found.later,
             "roles": roles_of(found.later),
         }

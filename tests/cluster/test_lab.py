@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from labkit import cgroups, machine, paths, traffic
+from labkit.host import Host
 from labkit.shell import LabError
 from support.clusters import dual_stack
 
@@ -110,6 +111,20 @@ def test_a_reboot_keeps_the_disk_and_loses_the_rest(lab, sh):
     assert sh("nft list tables; ip route show type blackhole") == ""
     assert sh("sysctl --values net.ipv4.ip_forward net.ipv4.ip_default_ttl").split() == ["0", "99"]
     lab.run("ansible", "w1", "--module-name=ping")
+
+
+def test_a_host_that_reboots_itself_boots_again_and_one_that_powers_off_does_not(lab, sh):
+    before = lab.boot_id("w1")
+    lab.run("ansible", "w1", "--module-name=reboot")
+    assert lab.boot_id("w1") not in (before, None)
+
+    def is_off():
+        assert lab.boot_id("w1") is None
+
+    sh("systemctl is-system-running --wait; systemd-run --on-active=1ms systemctl poweroff")
+    traffic.eventually(is_off)
+    assert not Host("w1").asks_for_boot()
+    lab.start("w1")
 
 
 def test_a_host_with_a_frozen_process_can_be_powered_off(lab, sh):

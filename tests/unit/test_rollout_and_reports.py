@@ -38,7 +38,9 @@ ORDERS = {
 @rows(("changing", "upgrade", "expected"), ORDERS)
 def test_the_order_of_a_rollout(changing, upgrade, expected):
     nodes = {
-        host: SimpleNamespace(control_plane=host[0] == "c", upgrade=upgrade, is_broken="!" in host)
+        host: SimpleNamespace(
+            control_plane=host[0] == "c", upgrade=upgrade, is_broken="!" in host, around=SimpleNamespace(domain=None)
+        )
         for host in [*changing.split(), "w9"]
     }
     assert list(map(" ".join, rollout.batches(nodes, changing.split(), 2))) == expected

@@ -63,8 +63,9 @@ class Status:
     member_id: int
     is_learner: bool
     version: str = ""
-    # Of the database, in bytes.
+    # Of the database and of the part that holds data, in bytes.
     size: int = 0
+    size_in_use: int = 0
 
 
 class Client:
@@ -96,7 +97,13 @@ class Client:
     def status(self) -> Status:
         with self._failures():
             reply = self._call("Maintenance/Status", {})
-            return Status(number(fields(blob(reply[1]))[2]), bool(number(reply[10])), text(reply[2]), number(reply[3]))
+            member = number(fields(blob(reply[1]))[2])
+            return Status(member, bool(number(reply[10])), text(reply[2]), number(reply[3]), number(reply[9]))
+
+    def defragment(self, timeout: float) -> None:
+        """The member serves nothing meanwhile."""
+        with self._failures():
+            self._call("Maintenance/Defragment", {}, timeout)
 
     def members(self) -> list[Member]:
         """Return the members as this one knows them. It needs no quorum for that."""

@@ -21,6 +21,7 @@ KUBEADM_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config"
 ROUTES_ANNOTATION, FOLLOWED = "kube.baremetal/routes", "followed"
 CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
 CORDON_ANNOTATION = "kube.baremetal/cordoned"
+MAINTENANCE_ANNOTATION = "kube.baremetal/maintenance"
 PROXY_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kube-proxy"
 _TIMEOUT = 5
 # An API server that starts forbids everything until it has read its RBAC rules.
@@ -62,6 +63,7 @@ def summary(node: Json) -> NodeFacts:
         "pod_cidrs": node["spec"].get("podCIDRs", []),
         "ready": is_ready(node),
         "cordon": cordon_mark(node),
+        "maintenance": node["metadata"].get("annotations", {}).get(MAINTENANCE_ANNOTATION),
         "follows_routes": follows_routes(node),
     }
 

@@ -27,7 +27,7 @@ _TRUST_STORES = (
     "/etc/pki/tls/certs/ca-bundle.crt",
     "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
 )
-_LOCKED = ("Could not get lock", "Unable to acquire", "Unable to lock")
+_LOCKED = ("Could not get lock", "Unable to acquire", "Unable to lock", "was locked by another process")
 _APT_INSTALL = ("apt-get", "install", "--yes", "--quiet", "--no-install-recommends", "--no-remove")
 # needrestart would otherwise restart unrelated services after an install.
 _APT_ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
@@ -87,18 +87,22 @@ def _install(tool: str, names: Sequence[str], lock_timeout: float, env: Mapping[
         done = attempt(["dnf", "install", "--assumeyes", *names], lock_timeout + _INSTALL_TIMEOUT, env=env)
     else:
         deadline = Deadline(lock_timeout)
-        done = _apt([*_APT_INSTALL, *names], deadline, env)
+        done = apt([*_APT_INSTALL, *names], deadline, env)
         if done.returncode:
-            refresh = _apt(["apt-get", "update", "--quiet"], deadline, env)
-            done = _apt([*_APT_INSTALL, *names], deadline, env)
+            refresh = apt(["apt-get", "update", "--quiet"], deadline, env)
+            done = apt([*_APT_INSTALL, *names], deadline, env)
             done.stderr = refresh.stderr + done.stderr
     if done.returncode:
         raise KubeError(f"Cannot install {', '.join(names)}:\n{tail(done.stderr or done.stdout)}")
 
 
-def _apt(argv: list[str], deadline: Deadline, env: Mapping[str, str]) -> subprocess.CompletedProcess[str]:
+def apt(
+    argv: list[str], deadline: Deadline, env: Mapping[str, str], timeout: float = _INSTALL_TIMEOUT
+) -> subprocess.CompletedProcess[str]:
+    """Run a program of apt or dpkg, once no other has their lock."""
+
     def unlocked() -> subprocess.CompletedProcess[str]:
-        done = attempt(argv, _INSTALL_TIMEOUT, env={**env, **_APT_ENVIRONMENT})
+        done = attempt(argv, timeout, env={**env, **_APT_ENVIRONMENT})
         if done.returncode and any(sign in done.stderr for sign in _LOCKED):
             raise NotYet(tail(done.stderr, 3))
         return done

@@ -14,6 +14,7 @@ from .. import paths
 from ..clients import kubeconfig, tls
 from ..errors import KubeError
 from ..model.observed import Record
+from ..system import systemd
 from ..system.changes import Changes, File
 from ..system.commands import run
 from ..system.files import read_text, write_link, write_text
@@ -84,10 +85,12 @@ class Issued:
     certificates: dict[str, str]
     record: Record
     reason: str
+    # Otherwise the kubelet takes them when it is next converged.
+    restarts_kubelet: bool = False
 
 
 def install(asked: Issued, changes: Changes) -> None:
-    """Put the signed certificates and their keys in use. The kubelet takes them at its next start."""
+    """Put the signed certificates and their keys in use."""
     directory, certificates = asked.directory, asked.certificates
 
     def write(name: str, text: str) -> None:
@@ -97,8 +100,9 @@ def install(asked: Issued, changes: Changes) -> None:
         return read_text(_new_key_path(directory, use)) or ""
 
     def replace_all() -> None:
-        state.set("service/kubelet", None)
-        state.set(ENROLMENT, asked.record)
+        if not asked.restarts_kubelet:
+            state.set("service/kubelet", None)
+            state.set(ENROLMENT, asked.record)
         write(SERVING_KEY, new_key(SERVING))
         write(SERVING_CERTIFICATE, certificates[SERVING])
         write(KUBECONFIG, _kubeconfig(asked.server, certificates, new_key(CLIENT)))
@@ -115,6 +119,8 @@ def install(asked: Issued, changes: Changes) -> None:
         changes.put(File(paths.CLUSTER_CA, certificates["ca"]))
         written = [f"{directory}/{name}" for name in (KUBECONFIG, SERVING_CERTIFICATE, SERVING_KEY)]
         changes.do(f"install new certificates: {asked.reason}", replace_all, *written)
+        if asked.restarts_kubelet:
+            changes.do("restart kubelet", lambda: systemd.systemctl("restart", "kubelet"), restarts=["kubelet"])
 
 
 def _kubeconfig(server: str, certificates: Mapping[str, str], key: str) -> str:

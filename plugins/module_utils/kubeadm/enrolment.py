@@ -61,7 +61,13 @@ def of_host(state: State) -> Enrolment:
         "last_host": (state.get(ENROLMENT) or mark or {}).get("host"),
         "lost_its_state": state.is_empty and os.path.exists(paths.KUBELET_UNIT_DROP_IN),
         "installed": {name: (state.get(f"artifact/{name}") or {}).get("version") for name in _PROGRAMS},
-        "guard": {"owner": guard["owner"], "restored": guard.get("restored")} if guard else None,
+        "guard": {
+            "owner": guard["owner"],
+            "restored": guard.get("restored"),
+            "maintenance": bool(guard.get("maintenance")),
+        }
+        if guard
+        else None,
         "traces": [path for path in _TRACES if os.path.exists(path)],
         "etcd_data": os.path.exists(_ETCD_DATA),
         "ca_hashes": [certificate.pin for certificate in certificates(read_text(paths.CLUSTER_CA) or "")],

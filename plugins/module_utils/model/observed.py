@@ -198,6 +198,8 @@ class NodeFacts(TypedDict):
     pod_cidrs: list[str]
     ready: bool
     cordon: str | None
+    # The annotation that tells its place in a round of maintenance.
+    maintenance: str | None
     follows_routes: bool
 
 
@@ -252,6 +254,7 @@ class Rebuild(TypedDict):
 class Guard(TypedDict):
     owner: str
     restored: str | None
+    maintenance: bool
 
 
 class ApiServer(TypedDict):

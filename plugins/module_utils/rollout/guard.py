@@ -21,7 +21,7 @@ from ..kubelet.health import require_alive
 from ..poller import Deadline, NotYet, poll
 from ..resources import steps
 from ..resources.order import ORDER
-from ..system import commands, files, program, restore, service, state, systemd
+from ..system import commands, files, machine, program, restore, service, state, systemd
 from ..system.changes import Changes
 from ..trial.checks import Setting
 from . import baseline, gate, undo
@@ -45,6 +45,7 @@ class Arming:
     stamp: int
     undo_after: int
     timeout: int
+    is_maintenance: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,7 @@ def arm(asked: Arming, changes: Changes) -> bool:
                     "sysctls": {**kernel.values(asked.sysctls), **found.get("sysctls", {})},
                     "before": before,
                     "cordon": mark or found.get("cordon"),
+                    "maintenance": asked.is_maintenance,
                 }
             )
             return is_as_inspected
@@ -137,7 +139,7 @@ def _install_units(seconds: int) -> None:
     program.install(undo.PROGRAM, program.archive(undo.main))
     title = "[Unit]\nDescription=Undo a change to this node that was never confirmed\n"
     timer = f"[Timer]\nOnActiveSec={seconds}\nAccuracySec=1\n[Install]\nWantedBy=timers.target\n"
-    # No run outlives a boot of its node, so then there is nothing to wait for.
+    # No run outlives a boot that it has not asked for, so then there is nothing to wait for.
     command = (
         f"Before=containerd.service kubelet.service\nRequiresMountsFor={restore.DIRECTORY}\n"
         f"[Service]\nType=oneshot\n{program.exec_start(undo.PROGRAM)}\nRestart=on-failure\nRestartSec=10\n"
@@ -168,16 +170,28 @@ def _own(owner: str) -> restore.Manifest | None:
     return found if found and found["owner"] == owner else None
 
 
+def expect_boot(owner: str) -> None:
+    """Keep the next boot from undoing the turn. The kubelet may end the pods that it still has as it shuts down."""
+    with state.exclusive(check_mode=False):
+        found = _still_own(owner)
+        restore.save({**found, "ends_boot": machine.boot_id(), "before": {**found["before"], "pods": []}})
+
+
+def _still_own(owner: str) -> restore.Manifest:
+    found = _own(owner)
+    if not found or found.get("restored"):
+        raise KubeError(
+            "The undo timer fired before this run had finished, or the node booted. "
+            "If the turn only took long, raise kube_undo_timeout."
+        )
+    return found
+
+
 def confirm(asked: Confirmation, changes: Changes) -> None:
     if asked.gate:
         gate.wait(asked.gate, changes)
     with state.exclusive(check_mode=False) as entries:
-        found = _own(asked.owner)
-        if not found or found.get("restored"):
-            raise KubeError(
-                "The undo timer fired before this run had finished, or the node booted. "
-                "If the turn only took long, raise kube_undo_timeout."
-            )
+        _still_own(asked.owner)
         remove()
         if record := entries.get(state.ENROLMENT):
             entries.set(state.ENROLMENT, {**record, "host": asked.host})

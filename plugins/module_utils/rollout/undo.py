@@ -10,7 +10,7 @@ from ..cluster import cordon, describe
 from ..errors import KubeError
 from ..kubelet.health import require_alive
 from ..poller import Deadline, NotYet, poll
-from ..system import program, restore
+from ..system import machine, program, restore
 from ..system.commands import attempt
 from ..system.state import exclusive
 
@@ -26,7 +26,10 @@ def main() -> None:
         return
     with exclusive(check_mode=False):
         found = restore.manifest()
-        if found and not found.get("restored"):
+        if found and found.get("ends_boot") not in (None, machine.boot_id()):
+            # The run has asked for this boot, and goes on. The timer still guards the rest of the turn.
+            restore.save({**found, "ends_boot": None})
+        elif found and not found.get("restored"):
             print(f"Restored the last good state, and restarted: {', '.join(restore.restore(found)) or 'nothing'}")
             if found.get("cordon"):
                 # A unit of its own, since the kubelet starts only once this one has ended.

@@ -13,3 +13,7 @@ def machine_id() -> str:
 
 def default_node_name() -> str:
     return socket.gethostname().strip().lower()
+
+
+def boot_id() -> str:
+    return (read_text("/proc/sys/kernel/random/boot_id") or "").strip()

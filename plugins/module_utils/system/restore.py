@@ -48,6 +48,9 @@ class Manifest(TypedDict, total=False):
     before: Baseline
     # The `node` that the run drains, and the `mark` of its cordon.
     cordon: dict[str, str] | None
+    # Whether the turn is one of maintenance; and the id of the boot that it ends on purpose.
+    maintenance: bool
+    ends_boot: str | None
     # While an undo is under way, the services that it has yet to start; and once it is done, when that was.
     stopped: list[str]
     restored: str

@@ -5,10 +5,13 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ...module_utils.clients.client import Json
 from ...module_utils.cluster import metadata
-from ...module_utils.cluster.cordon import UNTRIED
+from ...module_utils.cluster.cordon import REPAIR, UNTRIED
+from ...module_utils.maintenance.progress import Progress
+from ...module_utils.maintenance.turn import Needs
 from ...module_utils.model.change import Change, Health, Key
 from ...module_utils.names import Taint
 from ...module_utils.resources.order import ORDER
@@ -18,6 +21,19 @@ from ..settings.variables import Settings
 from . import keys
 from .resolve import Resolved
 from .summary import NodePlan
+
+
+@dataclass(frozen=True)
+class Maintenance:
+    """A turn of `maintain`, which converges no resource."""
+
+    # `finish` is the rest of a turn whose reboot has happened. `out` and `back` are the two halves of a repair.
+    kind: Literal["whole", "finish", "out", "back"]
+    needs: Needs
+    progress: Progress | None = None
+    # Why it reboots for certain, and whether it may at all.
+    reboot: str | None = None
+    may_reboot: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +56,7 @@ class Drift:
     terms: Terms | None = None
     needs_trial: bool = True
     health: Health = field(default_factory=Health)
+    maintenance: Maintenance | None = None
 
     @property
     def in_turn(self) -> list[Change]:
@@ -63,14 +80,14 @@ class Drift:
         """The resources that its turn converges. After another run, or an interrupted one, those are all."""
         is_stale = self.is_interrupted or not still_holds
         wanted = self.present if is_stale else {change.resource for change in self.changes}
-        return [name for name in self.guarded if name in wanted]
+        return [resource.name for resource in ORDER if resource.name in self.guarded and resource.name in wanted]
 
 
 def judge(node: Resolved, plan: NodePlan, found: Inspection, redact: Callable[[str], str]) -> Drift:
     guarded = [resource.name for resource in ORDER if resource.is_in_turn(plan)]
     labels, taints = _relabelling(node, plan)
     live, record = node.enrolment.get("node"), node.enrolment["record"] or {}
-    cordon = live["cordon"] if live and live["cordon"] != UNTRIED else None
+    cordon = live["cordon"] if live and live["cordon"] not in (UNTRIED, REPAIR) else None
     drain = next((change.description for change in found.changes if change.kind == "drain"), None)
     terms = terms_of(plan.name, node.spec.settings)
     if taints and not drain:

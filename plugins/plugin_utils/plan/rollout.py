@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ...module_utils.errors import KubeError, some_of
 from ...module_utils.findings import Refused, by_text
 from ...module_utils.rollout.evictions import Terms
 from ..settings.variables import Settings
@@ -33,6 +34,10 @@ def schedule(
         if drift.drain and not cluster.has_admin:
             problems[host].append(f"This node needs a drain ({drift.drain}). Give kube_api_kubeconfig.")
     changing = [host for host in nodes if drifts[host].has_turn]
+    for host in changing:
+        around = nodes[host].around
+        if around.domain_label and around.domain is None and not nodes[host].control_plane:
+            problems[host].append(f"kube_rollout_domain: this Node has no label {around.domain_label}. Give it one.")
     repairs = [host for host in changing if nodes[host].is_broken]
     found = by_text(problems)
     if cluster.is_down and not repairs:
@@ -40,8 +45,12 @@ def schedule(
     if found:
         raise Refused("This run", found)
     upgrades = [node for node in nodes.values() if node.control_plane and node.upgrade]
+    # A node that an earlier run has left drained comes back before another is drained.
+    resumed = [host for host in changing if drifts[host].maintenance and drifts[host].is_interrupted]
+    fresh = [host for host in changing if not (drifts[host].maintenance and drifts[host].is_interrupted)]
+    size = batch_size(settings.rollout_batch, workers)
     return Schedule(
-        batches=batches(nodes, changing, batch_size(settings.rollout_batch, workers), bool(cluster.moving_to)),
+        batches=[[host] for host in resumed] + batches(nodes, fresh, size, bool(cluster.moving_to)),
         drains=[drift.terms for drift in drifts.values() if drift.drain and drift.terms and not cluster.is_down],
         snapshot=f"before-v{upgrades[0].version}" if upgrades and not settings.etcd_external else None,
         without_api=repairs[:-1] if cluster.is_down else [],
@@ -73,6 +82,19 @@ def batches(
     control_planes = [[host] for host in changing if nodes[host].control_plane and not nodes[host].is_broken]
     workers = [host for host in changing if not nodes[host].control_plane]
     canary = [workers[:1]] if workers else []
-    rest = [workers[start : start + size] for start in range(1, len(workers), size)]
+    domains: dict[str | None, list[str]] = {nodes[host].around.domain: [] for host in workers}
+    for host in workers[1:]:
+        domains[nodes[host].around.domain].append(host)
+    rest = [hosts[start : start + size] for hosts in domains.values() for start in range(0, len(hosts), size)]
     is_upgrade = any(nodes[host].upgrade for host in changing)
     return broken + (control_planes + canary if is_upgrade or is_move else canary + control_planes) + rest
+
+
+def require_one_batch(nodes: Mapping[str, NodePlan]) -> None:
+    """In an operator's own play, these nodes take their turns together."""
+    if len(nodes) > 1 and any(node.control_plane for node in nodes.values()):
+        raise KubeError(
+            f"{some_of(list(nodes))} are in one batch, and a control plane goes alone. Give the play `serial: 1`."
+        )
+    if len({node.around.domain for node in nodes.values()}) > 1:
+        raise KubeError(f"{some_of(list(nodes))} are in one batch, and differ in the label of kube_rollout_domain.")

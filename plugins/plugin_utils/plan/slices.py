@@ -15,6 +15,7 @@ _WHY_WHOLE = {
     "restore": "every control plane must stop",
     "recover": "it compares all members of etcd",
     "rotate": "the control planes go one at a time",
+    "maintain": "the control planes go one at a time",
     "bundle": "it collects what every host needs",
     "kubeadm": "a slice with a blank control plane would make a second cluster",
 }

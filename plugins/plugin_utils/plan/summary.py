@@ -30,6 +30,7 @@ from . import (
     pod_network,
     releases,
     shared,
+    surroundings,
     upgrading,
 )
 from .containerd import containerd_config
@@ -106,6 +107,7 @@ class NodePlan:
     notices: list[str]
     # Of a control plane whose Secrets are encrypted, or are to be.
     keys: encryption.HostKeys | None
+    around: surroundings.Surroundings
 
     @property
     def reads_nodes(self) -> bool:
@@ -169,6 +171,7 @@ def summarise(node: Resolved, documents: KubeadmDocuments, flow: str | None) -> 
         bundle=_bundle_needs(node, documents) if settings.bundle_path else None,
         notices=releases.notices(spec, date.today()),
         keys=encryption.of_host(node, documents),
+        around=surroundings.of(node, documents.labels),
     )
 
 

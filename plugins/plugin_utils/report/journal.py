@@ -29,3 +29,5 @@ class Turn:
 
 # Of each host, and of the run for the tasks that run once.
 JOURNAL = Slot[Entry]("journal")
+# Of each host: what it began last that is not a task of the collection, and so writes no entry when it fails.
+FOREIGN_TASK = Slot[str]("foreign-task")

@@ -21,6 +21,17 @@ NOT_ON_LIGHT_HOSTS = (
     *("systemd-ask-password-console.path", "systemd-ask-password-wall.path"),
 )
 
+# Without CAP_SYS_BOOT, systemd ends a reboot just as it ends a power-off. This file tells the two apart.
+REBOOT_MARK = "lab-reboot"
+REBOOT_UNIT = f"""\
+[Unit]
+DefaultDependencies=no
+Before=systemd-reboot.service
+[Service]
+Type=oneshot
+ExecStart=touch /{REBOOT_MARK}
+"""
+
 # Swap belongs to the shared kernel, so these two act on the host's stand-in for /proc/swaps.
 SWAPON = """\
 #!/bin/sh
@@ -52,6 +63,8 @@ def install(directory, name, number, light=False):
         "etc/resolv.conf": f"nameserver {gateway}\n",
         "etc/apt/sources.list": f"deb [trusted=yes] http://{gateway}:{servers.FILES_PORT}/debian ./\n",
         "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\n",
+        "usr/lib/systemd/system/lab-reboot.service": REBOOT_UNIT,
+        "usr/lib/systemd/system/reboot.target.d/lab.conf": "[Unit]\nWants=lab-reboot.service\n",
         "root/.ssh/authorized_keys": ssh.public_key(),
         "usr/sbin/swapon": SWAPON,
         "usr/sbin/swapoff": SWAPOFF,

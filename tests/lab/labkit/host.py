@@ -1,5 +1,7 @@
 """One lab host: its name and addresses, and powering it on and off."""
 
+import contextlib
+import fcntl
 import re
 import signal
 from pathlib import Path
@@ -10,6 +12,7 @@ from labkit.shell import LabError, call, wait_for
 DROPPED_CAPABILITIES = "-sys_boot,-sys_module,-sys_time,-sys_rawio,-syslog"
 NAMESPACES = ("--mount", "--uts", "--ipc", "--pid", "--cgroup")
 SYSTEMD_POWER_OFF = signal.SIGRTMIN + 4
+SHUTDOWN_GRACE = 5
 
 
 class Host:
@@ -23,6 +26,7 @@ class Host:
         self._network = self.directory / "net"
         self._init = self.directory / "init.pid"
         self._supervisor = self.directory / "unshare.pid"
+        self._reboot_mark = self.directory / "upper" / disk.REBOOT_MARK
 
     @classmethod
     def existing(cls):
@@ -52,11 +56,31 @@ class Host:
         self.stop()
         machine.delete_tree(self.directory)
 
+    @contextlib.contextmanager
+    def _power_switch(self):
+        """The firmware and the lab's user take turns at it."""
+        with open(paths.STATE / f"{self.name}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def asks_for_boot(self):
+        return self._reboot_mark.exists()
+
+    def boot_again(self):
+        """Finish a reboot that the host has begun, unless its power was cut meanwhile."""
+        process.signal_and_wait(self._init, 0, SHUTDOWN_GRACE)
+        with self._power_switch():
+            if self.asks_for_boot():
+                self._boot()
+
     def start(self):
         """Boot, and return once systemd has started everything that is enabled."""
-        if self.is_running():
-            return
-        self.stop()  # A host that shut itself down leaves its network and cgroups behind.
+        with self._power_switch():
+            if not self.is_running():
+                self._boot()
+
+    def _boot(self):
+        self._cut_power()  # A host that shut itself down leaves its network and cgroups behind.
         fabric.plug(self.name, self.number, self._network)
         log = self.directory / "boot.log"
         command = [
@@ -77,6 +101,10 @@ class Host:
 
     def stop(self, grace=0):
         """Cut the power, after giving systemd `grace` seconds to shut down."""
+        with self._power_switch():
+            self._cut_power(grace)
+
+    def _cut_power(self, grace=0):
         for family in (4, 6):
             ssh.close_masters(self.address(family))
         if grace:
@@ -86,6 +114,7 @@ class Host:
             cgroups.thaw(self.name)
         process.end(self._init)
         process.end(self._supervisor)
+        self._reboot_mark.unlink(missing_ok=True)
         fabric.unplug(self.name, self._network)
         cgroups.remove(self.name)
 

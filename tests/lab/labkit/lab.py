@@ -5,13 +5,11 @@ import subprocess
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 
-from labkit import cgroups, controller, downloads, fabric, images, machine, paths, programs, servers, ssh
-from labkit.host import Host
+from labkit import cgroups, controller, downloads, fabric, firmware, images, machine, paths, programs, servers, ssh
+from labkit.host import SHUTDOWN_GRACE, Host
 from labkit.saved import Saved
 from labkit.shell import LabError, call
 from labkit.wake import Waking
-
-SHUTDOWN_GRACE = 5
 
 Request = namedtuple("Request", ["client", "method", "path", "status"])
 
@@ -56,6 +54,7 @@ class Lab:
         if paths.STATE.lstat().st_uid != 0 or paths.STATE.is_symlink():
             raise LabError(f"{paths.STATE} was not made by the lab. Remove it yourself.")
         paths.READY.unlink(missing_ok=True)
+        firmware.stop()
         ssh.close_masters()
         _in_parallel(Host.stop, Host.existing())
         servers.stop_all()
@@ -222,6 +221,7 @@ class Lab:
         self.reset_files()
         self.start_file_server()
         self.start_registry()
+        firmware.start()
         paths.READY.touch()
 
     def _require_up(self):
