@@ -31,6 +31,10 @@ def _operands(tree: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if tree["type"] in _CONNECTIVES:
         for child in tree["children"]:
             yield from _operands(child)
+    elif tree["type"] == "pipe":
+        # A pipe binds less tightly than a comparison.
+        source, rest = tree["children"]
+        yield from ({**tree, "children": [source, operand]} for operand in _operands(rest))
     elif tree["type"] != "literal":
         yield tree
 

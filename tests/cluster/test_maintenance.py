@@ -171,7 +171,7 @@ def test_an_operators_play_takes_turns_and_a_restart_of_the_control_plane_has_ho
     site.update("all", kube_kubeadm_patches="{{ lab_kubeadm_patches + [patch] }}", patch=patch)
     site.predicted("bootstrap")
     ran = {host: site.sh(host, "cut -d' ' -f1 /root/hooks").split() for host in site.lab.names()}
-    assert ran == dict.fromkeys(["cp1", "w1", "w2"], ["before", "after"])
+    assert ran == {host: ["before", "after"] for host in ("cp1", "w1", "w2")}
 
 
 @pytest.mark.extended

@@ -62,6 +62,7 @@ def node(**fields):
         "pod_cidrs": [],
         "ready": True,
         "cordon": None,
+        "maintenance": None,
         "follows_routes": True,
         **fields,
     }

@@ -46,8 +46,8 @@ def schedule(
         raise Refused("This run", found)
     upgrades = [node for node in nodes.values() if node.control_plane and node.upgrade]
     # A node that an earlier run has left drained comes back before another is drained.
-    resumed = [host for host in changing if drifts[host].maintenance and drifts[host].is_interrupted]
-    fresh = [host for host in changing if not (drifts[host].maintenance and drifts[host].is_interrupted)]
+    resumed = dict.fromkeys(host for host in changing if drifts[host].maintenance and drifts[host].is_interrupted)
+    fresh = [host for host in changing if host not in resumed]
     size = batch_size(settings.rollout_batch, workers)
     return Schedule(
         batches=[[host] for host in resumed] + batches(nodes, fresh, size, bool(cluster.moving_to)),

@@ -159,7 +159,7 @@ def summarise(node: Resolved, documents: KubeadmDocuments, flow: str | None) -> 
         renew_certificates=bool(upgrading.certificates_to_renew(node, flow)),
         step=membership.step(node),
         has_token=bool(enrolment.get("token_works")),
-        reconfigure=membership.changed_parts(node, documents),
+        reconfigure=[] if flow == "maintain" else membership.changed_parts(node, documents),
         endpoint_given=bool(endpoint.wanted(settings) or node.cluster.restored or spec.endpoint == endpoint.BALANCER),
         own_endpoint=host_port(spec.ips[0], settings.api_port),
         endpoint=spec.endpoint,
