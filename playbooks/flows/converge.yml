@@ -3,12 +3,21 @@
 # The plan has checked every variable, so the roles need not validate them again.
 - name: Check that the inventory has nodes
   ansible.builtin.import_playbook: require_hosts.yml
+  # Every task runs for any component, and the plan leaves the others out.
+  tags: &components
+    - "{{ 'kube' if 'host' in ansible_skip_tags else 'host' }}"
+    - "{{ 'kube' if 'containerd' in ansible_skip_tags else 'containerd' }}"
+    - "{{ 'kube' if 'kubelet' in ansible_skip_tags else 'kubelet' }}"
+    - "{{ 'kube' if 'cni' in ansible_skip_tags else 'cni' }}"
+    - "{{ 'kube' if 'control_plane' in ansible_skip_tags else 'control_plane' }}"
+    - "{{ 'kube' if 'addons' in ansible_skip_tags else 'addons' }}"
 
 - name: Plan
   hosts: "{{ _kube_hosts | default('!all') }}"
   strategy: linear
   become: true
   gather_facts: false
+  tags: *components
   tasks:
     - name: Plan, and prepare the rollout
       block:
@@ -36,6 +45,7 @@
   strategy: linear
   become: true
   gather_facts: false
+  tags: *components
   vars:
     _kube_in_turn: true
     _kube_due: "{{ _kube_armed.resources }}"
@@ -59,6 +69,7 @@
   strategy: linear
   become: true
   gather_facts: false
+  tags: *components
   vars:
     _kube_due: "{{ _kube_drift.resources }}"
     _kube_roles: "{{ _kube_drift.roles }}"
@@ -81,6 +92,7 @@
   hosts: "{{ _kube_hosts | default('!all') }}"
   strategy: linear
   gather_facts: false
+  tags: *components
   tasks:
     - name: Report the plan # noqa: run-once[task]
       baremetal.kube.report:

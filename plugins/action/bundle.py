@@ -9,6 +9,7 @@ from ansible import constants
 
 from ..module_utils.errors import KubeError
 from ..module_utils.findings import Findings, Refused, by_text
+from ..plugin_utils import job_disk
 from ..plugin_utils.action import Action
 from ..plugin_utils.bundle import order
 from ..plugin_utils.bundle.addons import added
@@ -34,6 +35,7 @@ class ActionModule(Action):
         wanted = order.union(hosts)
         spec, findings = min((host.spec for host in hosts), key=lambda spec: not spec.control_plane), Findings()
         extras = addons.plan(spec, None, len(hosts), findings)
+        findings.check("kube_bundle_path", job_disk.require_lasting, paths[0])
         findings.stop_if_any("This run")
         with (
             announced(self.host, "the downloads of binaries and images (kube_download_timeout)"),

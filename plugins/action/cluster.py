@@ -100,6 +100,8 @@ class ActionModule(Action):
 
     def _unsettled(self, hosts: Iterable[str]) -> list[str]:
         """Return those whose Node and kubelet are not seen to be as asked at the first look."""
+        if "kubelet" not in self.components:
+            return []
         nodes = {host: node for host in hosts if (node := slots.PLANNED.get(host).node)}
         if nodes and self.cluster.has_admin and not self.cluster.is_down:
             # What cannot be asked now is asked again after the rollout, with patience.
@@ -196,7 +198,7 @@ class ActionModule(Action):
         return not self.flow or not slots.DRIFT.get(host).has_turn or host in slots.SCHEDULE.get().without_api
 
     def _sync(self, nodes: list[NodePlan]) -> Synced:
-        if not nodes or (self.check_mode and self.cluster.is_down):
+        if not nodes or "kubelet" not in self.components or (self.check_mode and self.cluster.is_down):
             return Synced()
         wanted, timeouts = (
             [node.node_object for node in nodes],
@@ -225,7 +227,7 @@ class ActionModule(Action):
 
     def cilium_node(self) -> None:
         """A kubelet's credential cannot do this."""
-        if self.settings.cilium_version and not self.settings.cilium_node:
+        if "cni" not in self.components or (self.settings.cilium_version and not self.settings.cilium_node):
             # The agents of the chart register their nodes.
             return
         if not self.cluster.has_admin:

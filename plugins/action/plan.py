@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 
 from ..module_utils.backup.archive import Contents
-from ..module_utils.errors import KubeError
+from ..module_utils.errors import KubeError, some_of
 from ..module_utils.findings import Findings, Refused, by_text
 from ..module_utils.kubeadm.enrolment import JOIN, JOIN_CONTROL_PLANE
 from ..module_utils.model.observed import Enrolment
 from ..plugin_utils import admin_kubeconfig, api_context, slots
 from ..plugin_utils.action import Action
 from ..plugin_utils.bundle import check as bundles
-from ..plugin_utils.plan import encryption, endpoint, fleet, machine, membership, rebuilding, restoring, slices
+from ..plugin_utils.plan import encryption, endpoint, fleet, machine, membership, rebuilding, restoring, slices, tags
 from ..plugin_utils.plan import node as planning
 from ..plugin_utils.plan.cluster import CONTROL_PLANES, WORKERS, Cluster, Survey, known_to, rivals, survey
 from ..plugin_utils.plan.run import Run
@@ -107,6 +108,8 @@ class ActionModule(Action):
                 planning.check(self.node, self.documents, run, self.findings)
                 plan = summarise(self.node, self.documents, self.flow)
                 approval.note(self)
+                if "control_plane" not in self.components:
+                    plan = dataclasses.replace(plan, reconfigure=[], renew_certificates=False, keys=None)
                 if self.flow not in (None, "audit") and (plan.around.before or plan.around.after):
                     from ..plugin_utils.steps import hooks
 
@@ -126,8 +129,11 @@ class ActionModule(Action):
             slices.require_whole("kubeadm", self.sliced)
         self.changes.warnings += by_text({host: found.notes for host, found in planned.items()})
         self.changes.warnings += fleet.warnings(nodes)
+        self.changes.warnings += self._limit_warnings()
         whole, cluster = slots.SURVEY.get(), self.cluster
         whole.problems += self._shared_problems(nodes)
+        if self.components != tags.COMPONENTS:
+            whole.problems += tags.problems(self.flow, nodes, bool(cluster.moving_to))
         maintains = self.flow == "maintain"
         if maintains:
             from ..plugin_utils.steps import maintenance
@@ -175,6 +181,14 @@ class ActionModule(Action):
             ],
         }
 
+    def _limit_warnings(self) -> list[str]:
+        """Ansible drops a host of --limit that no play has, without a word."""
+        named = re.split(r"[,:]", self.variables.get("ansible_limit") or "") if self.flow else []
+        hosts = set(self.group("all")) if any(named) else set()
+        if strays := [name for name in map(str.strip, named) if name in hosts and name not in self.inventory_hosts]:
+            return [f"--limit names {some_of(strays)}, which is in neither {CONTROL_PLANES} nor {WORKERS}."]
+        return []
+
     def _key_steps(self, nodes: dict[str, NodePlan], problems: list[str]) -> list[encryption.Step]:
         hosts = {host: node.keys for host, node in nodes.items() if node.keys and "kubeadm" in self.roles}
         rotates = self.flow == "rotate" and "encryption_key" in self.settings.rotate
@@ -195,7 +209,7 @@ class ActionModule(Action):
         """They are a control plane's variables. Without one in the run, nothing says what the cluster should have."""
         node = nodes.get(self.host)
         if self.flow not in ("bootstrap", "upgrade", "audit") or not (
-            node and node.control_plane and self.settings.has_addons
+            node and node.control_plane and self.settings.has_addons and "addons" in self.components
         ):
             return False
         # Most runs need none of that code.

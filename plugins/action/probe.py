@@ -93,7 +93,7 @@ class ActionModule(Action):
             )
             if inspected.nodes:
                 slots.COMPARED.add(inspected.nodes)
-            found = drift.judge(self.node, plan, inspected, self.redact)
+            found = drift.judge(self.node, plan, inspected, self.redact, self.components)
         slots.DRIFT.add(found, self.host)
         return {
             "has_turn": found.has_turn,

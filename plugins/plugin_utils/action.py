@@ -22,7 +22,7 @@ from ..module_utils.system.changes import Changes
 from . import slots, store
 from .documents.values import plain
 from .libraries import preload
-from .plan import slices
+from .plan import slices, tags
 from .plan.cluster import CONTROL_PLANES, WORKERS, Cluster
 from .plan.desired import Desired
 from .plan.machine import Claim
@@ -153,6 +153,14 @@ class Action(Task):
         names = [*self.variables.get("ansible_role_names", ()), *self.variables.get("ansible_parent_role_names", ())]
         return {name.removeprefix("baremetal.kube.") for name in names if name.startswith("baremetal.kube.")} - {"plan"}
 
+    @functools.cached_property
+    def components(self) -> frozenset[str]:
+        """Those that the run's tags leave. Roles on their own are tagged by their user."""
+        only, skipped = (self.variables.get(f"ansible_{name}_tags", ()) for name in ("run", "skip"))
+        if self.flow in (None, "audit"):
+            return tags.COMPONENTS
+        return tags.chosen(only, skipped, [tag for tag in self._task.tags if isinstance(tag, str)])
+
     # What the run knows
 
     @functools.cached_property
@@ -185,6 +193,7 @@ class Action(Task):
     @functools.cached_property
     def desired(self) -> Desired:
         bundles = slots.BUNDLES.find() if self.plan.bundle else None
+        cidrs = self.plan.cni.pod_cidrs
         return Desired(
-            self.node, self.documents, self.plan, self.flow, bundles, self.plan.cni.pod_cidrs, self.check_mode
+            self.node, self.documents, self.plan, self.flow, bundles, cidrs, self.check_mode, self.components
         )

@@ -104,3 +104,17 @@ class Controller:
 
     def _require(self, result):
         assert not result.get("failed"), result["msg"]
+
+
+def live_cluster(*workers, blank=(), **options):
+    """One control plane, live workers and blank hosts, on another CNI."""
+    hosts = {name: machine(name, probes.member) for name in ("cp1", *workers)}
+    seen = probes.live(nodes={name: host.enrolment["node"] for name, host in hosts.items()})
+    hosts["cp1"].enrolment["administered"] = seen
+    hosts |= {name: machine(name) for name in blank}
+    controller = Controller(hosts, cni="external", api_endpoint=probes.ENDPOINT, **options)
+    as_planned = probes.plan(
+        hosts["cp1"].host, hosts["cp1"].enrolment, control_plane=True, cni="external", api_endpoint=probes.ENDPOINT
+    )
+    hosts["cp1"].enrolment["record"]["parts"] = as_planned.enrolled()["parts"]
+    return controller

@@ -4,28 +4,13 @@ import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.model.change import Change, Key
 from ansible_collections.baremetal.kube.plugins.module_utils.resources import steps
-from support import nodes, probes
-from support.controller import Controller, machine
-from support.probes import member
+from support import nodes
+from support.controller import live_cluster
 
 MAX_PODS = Change("file", resource="kubelet", paths=["/k"], keys=[Key("maxPods", None, "50")])
 MANIFEST = Change("file", resource="control plane", paths=[paths.KUBEADM_CONFIG])
 DRAIN = Change("drain", "its pods would not survive", "kubelet")
 NO_HOSTS = ["!all"]
-
-
-def live_cluster(*workers, blank=(), **options):
-    """One control plane, live workers and blank hosts, on another CNI."""
-    hosts = {name: machine(name, member) for name in ("cp1", *workers)}
-    seen = probes.live(nodes={name: host.enrolment["node"] for name, host in hosts.items()})
-    hosts["cp1"].enrolment["administered"] = seen
-    hosts |= {name: machine(name) for name in blank}
-    controller = Controller(hosts, cni="external", api_endpoint=probes.ENDPOINT, **options)
-    as_planned = probes.plan(
-        hosts["cp1"].host, hosts["cp1"].enrolment, control_plane=True, cni="external", api_endpoint=probes.ENDPOINT
-    )
-    hosts["cp1"].enrolment["record"]["parts"] = as_planned.enrolled()["parts"]
-    return controller
 
 
 def test_on_a_converged_cluster_no_host_goes_on_to_another_play():

@@ -41,7 +41,7 @@ from ..render.containerd_layout import Layout
 from ..render.kubeadm import INIT, Credentials, Document
 from ..render.kubeadm_documents import KubeadmDocuments, new_token
 from ..spec import NodeSpec
-from . import containerd, control_plane, endpoint, kubelet_places, membership, trial, upgrading
+from . import containerd, control_plane, endpoint, kubelet_places, membership, tags, trial, upgrading
 from .resolve import Resolved
 from .summary import NodePlan
 
@@ -56,6 +56,7 @@ class Desired:
     # Empty on a node that is not on the bridge network, or has none yet.
     pod_cidrs: list[str]
     check_mode: bool = False
+    components: frozenset[str] = tags.COMPONENTS
     # Whether this is for the inspection that comes before any change.
     is_inspection: bool = False
     is_in_turn: bool = False
@@ -83,7 +84,8 @@ class Desired:
 
     def configs(self, resources: Iterable[Resource[Any]]) -> Configs:
         """Those of the resources that the node has."""
-        return {resource.name: config for resource in resources if (config := resource.desired(self)) is not None}
+        chosen = (each for each in resources if tags.covers(self.components, each.name, each.role))
+        return {resource.name: config for resource in chosen if (config := resource.desired(self)) is not None}
 
     def host(self) -> HostConfig:
         spec, settings = self.spec, self.spec.settings
@@ -102,8 +104,9 @@ class Desired:
     def binaries(self) -> BinariesConfig:
         spec, installed = self.spec, self.node.installed_version
         is_minor = installed and installed.series != spec.version.series
+        wanted = artifacts(spec.settings, spec.version, spec.architecture)
         return BinariesConfig(
-            artifacts=artifacts(spec.settings, spec.version, spec.architecture),
+            artifacts=[each for each in wanted if tags.of_artifact(each.name) in self.components],
             proxy=host.proxy_environment(spec),
             timeout=spec.settings.download_timeout,
             copied=self.copied if self.plan.bundle else None,

@@ -18,7 +18,7 @@ from ...module_utils.resources.order import ORDER
 from ...module_utils.resources.steps import Inspection
 from ...module_utils.rollout.evictions import Terms
 from ..settings.variables import Settings
-from . import keys
+from . import keys, tags
 from .resolve import Resolved
 from .summary import NodePlan
 
@@ -57,6 +57,8 @@ class Drift:
     needs_trial: bool = True
     health: Health = field(default_factory=Health)
     maintenance: Maintenance | None = None
+    # The resources that the run's tags leave out.
+    left_out: list[str] = field(default_factory=list)
 
     @property
     def in_turn(self) -> list[Change]:
@@ -74,7 +76,7 @@ class Drift:
     @property
     def later(self) -> list[str]:
         """The resources that are converged after the rollout."""
-        return [resource.name for resource in ORDER if resource.name not in self.guarded]
+        return [resource.name for resource in ORDER if resource.name not in (*self.guarded, *self.left_out)]
 
     def due(self, still_holds: bool) -> list[str]:
         """The resources that its turn converges. After another run, or an interrupted one, those are all."""
@@ -83,9 +85,15 @@ class Drift:
         return [resource.name for resource in ORDER if resource.name in self.guarded and resource.name in wanted]
 
 
-def judge(node: Resolved, plan: NodePlan, found: Inspection, redact: Callable[[str], str]) -> Drift:
+def judge(
+    node: Resolved,
+    plan: NodePlan,
+    found: Inspection,
+    redact: Callable[[str], str],
+    components: frozenset[str] = tags.COMPONENTS,
+) -> Drift:
     guarded = [resource.name for resource in ORDER if resource.is_in_turn(plan)]
-    labels, taints = _relabelling(node, plan)
+    labels, taints = _relabelling(node, plan) if "kubelet" in components else ([], [])
     live, record = node.enrolment.get("node"), node.enrolment["record"] or {}
     cordon = live["cordon"] if live and live["cordon"] not in (UNTRIED, REPAIR) else None
     drain = next((change.description for change in found.changes if change.kind == "drain"), None)
@@ -94,14 +102,19 @@ def judge(node: Resolved, plan: NodePlan, found: Inspection, redact: Callable[[s
         listed = ", ".join(str(Taint(taint["key"], taint.get("value", ""), taint["effect"])) for taint in taints)
         drain, terms = f"the taint {listed} removes its pods", dataclasses.replace(terms, taints=taints)
     has_network = plan.cni.mode != "bridge" or (plan.cni.is_live and live is not None and live["ready"])
+    is_interrupted, errors = bool(node.enrolment["guard"] or cordon), dict(found.errors)
+    left_out = [each.name for each in ORDER if not tags.covers(components, each.name, each.role)]
+    if left_out and is_interrupted:
+        errors[guarded[0]] = "An earlier run was interrupted here, and only a run without tags can finish it."
     return Drift(
+        left_out=left_out,
         changes=[_with_keys(change, found, redact) for change in found.changes if change.kind != "drain"],
-        errors=found.errors,
+        errors=errors,
         stamp=found.stamp,
         guarded=guarded,
         present=found.resources,
         labels=labels,
-        is_interrupted=bool(node.enrolment["guard"] or cordon),
+        is_interrupted=is_interrupted,
         cordon=cordon,
         # With no API server there is nothing to drain through.
         drain=None if plan.is_broken and node.cluster.is_down else drain,

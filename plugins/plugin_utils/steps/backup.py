@@ -12,7 +12,7 @@ from ...module_utils.backup import archive, pieces, rehearsal, store
 from ...module_utils.errors import KubeError
 from ...module_utils.kubeadm.enrolment import DONE
 from ...module_utils.system.files import replacing
-from .. import decryption, slots
+from .. import decryption, job_disk, slots
 from ..action import Action
 from ..bundle.delivery import PIECE
 from ..plan import control_plane, machine
@@ -36,6 +36,7 @@ def choose(action: Action) -> Result:
     host = min(members, key=lambda host: answers[host].get("api_is_down", False), default=None)
     if path and host:
         with action.findings.about("kube_backup_path"):
+            job_disk.require_lasting(path)
             _check_target(path, action.settings.backup_passphrase, answers[host]["ca_hashes"])
     action.findings.stop_if_any("This backup")
     assert host
