@@ -153,9 +153,9 @@ def _in_round(idle: Drift, plan: NodePlan, settings: Settings, needs: Needs, sta
     changes += _tasks(plan)
     mode = settings.maintenance_reboot
     reboot = {"always": "kube_maintenance_reboot is always", "if_needed": needs.reboot}.get(mode)
-    may_reboot = bool(reboot) or (
-        mode == "if_needed" and bool(needs.packages or plan.around.before or idle.is_interrupted)
-    )
+    # dpkg may have unpacked them all before an interruption, and configured none.
+    has_packages = needs.packages or (idle.is_interrupted and settings.maintenance_packages)
+    may_reboot = bool(reboot) or (mode == "if_needed" and bool(has_packages or plan.around.before))
     if may_reboot:
         changes.append(Change("action", f"reboot: {reboot or UNSURE}", REBOOT, restarts=[HOST]))
     drain = "maintenance" if changes or idle.is_interrupted else None

@@ -19,6 +19,7 @@ from ..render import host
 from ..report.journal import FOREIGN_TASK
 from ..store import Slot
 from ..task import Result
+from . import approval
 
 _ROUND = Slot[maintenance.Round]("round")
 
@@ -91,7 +92,7 @@ def service(action: Action) -> None:
     # A node that is not drained had no upgrades when the run was planned.
     source = _source(action) if slots.DRIFT.get(action.host).drain else None
     if source or needs.defragment:
-        is_binding = settings.approved_plan is not None
+        is_binding = approval.binds(action)
         asked = turn.Servicing(
             action.plan.name, source, needs.packages, is_binding, needs.defragment, settings.control_plane_timeout
         )
