@@ -70,7 +70,8 @@ class ActionModule(Action):
             for host, part in found.parts.items()
             if host != binding.CLUSTER
         }
-        return self._publish(self._document({host: vars(row) for host, row in rows.items()}, True), plan.lines(rows))
+        nodes, succeeded = {host: vars(row) for host, row in rows.items()}, rows.keys() <= set(self.batch)
+        return self._publish(self._document(nodes, succeeded), plan.lines(rows))
 
     def _document(self, nodes: Mapping[str, Any], succeeded: bool) -> dict[str, Any]:
         report = table.document("plan" if self.check_mode else "run", binding.inert(nodes), succeeded=succeeded)

@@ -146,3 +146,10 @@ BAD = {
 def test_refused(manifests, problem):
     with pytest.raises(KubeError, match=problem):
         planned(manifests)
+
+
+def test_a_change_names_its_object_alike_whether_it_creates_or_updates_it(run):
+    """An approved plan is compared by that."""
+    done = [run(thing("ConfigMap", "bound", data={"a": text})) for text in "12"] + [run(thing("ConfigMap", "other"))]
+    subjects = [{change.subject for change in each.records if change.subject.endswith(" bound")} for each in done]
+    assert subjects == [{"apply ConfigMap bound"}, {"apply ConfigMap bound"}, {"delete ConfigMap bound"}]
