@@ -106,5 +106,5 @@ class ActionModule(Action):
             self.changes.warn(f"kube_report_path: {path} is the approved plan, and was left as it is.")
         elif path:
             table.store(path, report)
-        statistics = {"data": {"kube_report": report}, "per_host": False, "aggregate": False}
+        statistics = {"data": {"kube_report": approved_plan.as_artifact(report)}, "per_host": False, "aggregate": False}
         return {"report": report, "ansible_stats": statistics}

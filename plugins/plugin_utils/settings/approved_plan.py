@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils.errors import KubeError
@@ -26,6 +28,14 @@ def section(given: str | dict[str, Any]) -> dict[str, Any]:
     return sources.file(given, _in_file)
 
 
+def as_artifact(report: Mapping[str, Any]) -> dict[str, Any]:
+    """AWX passes on an artifact's text as `!unsafe '50'`, which ansible-core 2.19 reads as a number.
+
+    So the binding travels as one text.
+    """
+    return {key: json.dumps(value) if key == SECTION else value for key, value in report.items()}
+
+
 def _in_file(content: bytes) -> dict[str, Any]:
     documents = sources.in_bytes(content)
     if len(documents) != 1:
@@ -45,6 +55,8 @@ def _section(report: Any) -> dict[str, Any]:
         raise KubeError(f"It is the report of {_KINDS.get(str(report['kind']), 'another kind')}, not a plan. {AGAIN}")
     if report.get("succeeded") is not True:
         raise KubeError(f"Its check run failed, and so did not show all of the work. {AGAIN}")
-    if not isinstance(report.get(SECTION), dict):
+    found = report.get(SECTION)
+    found = parsers.structure(found) if isinstance(found, str) else found
+    if not isinstance(found, dict):
         raise KubeError(f"It has no key {SECTION}, as a plan from an earlier release, and so binds nothing. {AGAIN}")
-    return dict(report[SECTION])
+    return dict(found)
