@@ -148,10 +148,11 @@ class ActionModule(Action):
         if (task := FOREIGN_TASK.find(self.host)) and not any(entry.error for entry in JOURNAL.all(self.host)):
             JOURNAL.add(Entry(task, in_turn=True, error="It failed."), self.host)
         if not self.check_mode:
-            slots.TURN.add(Turn("restoring"), self.host)
+            slots.TURN.add(Turn("stays" if self.drift.maintenance else "restoring"), self.host)
             asked = guard.Undoing(owner.this_run(), self.settings.service_timeout)
             left = self.call(guard.take_back, asked, "its last good state to run again (kube_service_timeout)")
-            slots.TURN.add(Turn("restored" if self.changes.changed else "nothing to restore", left), self.host)
+            if not self.drift.maintenance:
+                slots.TURN.add(Turn("restored" if self.changes.changed else "nothing to restore", left), self.host)
 
     def uncordon(self) -> None:
         drift, name = self.drift, self.plan.name

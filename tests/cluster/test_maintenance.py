@@ -124,6 +124,7 @@ def test_a_node_that_does_not_come_back_stops_the_round_and_stays_cordoned(site,
     run = site.fail("maintain", **ALWAYS)
 
     assert run.standing == {"cp1": "not reached", "w1": "failed", "w2": "not reached"}
+    assert run.report["nodes"]["w1"]["because"][0] == "in the task: Reboot the host"
     assert (rebooted_since(site, before), cordoned()) == (["w1"], ["w1"])
     assert "w1 did not answer, so no more nodes are drained" in site.refuse("maintain", **ALWAYS)
 

@@ -58,3 +58,10 @@ def test_a_run_for_control_planes_is_refused_without_one(tmp_path, playbook, inv
 
 def test_a_slice_may_get_no_node(tmp_path):
     assert run(tmp_path, "join", "[web]\na\n", "-e", "kube_inventory_is_slice=true")[0] == 0
+
+
+@pytest.mark.parametrize("task", ["Drain the node", "baremetal.kube.plan : Plan the*"])
+def test_a_start_at_one_of_the_collections_tasks_is_refused_by_name(tmp_path, task):
+    inventory = "[kube_workers]\na ansible_connection=none\n"
+    status, output = run(tmp_path, "bootstrap", inventory, f"--start-at-task={task}")
+    assert (status != 0, "--start-at-task would skip the plan" in output) == (True, True), output

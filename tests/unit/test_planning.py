@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.model.change import Change, Key
 from ansible_collections.baremetal.kube.plugins.module_utils.resources import steps
-from support import nodes
+from support import nodes, probes
 from support.controller import live_cluster
 
 MAX_PODS = Change("file", resource="kubelet", paths=["/k"], keys=[Key("maxPods", None, "50")])

@@ -22,7 +22,7 @@ class Entry:
 class Turn:
     """How far a node's turn has come."""
 
-    state: Literal["armed", "healthy", "confirmed", "restoring", "restored", "nothing to restore"]
+    state: Literal["armed", "healthy", "confirmed", "restoring", "restored", "nothing to restore", "stays"]
     # After an undo, the services that had no good files to go back to.
     left: list[str] = field(default_factory=list)
 

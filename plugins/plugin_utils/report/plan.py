@@ -123,6 +123,8 @@ def _has_nothing_left(host: History, node: NodePlan, drift: Drift) -> bool:
 
 
 def _after_failure(turn: Turn | None) -> list[str]:
+    if turn and turn.state == "stays":
+        return ["maintenance cannot be undone, so a node that was drained stays cordoned"]
     if turn and turn.state == "restoring":
         return ["the run could not undo its change; the node does that itself, at its timer or its next boot"]
     if turn and turn.left:
