@@ -2,21 +2,11 @@
 
 import json
 
-from support import probes
-from support.controller import Controller, machine
-
-BASE = {"cni": "external", "api_endpoint": probes.ENDPOINT}
+from support.controller import live_cluster
 
 
 def cluster(workers=("w1", "w2"), blank=(), changes=None, **options):
-    """A converged control plane, live workers and blank hosts."""
-    hosts = {name: machine(name, probes.member) for name in ("cp1", *workers)}
-    head = hosts["cp1"]
-    head.enrolment["administered"] = probes.live(nodes={name: host.enrolment["node"] for name, host in hosts.items()})
-    head.enrolment["record"]["parts"] = probes.plan(head.host, head.enrolment, control_plane=True, **BASE).enrolled()[
-        "parts"
-    ]
-    controller = Controller(hosts | {name: machine(name) for name in blank}, **BASE | options)
+    controller = live_cluster(*workers, blank=blank, **options)
     controller.changes = changes or {}
     return controller
 

@@ -147,6 +147,12 @@ def of_other_cluster(controller):
     return controller
 
 
+def tagged(controller, *names):
+    for variables in controller.variables.values():
+        variables["ansible_run_tags"] = names
+    return controller
+
+
 RUNS = {
     "a host less": (lambda: cluster(["w1"], ["w3"]), "w2: in the plan, and not in this run"),
     "a host more": (lambda: cluster(blank=["w3", "w4"]), "w4: in this run, and not in the plan"),
@@ -170,6 +176,12 @@ def test_a_plan_that_only_some_hosts_are_given_is_refused(given):
     for host in given:
         run.variables[host]["kube_approved_plan"] = plan
     assert "is not the same for cp1 as for w2" in run.preflight()["msg"]
+
+
+def test_a_run_has_the_planned_tags():
+    plan = report_of(tagged(cluster(), "kubelet"))
+    assert refusal(tagged(cluster(), "kubelet"), plan) is None
+    assert "the choice of --tags is all, and in the plan it is kubelet" in refusal(cluster(), plan)
 
 
 def test_a_check_run_is_held_too_and_an_audit_is_not():

@@ -10,7 +10,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.maintenance import 
 from ansible_collections.baremetal.kube.plugins.module_utils.model.change import Key
 from ansible_collections.baremetal.kube.plugins.plugin_utils import slots
 from ansible_collections.baremetal.kube.plugins.plugin_utils.steps import workloads
-from support import probes
+from support import approvals, probes
 from support.controller import Controller, machine
 from support.probes import member
 from support.tables import rows
@@ -205,3 +205,20 @@ def test_what_is_refused(prepare, variables, message):
 )
 def test_defragmenting_pays_for_a_third_of_a_large_file(size, in_use, pays):
     assert defragment.pays(Status(1, False, size=size << 20, size_in_use=in_use << 20)) == pays
+
+
+def test_an_approved_round_resumes_and_takes_no_other_package_or_reboot():
+    def site(**needs):
+        found = Site(maintenance_packages=True)
+        found.needs |= {host: turn.Needs("first boot", **own) for host, own in needs.items()}
+        return found
+
+    check = site(w1={"packages": PACKAGE}, w2={"packages": PACKAGE})
+    check.check_mode = True
+    plan = approvals.report_of(check)
+    rest = site(w1={"reboot": "the packages need it"}, w2={"packages": PACKAGE})
+    rest.nodes["w1"]["cordon"] = "an earlier run"
+    assert approvals.refusal(rest, plan) is None
+    newer = site(w1={"packages": [Key("libc6", "1", "3")]}, cp1={"reboot": "a new kernel"})
+    assert "w1: Not in the plan: package: libc6 to 3" in (found := approvals.refusal(newer, plan))
+    assert "cp1: Not in the plan: restart: host" in found

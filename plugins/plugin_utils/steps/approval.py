@@ -14,6 +14,7 @@ from .. import slots
 from ..action import Action
 from ..approval import binding, compare, steps, values
 from ..approval.binding import CLUSTER, Binding, Part, Step
+from ..plan import tags
 from ..plan.rollout import Schedule
 from ..plan.summary import NodePlan
 from ..settings import approved_plan
@@ -101,6 +102,9 @@ def _of_run(
 ) -> Binding:
     key, bundles = values.key_of(node.machine_id for node in nodes.values()), slots.BUNDLES.find()
     shared = values.of_addons(addons, action.redact) if (addons := slots.ADDONS.find()) else {}
+    shared["the choice of --tags"] = (
+        "all" if action.components == tags.COMPONENTS else ", ".join(sorted(action.components))
+    )
     if action.flow == "restore":
         shared |= values.of_backup(slots.BACKUP.get(slots.ACROSS_PROBES))
     of_bundle = {path: values.of_bundle(text) for path, text in bundles.manifests.items()} if bundles else {}
