@@ -45,6 +45,12 @@ awx_kit_questions:
     default: 180
     min: 1
     max: 86400
+  hosts: &hosts
+    question_description: Their names in the inventory, with commas between.
+    type: text
+    required: true
+    min: 1
+    max: 65536
   path: &path
     question_description: A directory or file on a volume that is mounted into jobs. All else ends with the job.
     type: text
@@ -115,17 +121,54 @@ awx_kit_job_templates:
       - *force
       - *discard
 
+  - name: maintain
+    description: Give each node a drained turn for its packages, your tasks and a reboot.
+    playbook: playbooks/maintain.yml
+    survey:
+      - variable: kube_maintenance_packages
+        question_name: Upgrade the system's packages?
+        question_description: The plan lists each with its old and new version.
+        type: multiplechoice
+        choices: ["no", "yes"]
+        required: true
+        default: "no"
+      - variable: kube_maintenance_reboot
+        question_name: When to reboot a node
+        question_description: A node needs it after a new kernel, or when a service runs code that was replaced.
+        type: multiplechoice
+        choices: [if_needed, always, never]
+        required: true
+        default: if_needed
+      - *batch
+      - *failures
+      - *force
+      - *discard
+
+  - name: take out of service
+    description: Drain hosts for a repair, and leave them cordoned.
+    playbook: playbooks/maintain.yml
+    survey:
+      - <<: *hosts
+        variable: kube_maintenance_out
+        question_name: Hosts to take out of service
+      - *force
+      - *discard
+
+  - name: return to service
+    description: Check that repaired hosts work, and uncordon them.
+    playbook: playbooks/maintain.yml
+    survey:
+      - <<: *hosts
+        variable: kube_maintenance_back
+        question_name: Hosts to return to service
+
   - name: reset
     description: Remove hosts from the cluster.
     playbook: playbooks/reset.yml
     survey:
-      - variable: kube_reset_hosts
+      - <<: *hosts
+        variable: kube_reset_hosts
         question_name: Hosts to remove
-        question_description: Their names in the inventory, with commas between.
-        type: text
-        required: true
-        min: 1
-        max: 65536
       - <<: *confirm
         variable: kube_reset_confirm
         question_name: Delete their pods and their etcd data?

@@ -11,3 +11,8 @@ awx_kit_workflows:
     description: Show what an upgrade would change, and upgrade once that is approved.
     job_template: upgrade
     approval_timeout: 86400
+
+  - name: plan, approve, maintain
+    description: Show which nodes would be patched and rebooted, and do that once it is approved.
+    job_template: maintain
+    approval_timeout: 86400

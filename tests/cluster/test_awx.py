@@ -4,9 +4,11 @@ import json
 import re
 import tarfile
 import tempfile
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
+import yaml
 from labkit import traffic
 from support import repository
 from support.awx_api import Awx
@@ -105,6 +107,30 @@ def test_a_join_by_each_credential_and_a_reset(lab, jobs):
     assert "kube_reset_confirm is not true" in refused.output
     jobs.launch("lab: reset", [admin], kube_reset_hosts="w2, w3", kube_reset_confirm="yes")
     assert ready_nodes() == {"cp1", "w1"}
+
+
+def test_maintenance_and_the_files_that_people_ask_for(lab, jobs, volume):
+    site = Site(lab, 1, 1)
+    jobs.launch("lab: bootstrap")
+    lab.kubeconfig.write_text(site.sh("cp1", "cat /etc/kubernetes/admin.conf"))
+    for template, variable, is_cordoned in (("take out of", "out", True), ("return to", "back", False)):
+        jobs.launch(f"lab: {template} service", **{f"kube_maintenance_{variable}": "w1"})
+        assert traffic.get("node", "w1")["spec"].get("unschedulable", False) == is_cordoned
+
+    kubelet = "systemctl show kubelet --property=InvocationID"
+    before = site.sh("w1", kubelet)
+    planned, _, applied = jobs.workflow("lab: plan, approve, maintain", limit="w1", kube_maintenance_reboot="always")
+    assert changes(planned) == changes(applied)
+    assert site.sh("w1", kubelet) != before
+
+    jobs.launch("lab: diagnose", kube_diagnose_path=str(volume / "diagnosis.tar.gz"))
+    assert tarfile.is_tarfile(volume / "diagnosis.tar.gz")
+    until, path = date.today() + timedelta(days=30), volume / "ann.conf"
+    user = {"name": "ann", "groups": "", "until": str(until), "kubeconfig_path": str(path)}
+    job = jobs.launch("lab: kubeconfig", **{f"kube_user_{name}": value for name, value in user.items()})
+    (entry,) = yaml.safe_load(path.read_text())["users"]
+    assert entry["name"].startswith("ann@")
+    assert_no_secret(json.dumps(job.events), entry["user"]["client-key-data"])
 
 
 def test_the_ways_back(lab, jobs, volume):

@@ -107,6 +107,7 @@ def test_the_playbook_loads_a_template_for_each_playbook_and_shows_no_secret(awx
         assert sliced == ((3, True) if template["name"] == "lab: audit" else (1, None))
     assert steps(awx, "lab: plan, approve, bootstrap") == chain("playbooks/bootstrap.yml")
     assert steps(awx, "lab: plan, approve, upgrade") == chain("playbooks/upgrade.yml")
+    assert steps(awx, "lab: plan, approve, maintain") == chain("playbooks/maintain.yml")
     schedule = awx.one("schedules", unified_job_template=awx.one("job_templates", name="lab: audit")["id"])
     assert schedule["rrule"] == "DTSTART:20250101T020000Z RRULE:FREQ=DAILY;INTERVAL=1"
     schedule = awx.one("schedules", unified_job_template=awx.one("job_templates", name="lab: backup")["id"])

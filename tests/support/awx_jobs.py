@@ -86,7 +86,7 @@ class Launcher:
         schedule = self.awx.one("schedules", name=name)
         return self._run(self.awx.objects[schedule["unified_job_template"]], schedule["extra_data"], succeeds=succeeds)
 
-    def workflow(self, name, applies=True, **answers):
+    def workflow(self, name, limit=None, applies=True, **answers):
         """Yield each job in turn, and None for an approval. Later jobs get the earlier ones' artifacts."""
         workflow = self.awx.one("workflow_job_templates", name=name)
         variables, jobs = json.loads(workflow["extra_vars"]) | self._form(workflow, answers), []
@@ -99,7 +99,7 @@ class Launcher:
             if template["type"] == "job_templates":
                 artifacts = {key: value for earlier in jobs for key, value in earlier.artifacts.items()}
                 succeeds = applies or node["job_type"] == "check"
-                job = self._run(template, artifacts | variables, node["job_type"], succeeds=succeeds)
+                job = self._run(template, artifacts | variables, node["job_type"], limit=limit, succeeds=succeeds)
                 jobs.append(job)
             yield job
             turn = self.awx.linked(node, "success_nodes")
