@@ -1,5 +1,6 @@
 ---
-# Secrets are encrypted, the audit log is on, and each control plane takes backups, with no variable for any of that.
+# Three control planes behind a virtual IP, with data disks, Pod Security, OpenID Connect and Cilium.
+# Encrypted Secrets, the audit log and backups are the defaults, so they need no variable.
 all:
   vars:
     kube_version: 1.37.4
