@@ -1,7 +1,7 @@
 """Nodes, workloads and budgets as the API server lists them, for the forecast of drains."""
 
 from ansible_collections.baremetal.kube.plugins.module_utils.rollout.evictions import Terms
-from ansible_collections.baremetal.kube.plugins.module_utils.workloads import census, fate, forecast
+from ansible_collections.baremetal.kube.plugins.module_utils.workloads import fate, forecast
 
 HOSTNAME = "kubernetes.io/hostname"
 KINDS = ("nodes", "pods", "deployments", "statefulsets", "poddisruptionbudgets", "persistentvolumes")
@@ -42,8 +42,7 @@ class Objects:
         return {"metadata": {"continue": str(end)} if end < len(items) else {}, "items": items[start:end]}
 
     def forecast(self, batches):
-        drains = {turn.node: turn.drain for batch in batches for turn in batch if turn.drain}
-        return forecast.of(census.take(self, drains, 0), batches)
+        return forecast.of(self, batches, 0)
 
     def node(self, name, labels=(), taints=(), cordon=None, **allocatable):
         """A taint is "key=value:effect". A cordon is a mark, or True for the operator's."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -20,20 +21,31 @@ AWAITED = "the API server to list the cluster's pods (kube_drain_timeout)"
 
 
 def foresee(asked: Rollout, changes: Changes) -> Forecast:
-    drains = {turn.node: turn.drain for batch in asked.batches for turn in batch if turn.drain}
     try:
-        found = census.take(Client.from_kubeconfig(asked.kubeconfig), drains, asked.timeout)
+        return of(Client.from_kubeconfig(asked.kubeconfig), asked.batches, asked.timeout)
     except ApiError as error:
         if error.status != 403:
             raise
         # A drain itself needs fewer rights.
         changes.warn(f"What the drains do to the workloads is not predicted. {error}")
-        drain.check(drain.Drains(asked.kubeconfig, list(drains.values()), "", asked.timeout), changes)
+        drain.check(drain.Drains(asked.kubeconfig, _drains(asked.batches), "", asked.timeout), changes)
         return Forecast()
-    return of(found, asked.batches)
 
 
-def of(found: Census, batches: Sequence[Sequence[Turn]]) -> Forecast:
+def of(client: Client, batches: Sequence[Sequence[Turn]], timeout: float) -> Forecast:
+    # This makes millions of objects and no cycles, and each collection would walk all that are kept.
+    gc.disable()
+    try:
+        return _follow(census.take(client, {terms.name: terms for terms in _drains(batches)}, timeout), batches)
+    finally:
+        gc.enable()
+
+
+def _drains(batches: Sequence[Sequence[Turn]]) -> list[Terms]:
+    return [turn.drain for batch in batches for turn in batch if turn.drain]
+
+
+def _follow(found: Census, batches: Sequence[Sequence[Turn]]) -> Forecast:
     due = defaultdict(list)
     for pod in found.pods:
         if pod.is_due:
@@ -41,7 +53,7 @@ def of(found: Census, batches: Sequence[Sequence[Turn]]) -> Forecast:
     forecast, placement, names = Forecast(), Placement(found), {node.name for node in found.nodes}
     judge = _Judge(placement)
     for batch in ([turn for turn in batch if turn.node in names] for batch in batches):
-        for terms in filter(None, (turn.drain for turn in batch)):
+        for terms in _drains([batch]):
             forecast.drains[terms.name] = _drained(due[terms.name])
             forecast.losses[terms.name] = list(_losses(terms, due[terms.name]))
         moves = placement.drain(batch)

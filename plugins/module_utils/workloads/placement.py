@@ -119,4 +119,5 @@ def _comes_back(pod: Pod) -> bool:
 
 
 def _rank(shape: Shape, nodes: int) -> tuple[int, ...]:
-    return -shape.priority, bin(nodes).count("1"), -shape.requests.get("cpu", 0), -shape.requests.get("memory", 0)
+    has_choice, demands = bool(nodes & (nodes - 1)), len(shape.selectors) + len(shape.volumes)
+    return -shape.priority, has_choice, -demands, -shape.requests.get("cpu", 0), -shape.requests.get("memory", 0)
