@@ -80,8 +80,9 @@ class ActionModule(Action):
 
     def _drains(self) -> drain.Drains:
         terms = drift.terms_of(self.removal.name, self.settings)
-        may_delete = terms.delete_emptydir or not self.removal.is_the_node
-        terms = dataclasses.replace(terms, is_running=self.removal.is_running, delete_emptydir=may_delete)
+        if not self.removal.is_the_node:
+            terms = dataclasses.replace(terms, delete_emptydir=True, is_dead=True)
+        terms = dataclasses.replace(terms, is_running=self.removal.is_running)
         return drain.Drains(
             self.admin_kubeconfig, [terms], cordon.mark_of(owner.this_run()), self.settings.drain_timeout
         )

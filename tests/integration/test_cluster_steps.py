@@ -189,6 +189,20 @@ def test_a_budget_stops_a_drain_which_names_the_pod_and_restores_the_cordon(node
     assert (node.pods, node.cordon) == (["web"], cordon)
 
 
+def test_no_budget_holds_the_unready_pod_of_a_dead_node(node):
+    node.run("web")
+    budget = {"metadata": {"name": "web"}, "spec": {"minAvailable": 0, "selector": {"matchLabels": {"app": "web"}}}}
+    node.admin.create(f"/apis/policy/v1/namespaces/{node.name}/poddisruptionbudgets", budget)
+    with pytest.raises(KubeError, match="a disruption budget holds it"):
+        node.drain(timeout=0, is_running=False, is_dead=True)
+    unready = {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
+    node.admin.merge_patch(f"{node.namespace}/pods/web/status", unready)
+    with pytest.raises(KubeError, match="a disruption budget holds it"):
+        node.drain(timeout=0, is_running=False)
+    node.drain(timeout=0, is_running=False, is_dead=True)
+    assert node.pods == []
+
+
 def test_a_pod_whose_namespace_is_being_deleted_is_waited_for(node):
     node.run("web")
     node.admin.delete(node.namespace)

@@ -76,7 +76,7 @@ def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float, ch
     def empty() -> None:
         try:
             pods = [pod for pod in describe.pods_on(client, terms.name) if pod["metadata"]["uid"] in due]
-            states = [(pod, _evict(client, pod, changes)) for pod in pods]
+            states = [(pod, _evict(client, terms, pod, changes)) for pod in pods]
         except Unreachable as error:
             raise NotYet(str(error)) from None
         # A dead node never confirms that a pod is gone, so there an accepted eviction is enough.
@@ -98,21 +98,19 @@ def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float, ch
         raise
 
 
-def _evict(client: Client, pod: Json, changes: Changes) -> str | None:
+def _evict(client: Client, terms: evictions.Terms, pod: Json, changes: Changes) -> str | None:
     """Return why the pod may not leave yet."""
     metadata = pod["metadata"]
     if metadata.get("deletionTimestamp"):
         return None
-    eviction = {
-        "apiVersion": "policy/v1",
-        "kind": "Eviction",
-        "metadata": {"name": metadata["name"]},
-        "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
-    }
+    path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
+    options = {"preconditions": {"uid": metadata["uid"]}}
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": metadata["name"]}}
     try:
-        client.create(
-            f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}/eviction", eviction, timeout=5
-        )
+        if terms.is_dead and not describe.is_ready(pod):
+            client.delete(path, timeout=5, body=options)
+        else:
+            client.create(f"{path}/eviction", {**eviction, "deleteOptions": options}, timeout=5)
     except ApiError as error:
         if error.status == 429:
             return "a disruption budget holds it"

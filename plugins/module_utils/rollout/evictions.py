@@ -21,6 +21,8 @@ class Terms:
     delete_emptydir: bool = False
     is_running: bool = True
     taints: Sequence[Json] = ()
+    # Whether the machine is gone, and its Node is about to be deleted. No budget then holds a pod that is not ready.
+    is_dead: bool = False
 
     def evicts(self, pod: Json) -> bool:
         metadata = pod["metadata"]
