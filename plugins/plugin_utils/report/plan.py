@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ...module_utils.kubeadm.enrolment import INIT
 from ...module_utils.kubeadm.manifests import COMPONENTS
+from ...module_utils.maintenance.turn import HOST
 from ...module_utils.model.change import ADOPTION, Change, Eviction
 from ...module_utils.resources.order import ORDER
 from ...module_utils.workloads.fate import Drained
@@ -19,7 +20,7 @@ from .journal import Entry, Turn
 HEADER = ("NODES", "CHANGE", "BECAUSE")
 FAILED, REFUSED, STOPPED, NOT_REACHED = UNFINISHED = ("failed", "refused", "stopped", "not reached")
 # What the API does not answer without.
-_OF_THE_API = {"host", "etcd", "kube-apiserver"}
+_OF_THE_API = {HOST, "etcd", "kube-apiserver"}
 _API_OUTAGE = "the API is down meanwhile, as the cluster has no other control plane"
 
 

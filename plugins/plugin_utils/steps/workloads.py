@@ -12,12 +12,11 @@ from ...module_utils.workloads.fate import Forecast, Rollout, Turn
 from .. import slots
 from ..action import Action
 from ..plan.drift import Drift
+from ..plan.maintenance import OUT
 from ..plan.rollout import Schedule
 from ..plan.summary import NodePlan
 from ..report import workloads
 from ..report.fate import FATE, Fate
-
-_OUT = "out of service"
 
 
 def foresee(action: Action, nodes: Mapping[str, NodePlan], schedule: Schedule) -> None:
@@ -48,6 +47,6 @@ def _turn(node: NodePlan, drift: Drift, drain: Terms | None) -> Turn:
         labels=node.node_object.labels if drift.labels else None,
         taints=node.node_object.taints if drift.labels else [],
         lifts_cordon=drift.cordon is not None,
-        stays_cordoned=any(change.resource == _OUT for change in drift.changes),
+        stays_cordoned=any(change.resource == OUT for change in drift.changes),
         may_grow=any(change.keys for change in drift.changes if change.resource in (Kubelet.name, KubeletFlags.name)),
     )
