@@ -61,7 +61,6 @@ def shop(*objects):
     await_ready()
     yield
     kubectl("delete", SHOP, "deployment,poddisruptionbudget,pod", "--all")
-    kubectl("delete", "namespace", "shop", "--wait=false")
 
 
 @pytest.mark.shares_cluster
@@ -79,6 +78,31 @@ def test_a_blocking_budget_and_an_unplaceable_pod_are_named_before_any_change(si
         assert f"{before['gpu']} fits on no other node, because of its node selector" in check.text
         assert "Deployment shop/gpu loses its only replica" in check.text
         assert {name: title(name) for name in before} == before
+
+
+@pytest.mark.extended
+@pytest.mark.shares_cluster
+def test_a_second_eviction_whose_first_has_no_replacement_is_refused_and_would_indeed_hang(site):
+    with shop(deployment("db", 2, **only_on("w1")), budget("db", minAvailable=1)):
+        errors = site.refuse("bootstrap", "--limit=w1", **TAINT)
+        kubectl("annotate", SHOP, "poddisruptionbudget", "db", "kube.baremetal/yields-to-drains=true")
+        run = site.fail("bootstrap", "--limit=w1", kube_drain_timeout=8, **TAINT)
+
+    assert "shop/db would stop the drain of w1: the pods that it lets go cannot be replaced" in errors
+    assert "(a disruption budget holds it)" in run.errors
+    assert "the budget shop/db may block the drain" in run.text
+    assert [each["workload"] for each in run.report["nodes"]["w1"]["evicted"]].count("Deployment shop/db") == 1
+
+
+@pytest.mark.extended
+def test_no_budget_holds_up_the_removal_of_a_dead_node(site):
+    with shop(deployment("db", **only_on("w2")), budget("db", minAvailable=0)):
+        site.lab.stop("w2")
+        unready = ("--for=condition=Ready=false", "--timeout=120s", "--request-timeout=130s")
+        kubectl("wait", SHOP, "pod", "--all", *unready)
+        site.play("reset", kube_reset_hosts="w2", kube_reset_confirm=True, kube_drain_timeout=10)
+        assert [node["metadata"]["name"] for node in get("nodes")["items"]] == ["cp1", "w1"]
+        kubectl("delete", SHOP, "pod", "--all", "--force")
 
 
 @pytest.mark.extended
@@ -101,7 +125,6 @@ def test_an_upgrade_is_refused_for_a_budget_and_then_each_drain_evicts_what_the_
         check = site.play("upgrade", "--check")
         real = site.play("upgrade")
 
-    print(check.output[check.output.rindex("NODES ") :], real.output[real.output.rindex("NODES ") :], real.report)
     check.assert_predicts(real)
     planned, done = check.report["nodes"], real.report["nodes"]
     assert {host: row["api_outage"] for host, row in planned.items()} == {"cp1": True, "w1": False, "w2": False}
@@ -112,16 +135,3 @@ def test_an_upgrade_is_refused_for_a_budget_and_then_each_drain_evicts_what_the_
         [each["workload"] for each in done[host]["evicted"]].count("Deployment shop/web") for host in ("w1", "w2")
     ]
     assert counts == [1, 2]
-
-
-@pytest.mark.extended
-def test_a_second_eviction_whose_first_has_no_replacement_is_refused_and_would_indeed_hang(site):
-    with shop(deployment("db", 2, **only_on("w1")), budget("db", minAvailable=1)):
-        errors = site.refuse("bootstrap", "--limit=w1", **TAINT)
-        kubectl("annotate", SHOP, "poddisruptionbudget", "db", "kube.baremetal/yields-to-drains=true")
-        run = site.fail("bootstrap", "--limit=w1", kube_drain_timeout=8, **TAINT)
-
-    assert "shop/db would stop the drain of w1: the pods that it lets go cannot be replaced" in errors
-    assert "(a disruption budget holds it)" in run.errors
-    assert "the budget shop/db may block the drain" in run.text
-    assert [each["workload"] for each in run.report["nodes"]["w1"]["evicted"]].count("Deployment shop/db") == 1
