@@ -7,6 +7,7 @@ import pytest
 from labkit.traffic import eventually, get, kubectl
 from support.clusters import EAGER_KUBELET
 from support.site import Site
+from support.upgrades import REMOVED_GATE, traces
 
 PATCHES = "/etc/kubeadm-patches"
 MANIFESTS = "/etc/kubernetes/manifests"
@@ -128,6 +129,15 @@ def test_after_a_cut_change_the_files_that_worked_come_back_with_the_api_down(si
     assert "The earlier settings were restored" in errors
     assert site.sh("cp1", f"cat {manifest}") == working
     assert server_version() == "v1.33.4"
+
+
+@pytest.mark.shares_cluster
+def test_a_feature_gate_that_the_target_has_lost_stops_the_upgrade(site):
+    before = traces(site)
+    errors = site.refuse("upgrade", kube_version="1.34.3", kube_feature_gates={REMOVED_GATE: True})
+    assert errors.count(f"unrecognized feature gate: {REMOVED_GATE}") == 5, errors
+    assert "has 5 problems" in errors
+    assert traces(site) == before
 
 
 def test_an_upgrade_that_undid_itself_blocks_other_runs_until_it_finishes_with_its_patches(site, clusters):

@@ -38,11 +38,12 @@ def kubeadm(
     documents: Sequence[Document | str],
     timeout: float = 120,
     env: Mapping[str, str] | None = None,
+    program: str | None = None,
 ) -> str:
     """Run a kubeadm command with these documents, data or YAML text, as its --config."""
     texts = [document if isinstance(document, str) else json.dumps(document) for document in documents]
     # An adopted node has its own until its first change.
-    argv = [paths.KUBEADM if os.path.exists(paths.KUBEADM) else "kubeadm", *arguments]
+    argv = [program or (paths.KUBEADM if os.path.exists(paths.KUBEADM) else "kubeadm"), *arguments]
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir="/dev/shm", prefix=".kubeadm-") as config:
         if texts:
             config.write("".join(f"---\n{text}\n" for text in texts))

@@ -10,7 +10,7 @@ import re
 import resource
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from ipaddress import ip_address
@@ -94,6 +94,15 @@ def pull(images: Sequence[str], timeout: float) -> None:
 
     with ThreadPoolExecutor(len(images)) as pool:
         list(pool.map(one, images))
+
+
+def remove_images(images: Iterable[str], before: Mapping[str, str]) -> None:
+    """Take these back to `before`, which has each image's id by its names. One may only have got another name."""
+    identifiers = set(map(_identifier, images)) - {""}
+    for identifier in identifiers - set(before.values()):
+        cri.call("RemoveImage", protobuf.message({1: {1: identifier}}), "ImageService", 60)
+    if names := [name for name, found in cri.images().items() if found in identifiers and name not in before]:
+        commands.run([*_CTR, "images", "remove", *names])
 
 
 def _identifier(image: str) -> str:

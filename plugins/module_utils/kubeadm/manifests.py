@@ -45,7 +45,10 @@ def version_of(manifest: str) -> Version | None:
 
 
 def render(
-    documents: Sequence[command.Document | str], parts: Iterable[str], patches: dict[str, str] | None = None
+    documents: Sequence[command.Document | str],
+    parts: Iterable[str],
+    patches: dict[str, str] | None = None,
+    kubeadm: str | None = None,
 ) -> dict[str, str]:
     """Have kubeadm write these components' manifests where no kubelet reads them.
 
@@ -59,7 +62,7 @@ def render(
             documents = [{**documents[0], "patches": {"directory": f"{directory}/.patches"}}, *documents[1:]]
         for phase in sorted(phases):
             arguments = ["init", "phase", *phase, "--dry-run"]
-            command.kubeadm(arguments, documents, env={"KUBEADM_INIT_DRYRUN_DIR": directory})
+            command.kubeadm(arguments, documents, env={"KUBEADM_INIT_DRYRUN_DIR": directory}, program=kubeadm)
         # Some releases make a directory of their own in it.
         return {
             part: read_text(found) or ""

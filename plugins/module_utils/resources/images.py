@@ -68,6 +68,19 @@ def load(config: ImagesConfig, scratch: str, changes: Changes) -> None:
         poll(lambda: _require(wanted), "CRI to have the imported images", Deadline(config.timeout))
 
 
+def absent(config: ImagesConfig) -> list[str]:
+    present = cri.images()
+    return [name for name in config.images if name not in present]
+
+
+def import_unpinned(config: ImagesConfig, scratch: str) -> None:
+    """Add those that are absent, and leave the rest as they are."""
+    wanted = {name: config.images[name] for name in absent(config)}
+    for name in wanted:
+        _import(name, config, scratch)
+    poll(lambda: _require(wanted), "CRI to have the imported images", Deadline(config.timeout))
+
+
 def _ctr(*arguments: str, timeout: float = 30) -> str:
     program = os.path.join(os.path.dirname(paths.CONTAINERD), "ctr")
     return run([program, "--address", paths.CONTAINERD_SOCKET, "--namespace", "k8s.io", "images", *arguments], timeout)
