@@ -100,7 +100,7 @@ def perform(cast: Cast, version: str, scratch: str, timeout: int, findings: Find
     }
     with containers.isolated(stored.values()), ThreadPoolExecutor() as pool:
         starts = {part: pool.submit(_starts, part, container, timeout) for part, container in alone.items()}
-        parses = {part: pool.submit(_parses, _name(part, "new"), each, timeout) for part, each in cast.new.items()}
+        parses = {part: pool.submit(_parses, _name(part, is_new=True), each, timeout) for part, each in cast.new.items()}
         if "etcd" in stored:
             with present.about(f"The API server {version} cannot read the cluster with its present settings"):
                 counts = rehearsal.read_objects(stored["etcd"], stored[API], scratch, timeout)
@@ -119,12 +119,12 @@ def perform(cast: Cast, version: str, scratch: str, timeout: int, findings: Find
     return sum(counts.values()) if counts else None
 
 
-def _name(part: str, settings: str = "stored") -> str:
-    return f"rehearsal {settings} {part}"
+def _name(part: str, is_new: bool = False) -> str:
+    return f"rehearsal {part}{' with new settings' if is_new else ''}"
 
 
 def container_names() -> list[str]:
-    return [_name(part, settings) for part in (API, PROXY, *_PORTS) for settings in ("stored", "new")]
+    return [_name(part, is_new) for part in (API, PROXY, *_PORTS) for is_new in (False, True)]
 
 
 def _starts(part: str, container: Container, timeout: int) -> None:

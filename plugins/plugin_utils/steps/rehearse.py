@@ -25,7 +25,7 @@ from ..render.kubeadm import PROXY, of_kind
 from ..settings.structures import ARCHITECTURES
 
 _AWAITED = "the rehearsal of the upgrade (kube_download_timeout, kube_control_plane_timeout)"
-_SKIP = "To upgrade without the rehearsal, add it to kube_preflight_skip."
+_SKIP = "To upgrade without this check, add rehearsal to kube_preflight_skip."
 
 
 def upgrade(action: Action, nodes: Mapping[str, NodePlan], schedule: Schedule) -> None:
