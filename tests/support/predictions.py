@@ -13,15 +13,21 @@ def assert_evictions(check, real):
     for record in real.records:
         host, result = record["host"], record["result"]
         if any(action.startswith("drain ") for action in result.get("actions") or ()):
-            evicted[host] = _compared(real.report["nodes"][host]["evicted"], real)
+            evicted[host] = _compared(_row(real, host)["evicted"], real)
         elif host in evicted and result.get("turn") == "confirmed":
-            planned = check.report["nodes"][host]
+            planned = _row(check, host)
             assert planned["evicted"] == []
             predicted, own = _compared(planned["drain"]["evictions"], real), evicted[host]
             assert predicted.items() <= own.items(), f"{host} kept {predicted.keys() - own.keys()}"
             moved = {workload for other, pods in evicted.items() if other != host for workload in pods.values()}
             others = {pod for pod, workload in own.items() if pod not in predicted and workload not in moved}
             assert not others, f"{host} lost {others} unasked"
+
+
+def _row(run, host):
+    """The role `turn` makes a report for each batch."""
+    reports = (record["result"]["report"]["nodes"] for record in run.records if "report" in record["result"])
+    return next(rows[host] for rows in reports if host in rows)
 
 
 def _compared(evictions, run):

@@ -313,7 +313,8 @@ def run(evictions, key):
     rows = {host: [{"pod": pod, "workload": pod[0]} for pod in pods.split()] for host, pods in evictions.items()}
     nodes = {host: {"evicted": pods * (key == "real"), "drain": {"evictions": pods}} for host, pods in rows.items()}
     results = [(host, each) for host in rows for each in ({"actions": [f"drain {host}"]}, {"turn": "confirmed"})]
-    return Run("", [{"host": host, "result": each} for host, each in [*results, ("w1", {"report": {"nodes": nodes}})]])
+    results += [(host, {"report": {"nodes": {host: row}}}) for host, row in nodes.items()]
+    return Run("", [{"host": host, "result": each} for host, each in results])
 
 
 COMPARISONS = {
