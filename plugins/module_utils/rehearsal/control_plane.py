@@ -100,7 +100,9 @@ def perform(cast: Cast, version: str, scratch: str, timeout: int, findings: Find
     }
     with containers.isolated(stored.values()), ThreadPoolExecutor() as pool:
         starts = {part: pool.submit(_starts, part, container, timeout) for part, container in alone.items()}
-        parses = {part: pool.submit(_parses, _name(part, is_new=True), each, timeout) for part, each in cast.new.items()}
+        parses = {
+            part: pool.submit(_parses, _name(part, is_new=True), each, timeout) for part, each in cast.new.items()
+        }
         if "etcd" in stored:
             with present.about(f"The API server {version} cannot read the cluster with its present settings"):
                 counts = rehearsal.read_objects(stored["etcd"], stored[API], scratch, timeout)
