@@ -117,11 +117,10 @@ def test_maintenance_and_the_files_that_people_ask_for(lab, jobs, volume):
         jobs.launch(f"lab: {template} service", **{f"kube_maintenance_{variable}": "w1"})
         assert traffic.get("node", "w1")["spec"].get("unschedulable", False) == is_cordoned
 
-    kubelet = "systemctl show kubelet --property=InvocationID"
-    before = site.sh("w1", kubelet)
+    before = lab.boot_id("w1")
     planned, _, applied = jobs.workflow("lab: plan, approve, maintain", limit="w1", kube_maintenance_reboot="always")
-    assert changes(planned) == changes(applied)
-    assert site.sh("w1", kubelet) != before
+    assert changes(planned) == changes(applied) == {"w1": "drain"}
+    assert lab.boot_id("w1") != before
 
     jobs.launch("lab: diagnose", kube_diagnose_path=str(volume / "diagnosis.tar.gz"))
     assert tarfile.is_tarfile(volume / "diagnosis.tar.gz")
