@@ -52,7 +52,6 @@ awx_kit_questions:
     min: 1
     max: 65536
   path: &path
-    question_description: A directory or file on a volume that is mounted into jobs. All else ends with the job.
     type: text
     required: true
     min: 1
@@ -182,6 +181,7 @@ awx_kit_job_templates:
       - <<: *path
         variable: kube_backup_path
         question_name: Where to put the backup
+        question_description: A directory or file on a volume that is mounted into jobs. All else ends with the job.
 
   - name: restore
     description: Rebuild the control planes from a backup.
@@ -237,6 +237,7 @@ awx_kit_job_templates:
       - <<: *path
         variable: kube_diagnose_path
         question_name: Where to put the archive
+        question_description: A directory or file on a volume that is mounted into jobs. All else ends with the job.
       - variable: kube_diagnose_hours
         question_name: Hours of logs
         question_description: Counted back from now.

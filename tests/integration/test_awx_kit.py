@@ -96,6 +96,7 @@ def test_the_playbook_loads_a_template_for_each_playbook_and_shows_no_secret(awx
     assert "changed=1" in output
     assert TOKEN not in output
     assert "DEPRECATION WARNING" not in output
+    assert "duplicate mapping key" not in output
 
     templates = awx.all("job_templates")
     playbooks = {str(path.relative_to(CHECKOUT)) for path in CHECKOUT.glob("playbooks/*.yml")}
