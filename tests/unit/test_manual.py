@@ -60,6 +60,17 @@ def test_a_page_links_only_to_files_and_headings_that_exist(page):
         assert not anchor or anchor in anchors(target)
 
 
+def test_the_readme_lists_every_playbook():
+    rows = table_rows(CHECKOUT / "README.md", "| Playbook | What it does |")
+    assert {row[0].strip("`") for row in rows} == {path.stem for path in CHECKOUT.glob("playbooks/*.yml")}
+
+
+def test_the_readme_lists_every_page():
+    rows = table_rows(CHECKOUT / "README.md", "| Job | Page | What it covers |")
+    listed = {name for row in rows for name in re.findall(r"\(docs/([^)]+)\)", row[1])}
+    assert listed == {path.name for path in CHECKOUT.glob("docs/*.md")}
+
+
 def test_the_kubespray_table_marks_the_names_that_are_refused_and_gives_the_same_remedy():
     rows = table_rows(KUBESPRAY, "| Kubespray | Here | Note |")
     marked = {name: ours.strip("`") for theirs, ours, _ in rows for name in re.findall(r"`(\w+)`\\\*", theirs)}
