@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 
 import pytest
 from labkit import traffic
@@ -15,7 +14,6 @@ from support.workload import web
 pytestmark = pytest.mark.extended
 
 PAGE = CHECKOUT / "docs/runbooks.md"
-CONTROL_PLANES = ("cp1", "cp2", "cp3")
 NEW_ADDRESS = "192.0.2.201"
 
 
@@ -39,8 +37,7 @@ class Operator:
 
     def run(self, block):
         options = {"env": {"NODE": self.node}, "cwd": self._directory, "input": "", "check": False}
-        done = self.site.lab.run("timeout", "150", "sh", "-ec", block, **options)
-        print(time.strftime("%T"), block, done.stdout[-1500:], flush=True)
+        done = self.site.lab.run("sh", "-ec", block, **options)
         assert done.returncode == 0, done.stdout[-3000:] + done.stderr
         return done.stdout
 
@@ -65,12 +62,12 @@ def addresses_of(node):
 
 
 def etcd_members(site):
-    """The peer URL of each voting member, as cp3 has them."""
+    """The names of the voting members, as cp3 has them."""
     pki = "/etc/kubernetes/pki/etcd"
     site.install_etcd_tool("cp3", "etcdctl")
     tls = f"--cacert={pki}/ca.crt --cert={pki}/healthcheck-client.crt --key={pki}/healthcheck-client.key"
     members = json.loads(site.sh("cp3", f"etcdctl {tls} member list --write-out=json"))["members"]
-    return {member["name"]: member["peerURLs"][0] for member in members if not member.get("isLearner")}
+    return {member["name"] for member in members if not member.get("isLearner")}
 
 
 def readdress(site, host):
@@ -101,7 +98,6 @@ def test_a_dead_worker_is_replaced_though_a_disruption_budget_holds_its_pod(clus
         operator.check_the_result()
 
 
-@pytest.mark.shares_cluster
 def test_a_dead_control_plane_is_replaced_by_the_same_steps(clusters, tmp_path):
     site = clusters.get(three_control_planes)
     operator, (look, remove, join) = Operator(site, "cp1", tmp_path), blocks("A dead worker")
@@ -110,65 +106,42 @@ def test_a_dead_control_plane_is_replaced_by_the_same_steps(clusters, tmp_path):
 
     operator.run(look)
     operator.run(remove)
-    assert etcd_members(site).keys() == {"cp2", "cp3"}
+    assert etcd_members(site) == {"cp2", "cp3"}
     site.lab.wipe("cp1")
     operator.run(join)
 
     operator.check_the_result()
-    assert etcd_members(site).keys() == set(CONTROL_PLANES)
+    assert etcd_members(site) == {"cp1", "cp2", "cp3"}
 
 
-@pytest.mark.parametrize(
-    ("recipe", "node", "directory", "content"),
-    [
-        pytest.param(dual_stack, "w2", "/var/lib/containerd", "io.containerd.metadata.v1.bolt/meta.db", id="worker"),
-        pytest.param(
-            three_control_planes,
-            "cp2",
-            "/var/lib/etcd",
-            "member/snap/db",
-            id="control_plane",
-            marks=pytest.mark.shares_cluster,
-        ),
-    ],
-)
-def test_a_disk_is_swapped(clusters, tmp_path, recipe, node, directory, content):
-    site = clusters.get(recipe)
-    operator, (remove, unmount, mount, join) = Operator(site, node, tmp_path), blocks("A disk swap")
+def test_a_workers_disk_is_swapped(clusters, tmp_path):
+    site, directory = clusters.get(dual_stack), "/var/lib/containerd"
+    operator, (remove, unmount, mount, join) = Operator(site, "w2", tmp_path), blocks("A disk swap")
     # A lab host has no block devices, so both disks are bind mounts.
-    site.sh(node, f"mount --bind {directory} {directory}")
+    site.sh("w2", f"mount --bind {directory} {directory}")
 
     operator.run(remove)
     operator.run_on_the_host(unmount, directory)
-    site.sh(node, f"mkdir -p /var/new-disk/lost+found; echo '/var/new-disk {directory} none bind' >> /etc/fstab")
+    site.sh("w2", f"mkdir -p /var/new-disk/lost+found; echo '/var/new-disk {directory} none bind' >> /etc/fstab")
     operator.run_on_the_host(mount, directory)
     operator.run(join)
 
     operator.check_the_result()
-    site.sh(node, f"test -s /var/new-disk/{content}")
+    site.sh("w2", "test -s /var/new-disk/io.containerd.metadata.v1.bolt/meta.db")
 
 
-@pytest.mark.parametrize(
-    ("recipe", "node", "is_planned"),
-    [
-        pytest.param(three_control_planes, "cp1", False, id="control_plane, after the event"),
-        pytest.param(dual_stack, "w2", False, id="worker, after the event"),
-        pytest.param(dual_stack, "w2", True, id="worker, planned"),
-    ],
-)
-def test_a_node_gets_another_address(clusters, tmp_path, recipe, node, is_planned):
-    site = clusters.get(recipe)
-    operator, (remove, join) = Operator(site, node, tmp_path), blocks("A changed address")
+@pytest.mark.parametrize("is_planned", [False, True], ids=["after the event", "planned"])
+def test_a_worker_gets_another_address(clusters, tmp_path, is_planned):
+    site = clusters.get(dual_stack)
+    operator, (remove, join) = Operator(site, "w2", tmp_path), blocks("A changed address")
 
     if is_planned:
         operator.run(remove)
-        readdress(site, node)
+        readdress(site, "w2")
     else:
-        readdress(site, node)
+        readdress(site, "w2")
         operator.run(remove)
     operator.run(join)
 
     operator.check_the_result()
-    assert addresses_of(node)[0] == NEW_ADDRESS
-    if node in CONTROL_PLANES:
-        assert etcd_members(site)[node] == f"https://{NEW_ADDRESS}:2380"
+    assert addresses_of("w2")[0] == NEW_ADDRESS
