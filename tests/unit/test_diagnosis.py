@@ -50,6 +50,7 @@ def masker_of(name, value):
         ("kube_kubelet_config", {"staticPodURL": f"https://pods.example/a?k={SECRET}"}, SECRET),
         ("kube_containerd_patches", ['[a.auth]\npassword = "letmein"\n'], "letmein"),
         ("kube_containerd_patches", [f'[a]\nauth = "{encoded("robot:plainword")}"\n'], "plainword"),
+        ("kube_containerd_patches", [f'[a.header]\nA = "Basic {encoded("robot:plainword")}"\n'], "plainword"),
         ("kube_containerd_patches", ['[broken\npassword = "letmein"\n'], "letmein"),
         ("kube_containerd_json_patches", [[{"op": "add", "path": "/a/password", "value": "letmein"}]], "letmein"),
         ("kube_kubeadm_patches", "extraArgs:\n- name: oidc-client-secret\n  value: letmein\n", "letmein"),
@@ -94,6 +95,7 @@ def test_ordinary_settings_are_shown():
         "evictionHard": {"memory.available": "500Mi", "nodefs.available": "10%"},
         "timeouts": ["4m0s", "1h30m0s", "100ms", 262144, None, True],
         "tolerations": [{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}],
+        "bootstrapToken": {"server": "192.0.2.11:6443", "expiration": "2030-01-02T03:04:05Z"},
         "endpoint": "unix:///run/containerd/containerd.sock",
     }
     sifter = Sifter()
@@ -136,7 +138,8 @@ def test_a_short_secret_is_masked_only_as_a_word():
     ("line", "shown"),
     [
         (f"key {base64.b64encode(bytes(range(200, 232))).decode()}", "key ********"),
-        ("token eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJhIn0.c2ln", "token ********"),
+        (f"key {base64.urlsafe_b64encode(random.Random(1).randbytes(72)).decode()}", "key ********"),
+        (f"token eyJhbGciOiJSUzI1NiJ9{'aB3' * 20}.eyJzdWIiOiJhIn0.c2ln-a_b", "token ********"),
         (
             "{Username:u Password:a1 Auth:b2 IdentityToken:}",
             "{Username:u Password:******** Auth:******** IdentityToken:}",

@@ -16,7 +16,7 @@ from ..clients import cri
 from ..errors import KubeError
 from ..kubeadm import etcd, manifests
 from ..poller import NotYet
-from ..system import systemd
+from ..system import environment, systemd
 from ..system.changes import Changes
 from . import logs
 from .logs import Excerpt
@@ -64,6 +64,8 @@ _CONFIGURATION = (
     *map(manifests.path, manifests.COMPONENTS),
     *(paths.CONTAINERD_CONFIG, f"{paths.REGISTRY_DIR}/*/hosts.toml", f"{paths.CNI_CONF_DIR}/*.conf*"),
 )
+# A kubelet that does not start has no flags to ask for.
+_ENVIRONMENTS = (f"{paths.KUBELET_DIR}/*.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet")
 # These are read only to mask what they hold, on the host itself.
 _CREDENTIALS = (
     *(f"{paths.KUBERNETES_DIR}/**/*", f"{paths.KUBELET_DIR}/pki/*", f"{paths.KUBELET_DIR}/config.json"),
@@ -136,6 +138,13 @@ def _documents() -> Iterator[tuple[str, Callable[[], str]]]:
     yield "running/kubelet-flags", lambda: json.dumps(_flags_of("kubelet"))
     yield "running/containerd", lambda: json.dumps(cri.live_config())
     yield from ((f"files{path}", functools.partial(_text, path)) for path in _files(_CONFIGURATION))
+    yield from ((f"files{path}", functools.partial(_environment, path)) for path in _files(_ENVIRONMENTS))
+
+
+def _environment(path: str) -> str:
+    found = environment.as_meant(_text(path))
+    flags = {name: environment.split(value) for name, value in found.items() if value.lstrip().startswith("-")}
+    return json.dumps({**flags, "env": [{"name": name, "value": found[name]} for name in found if name not in flags]})
 
 
 def _flags_of(unit: str) -> list[str]:

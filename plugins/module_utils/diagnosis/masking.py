@@ -15,10 +15,10 @@ from ..redact import MASK, redact
 _ANCHOR = 8
 # This much of either end is masked even if the rest is missing.
 _PIECE = 12
-_ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}={0,2}")
+_WEB_TOKEN = re.compile(r"\beyJ[\w-]{8,}\.[\w-]*\.?[\w-]*")
+_ENCODED = re.compile(r"(?<![\w+/-])[\w+/-]{40,}={0,2}"), re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}={0,2}")
 # More than the redactor dares in a message, whose reader needs every word.
 _SHAPES = (
-    (r"\beyJ[\w-]{8,}(\.[\w-]*){0,2}", MASK),
     (r"""(?i)((?:pass(?:word|wd|phrase)|(?:access|secret)[-_]?key)\\?["']?[:=] ?\\?["']?)[^\s"']+""", rf"\1{MASK}"),
     (r"\b((?:Auth|IdentityToken|Token|Secret):)[^\s,}]+", rf"\1{MASK}"),
     # A signed URL has its secret in the query.
@@ -60,6 +60,8 @@ class Masker:
         self._short = re.compile(rf"(?<![A-Za-z0-9])(?:{words})(?![A-Za-z0-9])") if short else None
 
     def known(self, text: str) -> str:
+        # A mask inside a token would hide its shape, and leave the rest.
+        text = _WEB_TOKEN.sub(MASK, text)
         parts: list[str] = []
         done = 0
         for start, end in sorted(self._spans(text)):
@@ -71,7 +73,10 @@ class Masker:
 
     def all(self, text: str) -> str:
         """Also mask whatever has the shape of a secret."""
-        text = redact(_ENCODED.sub(_unless_words, self.known(text)))
+        text = self.known(text)
+        for alphabet in _ENCODED:
+            text = alphabet.sub(_unless_words, text)
+        text = redact(text)
         for pattern, replacement in _SHAPES:
             text = re.sub(pattern, replacement, text)
         return text

@@ -23,18 +23,21 @@ _NAMING_KEY = re.compile(
     r"(?i)(names?|namespaces?|kind|version|image|repository|tag|path|dir|directory|file|domain|types?|mode|policy|class"
     r"|headers?-prefix|(group|username|uid)-headers|suites|gates|plugins|labels|selector|taints|groups?|users?|verbs"
     r"|resources|hosts?|override|sans|interface|component|app|tier|chart|description|schedule|packages|modules|id"
-    r"|initial-cluster|runtime-config|checksums|hash|\.crt)$"
+    r"|cluster|context|port|endpoint|usages|runtime-config|checksums|hash|\.crt)$"
 )
 _SYSTEM_PATH = r"/(etc|var|run|usr|opt|srv|data|home|root|mnt)(/[\w.@+*-]*)+"
 _SWITCH = r"(?i:true|false|yes|no|on|off|null|none)?"
 _PORT = r"(:\d{1,5})?"
+_ADDRESS = rf"(\d{{1,3}}(\.\d{{1,3}}){{3}}|\[?[0-9a-f]{{0,4}}(:[0-9a-f]{{0,4}}){{2,7}}\]?)(/\d{{1,3}})?{_PORT}"
+_TIME = r"\d{4}-\d\d-\d\d([T ][\d:.]{5,18}(Z|[+-][\d:]{4,5})?)?"
 _PLAIN = re.compile(
     "|".join(
         (
             r".{0,5}",
-            # Numbers, versions, quantities, durations, and addresses.
+            # Numbers, versions, quantities, durations, addresses and times.
             r"[<>+-]?v?\d{1,12}(\.\d{1,3}){0,3}(-\d{1,5}|[A-Za-z%]{1,5}\d?|(?:[hms]\d{1,2}){1,2}s)?",
-            rf"(\d{{1,3}}(\.\d{{1,3}}){{3}}|\[?[0-9a-f]{{0,4}}(:[0-9a-f]{{0,4}}){{2,7}}\]?)(/\d{{1,3}})?{_PORT}",
+            _ADDRESS,
+            _TIME,
             # Words, and Kubernetes' own names.
             r"[a-z]{1,15}|[a-z]{0,15}([A-Z]{1,4}[a-z]{2,15}|No|If|In|On){1,8}[A-Z]{0,4}",
             r"(kube|system|node|control|baremetal|cilium|containerd)([-:][a-z]{1,15}){1,4}",
@@ -45,8 +48,8 @@ _PLAIN = re.compile(
         )
     )
 )
-# Neither a document, a URL, nor the name of a Service.
-_ANY_WORD = re.compile(r"(?![{\[]|.*://).{8,}(?<!\.local)(?<!\.svc)")
+# Neither a document, a URL, an address, a time, nor the name of a Service.
+_ANY_WORD = re.compile(rf"(?![{{\[]|.*://|({_ADDRESS}|{_TIME})$).{{8,}}(?<!\.local)(?<!\.svc)")
 _URL = re.compile(r"[a-z][a-z0-9+]{0,15}://(?:(?P<login>.*)@)?[^/?]*(?P<path>[^?]*)(?:\?(?P<query>.*))?")
 _ASSIGNMENT = re.compile(r"""[\s-]*["']?(?P<key>[A-Za-z_][\w./-]{0,100})["']?(?:\s*=(?!=|$)|:\s)\s*(?P<value>.*)""")
 _BETWEEN_WORDS = re.compile(r"""[\s,;"'{}()]+|(?<![^\s"'])[\[\]]+(?![0-9a-f]*:)""")
@@ -129,7 +132,7 @@ class Sifter:
         if re.fullmatch(f"{_SWITCH}|{_SYSTEM_PATH}", text):
             return True
         # The parts of a login, or of a header, are secrets by themselves.
-        for each in (text, _decoded(text)):
+        for each in (text, _decoded(text.removeprefix("Basic "))):
             lines = [line.strip() for line in each.splitlines() if not line.startswith("-----")]
             parts = [re.split(r"(?:^Bearer |^Basic |: ?)", line)[-1] for line in lines]
             self.secrets.update(filter(str.isprintable, filter(None, lines)), (part for part in parts if part[7:]))

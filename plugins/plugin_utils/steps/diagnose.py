@@ -76,8 +76,8 @@ def _add_variables(found: inventory.Inventory, raw: Any, evaluated: Callable[[st
     for name in [name for name in raw if isinstance(name, str) and inventory.may_hold_secrets(name)]:
         try:
             found.add(name, plain(evaluated(name)))
-        except (AnsibleError, KubeError):
-            # A template that fails may stand beside a password.
+        except Exception:
+            # Before ansible-core 2.19 a template may raise anything. One that fails may stand beside a password.
             with contextlib.suppress(AnsibleError, KubeError):
                 found.add(name, plain(raw[name]))
 
