@@ -95,14 +95,15 @@ class ActionModule(Action):
                 slots.COMPARED.add(inspected.nodes)
             found = drift.judge(self.node, plan, inspected, self.redact, self.components)
         slots.DRIFT.add(found, self.host)
+        maintenance_kind = found.maintenance.kind if found.maintenance else ""
         return {
             "has_turn": found.has_turn,
             "drains": bool(found.drain),
-            "has_cordon": bool(found.drain or found.cordon),
+            "has_cordon": bool(found.drain or found.cordon) and maintenance_kind != "out",
             "relabels": bool(found.labels),
             "may_restart_api": bool(plan and plan.control_plane and (found.drain or plan.upgrade or plan.is_broken)),
             "needs_trial": found.needs_trial,
-            "maintenance": found.maintenance.kind if found.maintenance else "",
+            "maintenance": maintenance_kind,
             "resources": found.later,
             "roles": roles_of(found.later),
         }

@@ -47,9 +47,12 @@ def hook(tmp_path, name, script):
 
 
 def noting_hooks(tmp_path):
-    """They note whether the node is locked."""
-    script = "echo {} $(ls /var/lib/baremetal-kube/last-good/manifest.json | wc -l) >> /root/hooks"
-    return {f"kube_{when}_node_tasks": hook(tmp_path, when, script.format(when)) for when in ("before", "after")}
+    """Each notes whether the node is locked."""
+    look = {"ansible.builtin.stat": {"path": "/var/lib/baremetal-kube/last-good/manifest.json"}, "register": "lock"}
+    for when in ("before", "after"):
+        note = {"path": "/root/hooks", "create": True, "line": when + " {{ lock.stat.exists | int }}"}
+        (tmp_path / f"{when}.yml").write_text(json.dumps([look, {"ansible.builtin.lineinfile": note, "diff": False}]))
+    return {f"kube_{when}_node_tasks": str(tmp_path / f"{when}.yml") for when in ("before", "after")}
 
 
 def test_a_round_upgrades_packages_reboots_where_needed_and_resumes_without_a_second_reboot(site):
@@ -161,7 +164,7 @@ def test_an_operators_play_takes_turns_and_a_restart_of_the_control_plane_has_ho
         path.write_text(json.dumps([play]))
         return path
 
-    site.set("all", kube_cluster_gates=[GATE], **noting_hooks(tmp_path))
+    site.set("all", kube_cluster_gates=[GATE], kube_maintenance_reboot="never", **noting_hooks(tmp_path))
     set_health("ok")
     assert "a control plane goes alone" in site.refuse(playbook("all", 3))
     run = site.predicted(playbook("kube_workers", 1))
