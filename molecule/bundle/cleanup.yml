@@ -1,12 +1,10 @@
 ---
-- name: Connect the lab again
+- name: Connect the hosts again
   hosts: localhost
   gather_facts: false
   tasks:
-    - name: Start the file server and the registry
-      ansible.builtin.command:
-        argv: ["{{ playbook_dir }}/../../tests/lab/labctl", online]
-      changed_when: true
+    - name: Let them reach the download sites and the registries
+      ansible.builtin.include_tasks: "{{ scenario_hosts }}/online.yml"
 
     - name: Remove the bundle
       ansible.builtin.file:

@@ -1,5 +1,5 @@
 ---
-# A cluster comes up from a bundle with the file server and the registry stopped, through a user with sudo.
+# A cluster comes up from a bundle with no download site or registry in reach, through a user with sudo.
 ansible:
   playbooks:
     verify: ../shared/verify.yml

@@ -1,10 +1,17 @@
 ---
 - name: Give the hosts a user with sudo
   hosts: kube_control_plane:kube_workers
+  become: true
   gather_facts: false
   tasks:
+    - name: Read the keys of the user who logs in
+      ansible.builtin.slurp:
+        src: ~/.ssh/authorized_keys
+      become: false
+      register: authorized
+
     - name: Install sudo
-      ansible.builtin.apt:
+      ansible.builtin.package:
         name: sudo
         update_cache: true
 
@@ -22,7 +29,7 @@
 
     - name: Let the controller's key in
       ansible.builtin.copy:
-        src: "{{ ansible_ssh_private_key_file }}.pub"
+        content: "{{ authorized.content | b64decode }}"
         dest: /home/deploy/.ssh/authorized_keys
         owner: deploy
         mode: "0600"
@@ -41,7 +48,7 @@
 - name: Build it again
   ansible.builtin.import_playbook: baremetal.kube.bundle
 
-- name: Cut the lab off
+- name: Cut the hosts off
   hosts: localhost
   gather_facts: false
   tasks:
@@ -49,7 +56,5 @@
       ansible.builtin.assert:
         that: _kube_built is not changed
 
-    - name: Stop the file server and the registry
-      ansible.builtin.command:
-        argv: ["{{ playbook_dir }}/../../tests/lab/labctl", offline]
-      changed_when: true
+    - name: Keep them from the download sites and the registries
+      ansible.builtin.include_tasks: "{{ scenario_hosts }}/offline.yml"

@@ -1,5 +1,6 @@
 ---
 scenario_control_planes: 1
 scenario_workers: 1
-kube_bundle_path: "{{ lab_state_dir }}/bundle.tar"
-kube_bundle_extra_images: [registry.k8s.io/lab/busybox:1]
+scenario_hosts: "{{ lookup('ansible.builtin.env', 'KUBE_TEST_HOSTS') or playbook_dir ~ '/../lab' }}"
+kube_bundle_path: "{{ lookup('ansible.builtin.env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/bundle.tar"
+kube_bundle_extra_images: ["{{ scenario_image }}"]

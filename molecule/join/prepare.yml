@@ -1,6 +1,7 @@
 ---
 - name: Make a cluster without workers
   hosts: kube_control_plane
+  become: true
   gather_facts: false
   roles:
     - baremetal.kube.host

@@ -1,5 +1,5 @@
 ---
 scenario_control_planes: 1
 scenario_workers: 0
-kube_reset_hosts: cp1
+kube_reset_hosts: "{{ groups.kube_control_plane }}"
 kube_reset_confirm: true

@@ -1,13 +1,14 @@
 ---
 - name: Verify that nothing of the cluster is left
   hosts: kube_control_plane
+  become: true
   gather_facts: false
   tasks:
     - name: Look for its files, pods, rules and bridge
       ansible.builtin.command: "{{ item }}"
       loop:
         - find /etc/kubernetes /var/lib/kubelet /var/lib/etcd /etc/cni/net.d -mindepth 1
-        - ctr --namespace k8s.io containers list --quiet
+        - /usr/local/bin/ctr --namespace k8s.io containers list --quiet
         - ip -oneline link show type bridge
         - nft list ruleset
       changed_when: false

@@ -1,10 +1,11 @@
 ---
 - name: Verify the upgrade
   hosts: kube_control_plane
+  become: true
   gather_facts: false
   tasks:
     - name: Ask the running containerd
-      ansible.builtin.command: ctr version
+      ansible.builtin.command: /usr/local/bin/ctr version
       changed_when: false
       register: versions
 

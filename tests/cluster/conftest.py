@@ -23,9 +23,7 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     # pytest-ansible makes the scenarios' parameters, so they cannot be marked where they stand.
     for item in items:
-        if item.path.name == "test_molecule.py" and item.name.endswith(
-            ("-backup]", "-bootstrap]", "-bundle]", "-join]", "-reset]")
-        ):
+        if "molecule_scenario" in item.fixturenames and not item.name.endswith("-upgrade]"):
             item.add_marker(pytest.mark.extended)
     items.sort(key=lambda item: [item.path.name != name for name in FIRST])
 

@@ -17,6 +17,9 @@ kube_backup_schedule: "2199-01-01"
 kube_kubeadm_patches: "{{ lab_kubeadm_patches }}"
 kube_containerd_patches: "{{ lab_containerd_patches }}"
 
+# For the molecule scenarios.
+scenario_image: registry.k8s.io/lab/busybox:1
+
 lab_registries:
   registry.k8s.io:
     mirrors: [http://192.0.2.1:5000]

@@ -1,0 +1,6 @@
+---
+- name: Make the directory for local volumes
+  ansible.builtin.file:
+    path: /srv/volumes
+    state: directory
+    mode: "0700"
