@@ -1,0 +1,3 @@
+---
+- name: Make a cluster
+  ansible.builtin.import_playbook: baremetal.kube.bootstrap

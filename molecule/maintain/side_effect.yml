@@ -1,0 +1,3 @@
+---
+- name: Collect logs and state
+  ansible.builtin.import_playbook: baremetal.kube.diagnose
