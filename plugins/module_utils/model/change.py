@@ -27,7 +27,7 @@ class Eviction(TypedDict):
 
 @dataclass(frozen=True)
 class Change:
-    """It holds no secret. `description` is for people, and no code reads it.
+    """It holds no secret. `description` is for people, and no code parses it.
 
     A `file` is a text file that is written or removed. A `drain` changes nothing itself: it says that the node's pods
     would not survive the other changes. An `eviction` is one that the API server has accepted.
