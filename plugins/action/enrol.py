@@ -136,7 +136,7 @@ class ActionModule(Action):
             certificates=slots.CERTIFICATES.get(self.host),
             record={**membership.record(node, self.documents), "phase": DONE},
             reason=identity.reissue_reason(node) or "they were in memory",
-            restarts_kubelet=self.flow == "maintain",
+            is_after_reboot=self.flow == "maintain",
         )
         self.call(credentials.install, asked)
 

@@ -51,7 +51,7 @@ def noting_hooks(tmp_path):
     look = {"ansible.builtin.stat": {"path": "/var/lib/baremetal-kube/last-good/manifest.json"}, "register": "lock"}
     for when in ("before", "after"):
         note = {"path": "/root/hooks", "create": True, "line": when + " {{ lock.stat.exists | int }}"}
-        (tmp_path / f"{when}.yml").write_text(json.dumps([look, {"ansible.builtin.lineinfile": note, "diff": False}]))
+        (tmp_path / f"{when}.yml").write_text(json.dumps([look, {"ansible.builtin.lineinfile": note, "no_log": True}]))
     return {f"kube_{when}_node_tasks": str(tmp_path / f"{when}.yml") for when in ("before", "after")}
 
 

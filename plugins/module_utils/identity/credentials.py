@@ -85,8 +85,8 @@ class Issued:
     certificates: dict[str, str]
     record: Record
     reason: str
-    # Otherwise the kubelet takes them when it is next converged.
-    restarts_kubelet: bool = False
+    # Whether they only replace those that a reboot has lost. Otherwise the kubelet takes them when it is converged.
+    is_after_reboot: bool = False
 
 
 def install(asked: Issued, changes: Changes) -> None:
@@ -100,7 +100,7 @@ def install(asked: Issued, changes: Changes) -> None:
         return read_text(_new_key_path(directory, use)) or ""
 
     def replace_all() -> None:
-        if not asked.restarts_kubelet:
+        if not asked.is_after_reboot:
             state.set("service/kubelet", None)
             state.set(ENROLMENT, asked.record)
         write(SERVING_KEY, new_key(SERVING))
@@ -116,10 +116,11 @@ def install(asked: Issued, changes: Changes) -> None:
             raise KubeError("The signed certificates do not fit this host's new keys. Run again.")
 
     with exclusive(changes.check_mode) as state:
-        changes.put(File(paths.CLUSTER_CA, certificates["ca"]))
+        if not asked.is_after_reboot:
+            changes.put(File(paths.CLUSTER_CA, certificates["ca"]))
         written = [f"{directory}/{name}" for name in (KUBECONFIG, SERVING_CERTIFICATE, SERVING_KEY)]
         changes.do(f"install new certificates: {asked.reason}", replace_all, *written)
-        if asked.restarts_kubelet:
+        if asked.is_after_reboot:
             changes.do("restart kubelet", lambda: systemd.systemctl("restart", "kubelet"), restarts=["kubelet"])
 
 
