@@ -2,7 +2,13 @@
 
 # Kubernetes 1.33 takes it, and 1.34 does not.
 REMOVED_GATE = "DevicePluginCDIDevices"
-_LOOK = "ctr -n k8s.io images ls -q; ctr -n k8s.io containers ls -q; ls -A /var/lib /dev/shm /usr/local/bin"
+# The kubelet's own containers come and go in a young cluster.
+_LOOK = """
+ctr -n k8s.io images ls -q
+ctr -n k8s.io containers ls -q 'labels."io.cri-containerd.kind"!=container,labels."io.cri-containerd.kind"!=sandbox'
+ps -o pid= -C etcd,kube-apiserver || true
+ls -A /var/lib /dev/shm /usr/local/bin
+"""
 
 
 def traces(site):
