@@ -104,6 +104,7 @@ INVENTORY_HOSTS = {
     **{spelling: spelled(spelling) for spelling in SPELLINGS},
 }
 ANY_TEXT = ("kube_node_provider_id", "kube_backup_passphrase", "kube_restore_host", "kube_cilium_chart")
+ANY_TEXT += ("kube_user_name", "kube_user_until")
 INI_GROUPS = {"ini_commas": spelled("commas"), "ini_spaces": spelled("spaces"), "ini_python": spelled("python")}
 INI_GROUPS["ini_comments"] = {
     name: f"{text}  # why" if " " not in text and name not in ANY_TEXT else text
