@@ -25,7 +25,8 @@ lint: tools
 
 # Runs $(1) in the background while $(2) runs, and prints the output of $(1) last. $$scratch is for $(1).
 define side_by_side
-trap : INT TERM; scratch=$$(mktemp -d); ($(1)) > $$scratch/log 2>&1 & other=$$!; \
+trap : INT TERM; scratch=$$(mktemp -d); \
+($(1); status=$$?; rm -rf $$scratch/tmp; exit $$status) > $$scratch/log 2>&1 & other=$$!; \
 $(2); status=$$?; wait $$other || status=1; cat $$scratch/log; rm -rf $$scratch
 endef
 PYTEST_ASIDE = $(BIN)/pytest -p no:cacheprovider --basetemp=$$scratch/tmp
