@@ -3,6 +3,7 @@
 import json
 from datetime import date, timedelta
 
+import pytest
 from labkit.traffic import eventually, kubectl
 from support.site import Site
 
@@ -16,6 +17,7 @@ def served_end(site):
     return date.fromisoformat(site.sh("cp1", SERVED_END).partition("=")[2][:10])
 
 
+@pytest.mark.extended
 def test_its_edits_must_become_patches_and_its_own_kubeadm_renews_its_certificates(lab):
     site = Site(lab, control_planes=1, workers=0)
     site.install_like_packages("cp1")

@@ -16,6 +16,7 @@ def approve(site, path, playbook, *arguments, **variables):
 
 
 @pytest.mark.shares_cluster
+@pytest.mark.extended
 def test_a_run_refuses_its_plan_after_one_value_changes_and_does_the_rest_of_it_after_a_kill(clusters, tmp_path):
     site, plan = clusters.get(dual_stack), tmp_path / "plan.json"
     run, before = ("bootstrap", "--limit=w1"), site.variables("w1")

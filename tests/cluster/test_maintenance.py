@@ -85,6 +85,7 @@ def test_a_round_upgrades_packages_reboots_where_needed_and_resumes_without_a_se
     assert not site.play("maintain").changed
 
 
+@pytest.mark.extended
 def test_a_false_gate_holds_a_turn_whose_hooks_run_inside_it_and_at_its_deadline_says_what_it_saw(site, tmp_path):
     site.set("w1", kube_kubelet_config={"maxPods": 99}, kube_cluster_gates=[GATE], **noting_hooks(tmp_path))
     set_health("degraded")
