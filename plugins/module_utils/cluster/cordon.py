@@ -20,6 +20,11 @@ def mark_of(owner: str) -> str:
     return digest(owner)[:16]
 
 
+def of_a_turn(mark: str | None) -> str | None:
+    """Return a Node's mark if a turn has left it, and so the next one lifts it."""
+    return None if mark in (UNTRIED, REPAIR) else mark
+
+
 def take(client: Client, name: str, mark: str) -> None:
     _set(client, name, mark, lambda node: mark == REPAIR or is_free(node))
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ...module_utils.clients.client import Json
 from ...module_utils.cluster import metadata
-from ...module_utils.cluster.cordon import REPAIR, UNTRIED
+from ...module_utils.cluster.cordon import of_a_turn
 from ...module_utils.maintenance.progress import Progress
 from ...module_utils.maintenance.turn import Needs
 from ...module_utils.model.change import Change, Health, Key
@@ -95,7 +95,7 @@ def judge(
     guarded = [resource.name for resource in ORDER if resource.is_in_turn(plan)]
     labels, taints = _relabelling(node, plan) if "kubelet" in components else ([], [])
     live, record = node.enrolment.get("node"), node.enrolment["record"] or {}
-    cordon = live["cordon"] if live and live["cordon"] not in (UNTRIED, REPAIR) else None
+    cordon = of_a_turn(live["cordon"]) if live else None
     drain = next((change.description for change in found.changes if change.kind == "drain"), None)
     terms = terms_of(plan.name, node.spec.settings)
     if taints and not drain:

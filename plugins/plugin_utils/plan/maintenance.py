@@ -7,7 +7,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from ...module_utils.cluster.cordon import REPAIR, UNTRIED
+from ...module_utils.cluster.cordon import REPAIR, of_a_turn
 from ...module_utils.errors import KubeError, some_of
 from ...module_utils.maintenance import defragment, progress, updates
 from ...module_utils.maintenance.progress import Progress
@@ -90,7 +90,7 @@ def judge(node: Resolved, plan: NodePlan, needs: Needs, current: Round) -> Drift
     facts, settings = facts_of(node), node.spec.settings
     assert facts
     mark = facts["cordon"]
-    cordon = None if mark in (UNTRIED, REPAIR) else mark
+    cordon = of_a_turn(mark)
     idle = Drift(
         guarded=list(NAMES),
         is_interrupted=bool(node.enrolment["guard"] or cordon),

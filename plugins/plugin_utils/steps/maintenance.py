@@ -53,12 +53,6 @@ def inspect(action: Action) -> Drift:
     return maintenance.judge(action.node, plan, needs, _ROUND.get())
 
 
-def _reissues(action: Action, work: Maintenance) -> bool:
-    """Whether a boot before this run has cost the kubelet its certificates."""
-    in_memory = action.node.spec.issued and action.settings.kubelet_credentials_tmpfs
-    return (work.kind == "finish" and in_memory) or (work.kind != "out" and action.plan.step == ISSUED)
-
-
 def check(action: Action, nodes: Mapping[str, NodePlan], drifts: Mapping[str, Drift]) -> None:
     maintenance.require_quorum(nodes, drifts, action.cluster)
     if "_kube_own_batches" in action.variables:
@@ -110,10 +104,11 @@ def prepare_reboot(action: Action) -> Result:
         )
         FOREIGN_TASK.add("Reboot the host", action.host)
     in_memory = action.node.spec.issued and settings.kubelet_credentials_tmpfs
+    has_booted = reboots or work.kind == "finish"
     return {
         "reboots": reboots,
         "timeout": settings.reboot_timeout,
-        "reissues": _reissues(action, work) or (reboots and in_memory),
+        "reissues": (has_booted and in_memory) or (work.kind != "out" and action.plan.step == ISSUED),
     }
 
 
