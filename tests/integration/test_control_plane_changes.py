@@ -169,3 +169,11 @@ def test_a_control_plane_is_adopted_only_with_patches_for_its_edits(host):
     assert objections(**directory(host)) == []
     host.edit("etcd", "etcd:3.6.4-0", "etcd:3.7.0-0")
     assert_only(objections(**directory(host)), "spec.containers.etcd.image")
+
+
+def test_a_proxy_in_the_environment_stays_out_of_the_manifests(host, monkeypatch):
+    for name in ("https_proxy", "HTTP_PROXY", "No_Proxy"):
+        monkeypatch.setenv(name, "http://me:hunter2@127.0.0.1:9")
+    host.initialise()
+    assert host.converge(**flags(v="2")).restarts == [SCHEDULER]
+    assert [part for part, text in manifests.live().items() if "hunter2" in text] == []

@@ -49,10 +49,15 @@ def kubeadm(
             config.write("".join(f"---\n{text}\n" for text in texts))
             config.flush()
             argv.append(f"--config={config.name}")
-        done = attempt(argv, timeout, env=env)
+        done = attempt(argv, timeout, env={**_without_proxies(), **(env or {})})
     if done.returncode:
         raise KubeadmFailed(arguments, done.stdout, done.stderr)
     return done.stdout
+
+
+def _without_proxies() -> dict[str, str]:
+    """kubeadm would ask the API through one, and copy it with its password into the static pods and kube-proxy."""
+    return {name: "" for name in os.environ if name.lower().endswith("_proxy")}
 
 
 def validate(documents: Sequence[Document]) -> None:
