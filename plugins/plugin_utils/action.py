@@ -106,11 +106,12 @@ class Action(Task):
     def evaluated(self, variables: Mapping[str, Any], name: str) -> Any:
         try:
             return plain(self._templar.template(variables[name]))
-        except AnsibleError as error:
-            # ansible-core before 2.19 has no such class, and gives a placeholder for `omit`.
+        # ansible-core before 2.19 lets Python's own errors through, as of a division by zero.
+        except (AnsibleError, ArithmeticError, LookupError, ValueError) as error:
+            # It also has no such class, and gives a placeholder for `omit`.
             if type(error).__name__ == "AnsibleValueOmittedError":
                 return None
-            raise KubeError(f"It cannot be evaluated: {error.message}") from None
+            raise KubeError(f"It cannot be evaluated: {getattr(error, 'message', error)}") from None
 
     def settings_of(self, host: str, *names: str) -> Settings:
         """Some variables of another host. It lacks those of the play."""

@@ -51,9 +51,9 @@ def check(action: Action, nodes: Iterable[NodePlan]) -> None:
 
 
 def wait(action: Action) -> None:
-    hosts = [host for host in action.args["hosts"] if _is_held(action, host)]
+    hosts = [] if action.check_mode else [host for host in action.args["hosts"] if _is_held(action, host)]
     gates = _gates(slots.PLANNED.get(host).node for host in hosts)
-    if action.check_mode or not gates:
+    if not gates:
         return
 
     def passed() -> None:
