@@ -31,6 +31,9 @@ class Toolchain:
 OLDEST = Toolchain("ansible-core~=2.16.0", None, "3.9")
 NEWEST = Toolchain("ansible-core", "3.13", "3.13")
 
+# Its Python needs nothing of this machine, so a copy of it runs in the virtual machine.
+WORKSTATION = Toolchain("ansible-core~=2.19.0", "3.13", "3.13")
+
 
 def python(version):
     """Return the prefix of a Python with no libraries but its own, which runs wherever it is copied to."""

@@ -3,12 +3,14 @@
 import pytest
 from cluster.conftest import lab as lab
 from labkit import vm
+from support.toolchains import WORKSTATION
 
 
 def pytest_collection_finish(session):
     # The lab's fixture moves this process into the fabric, from where no package can be fetched.
     if not session.config.option.collectonly and any("guest" in item.fixturenames for item in session.items):
         vm.prepare()
+        WORKSTATION.fetch()
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""The lab's cgroups: one that holds the limits, with a child per host and one for the servers.
+"""The lab's cgroups: one that holds the limits, with a child per host, and others for the lab's own processes.
 
 A host sees only its own child, so it cannot raise the limits.
 """

@@ -1,6 +1,8 @@
 """A host's disk: what sets it apart from the shared root file system."""
 
+import os
 import uuid
+from pathlib import Path
 
 from labkit import clone, fabric, rootfs, servers, ssh
 from labkit.shell import call
@@ -69,6 +71,10 @@ def install(directory, name, number, light=False):
         "usr/sbin/swapon": SWAPON,
         "usr/sbin/swapoff": SWAPOFF,
     }
+    # kubeadm wants the kernel's configuration, which Debian's kernels do not show in /proc.
+    kernel = Path(f"/boot/config-{os.uname().release}")
+    if kernel.exists() and not light:
+        files[kernel.relative_to("/")] = kernel.read_text()
     for relative, content in files.items():
         path = upper / relative
         path.parent.mkdir(parents=True, exist_ok=True)

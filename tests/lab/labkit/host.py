@@ -10,7 +10,7 @@ from labkit import cgroups, disk, fabric, machine, paths, process, rootfs, ssh
 from labkit.shell import LabError, call, wait_for
 
 DROPPED_CAPABILITIES = "-sys_boot,-sys_module,-sys_time,-sys_rawio,-syslog"
-NAMESPACES = ("--mount", "--uts", "--ipc", "--pid", "--cgroup")
+NAMESPACES = ("--mount", "--uts", "--ipc", "--pid")
 SYSTEMD_POWER_OFF = signal.SIGRTMIN + 4
 SHUTDOWN_GRACE = 5
 
@@ -84,9 +84,12 @@ class Host:
         fabric.plug(self.name, self.number, self._network)
         log = self.directory / "boot.log"
         command = [
-            *cgroups.enter_child(self.name),
+            # In v2, a process that stays at the top of the host's cgroup would keep the controllers from its units.
+            *cgroups.enter_child("supervisors"),
             *fabric.inside(self._network),
             *("unshare", *NAMESPACES, "--fork", "--kill-child"),
+            *cgroups.enter_child(self.name),
+            *("unshare", "--cgroup"),
             *("sh", Path(__file__).with_name("boot.sh"), self.directory, rootfs.root(), DROPPED_CAPABILITIES),
             *(f"{hierarchy.mount_point}={hierarchy.controllers}" for hierarchy in cgroups.recorded()),
         ]
@@ -126,7 +129,7 @@ class Host:
         return [
             *cgroups.enter_those_of(init),
             *("setpriv", f"--bounding-set={DROPPED_CAPABILITIES}", "--inh-caps=-all"),
-            *("nsenter", f"--target={init}", *NAMESPACES, "--net"),
+            *("nsenter", f"--target={init}", *NAMESPACES, "--cgroup", "--net"),
             *("/usr/bin/env", "-i", f"PATH={process.PATH}", "HOME=/root", "LANG=C.UTF-8"),
         ]
 

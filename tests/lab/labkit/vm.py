@@ -9,7 +9,6 @@ from labkit.host import Host
 from labkit.shell import LabError, call, wait_for
 
 SWAP_FILE = "/swapfile"
-MEMORY_MIB = 2048
 BOOT_TIMEOUT = 900
 _REPOSITORY = "debian-13"
 _KERNEL_ARGUMENTS = (
@@ -49,8 +48,10 @@ def prepare():
 
 
 class Guest(Host):
-    def __init__(self, name, kernel_arguments=""):
+    def __init__(self, name, kernel_arguments="", processors=1, memory_mib=2048, copies=()):
+        """`copies` are directories of this machine that the guest's disk is to have too."""
         super().__init__(name)
+        self._size, self._copies = ("-smp", processors, "-m", memory_mib), copies
         self._kernel_arguments = f"{_KERNEL_ARGUMENTS} {kernel_arguments}"
         self._disk = self.directory / "disk.img"
         self._console = self.directory / "boot.log"
@@ -83,7 +84,7 @@ class Guest(Host):
             "etc/ssh/ssh_host_ed25519_key": key.read_text(),
             "root/.ssh/authorized_keys": ssh.public_key(),
         }
-        vm_image.write_disk(self._disk, files, _MASKED)
+        vm_image.write_disk(self._disk, files, _MASKED, self._copies)
 
     def is_running(self):
         return process.pid(self._supervisor) is not None
@@ -95,7 +96,7 @@ class Guest(Host):
         command = [
             *fabric.inside(),
             *("qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio"),
-            *("-machine", "q35", "-accel", "tcg", "-cpu", "Nehalem", "-m", MEMORY_MIB),
+            *("-machine", "q35", "-accel", "tcg", "-cpu", "Nehalem", *self._size),
             *("-kernel", vm_image.kernel(), "-initrd", vm_image.initrd(), "-append", self._kernel_arguments),
             *("-drive", f"file={self._disk},format=raw,if=virtio,cache=unsafe", "-device", "virtio-rng-pci"),
             *("-netdev", f"tap,id=fabric,ifname={tap},script=no,downscript=no"),

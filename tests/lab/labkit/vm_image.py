@@ -13,7 +13,7 @@ INSTALLED = (
     *("network-manager", "firewalld", "selinux-policy-default", "policycoreutils", "dnf", "rpm", "createrepo-c"),
 )
 INSTALLABLE = ("apparmor", "conntrack", "iptables", "nftables")
-DISK_SIZE = "8G"
+DISK_SIZE = "12G"
 
 
 def kernel():
@@ -30,10 +30,15 @@ def repository():
     return _entry() / "repository"
 
 
-def write_disk(path, files, masked):
-    """Make an ext4 image of the system, with `files` (path: text) added and the `masked` units off."""
+def write_disk(path, files, masked, copies):
+    """Make an ext4 image of the system, with `files` (path: text) added and the `masked` units off.
+
+    `copies` are directories of this machine, which the image gets under the same paths.
+    """
     tree = path.with_name("tree")
     call("cp", "--archive", _entry() / "root", tree)
+    if copies:
+        call("cp", "--archive", "--parents", *(each.relative_to("/") for each in copies), tree, cwd="/")
     for relative, content in (files | {"etc/machine-id": f"{uuid.uuid4().hex}\n"}).items():
         (tree / relative).parent.mkdir(parents=True, exist_ok=True)
         (tree / relative).unlink(missing_ok=True)
