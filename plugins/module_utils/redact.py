@@ -13,7 +13,7 @@ from collections.abc import Iterable
 MASK = "********"
 
 _NAME = (
-    r"(?:[\w.-]{0,64}(?:password|passwd|secret|token|authorization|(?:api|private|certificate)[-_]?key)"
+    r"(?:[\w.-]{0,64}(?:password|passwd|secret|token|authorization|(?:api|private|certificate|secret|access)[-_]?key)"
     r"|client-key-data|auth|manifest[-_]url[-_]header)"
 )
 _LONG_STRING = r'''"""(?:[^"\\]|\\[\s\S]|"(?!""))*"{3,5}(?!")|\'\'\'(?:[^']|'(?!''))*'{3,5}(?!')'''
@@ -39,12 +39,12 @@ _IN_STRING = rf"""(?ix)(?<![\w.])(?P<name>{_NAME}(?:\\?["'])?(?:[ \t]*=[ \t]*|:[
       | (?<!:)(?![\[{{]|(?:true|false)\b)(?:[^\s"'\\,]|\\[^\s"])+
     )"""
 _POD_URL = r"(?:manifest[-_]url|staticPodURL)\W{1,16}(?:value\W{1,4})?https?://"
+_TO_NEXT_FLAG = r""".+?(?=["']?(?:,? ["'\\]{0,4}--[a-z]|\r?$))"""
 _SHAPES = (
+    # A password may hold commas, spaces and quotes.
+    (rf"(?m)(--storage[-_]driver[-_]password=){_TO_NEXT_FLAG}", rf"\1{MASK}"),
     # The kubelet's headers for static pods have any name and any value: as a flag, as a field, and in its log.
-    (
-        r"""(?m)(--manifest[-_]url[-_]header(?:=| (?=\S{1,200}:))).+?(?=["']?(?:,? ["'\\]{0,4}--[a-z]|\r?$))""",
-        rf"\1{MASK}",
-    ),
+    (rf"(?m)(--manifest[-_]url[-_]header(?:=| (?=\S{{1,200}}:))){_TO_NEXT_FLAG}", rf"\1{MASK}"),
     (r"(?m)^( {0,16})(staticPodURLHeader:)\r?(?:\n\1 .*)+", rf'\1\2 "{MASK}"'),
     (r"(Adding pod URL with HTTP header\W{1,2}).+", rf"\1{MASK}"),
     # So may the login or the query of their URL be a secret.

@@ -91,4 +91,4 @@ class TestNode:
     def test_a_drop_in_that_hides_our_flags_is_named(self, site):
         site.write("w1", OVERRIDE, OWN_COMMAND)
         errors = site.fail(site.roles("kubelet"), "--limit=w1", kube_kubelet_extra_args={"max-pods": 44}).errors
-        assert re.search(rf"The running kubelet lacks .*--max-pods=44.* overridden in one of .*{OVERRIDE}", errors)
+        assert re.search(rf"The running kubelet lacks .*--max-pods=44.*\n.* overridden in one of .*{OVERRIDE}", errors)

@@ -317,6 +317,22 @@ def test_add_ons_are_bound(monkeypatch, planned, given, pending, phrase):
     assert_verdict(refusal(cluster(manifests=[given]), plan), phrase)
 
 
+def test_a_secret_that_one_task_has_met_changes_no_value_of_the_add_ons(monkeypatch):
+    manifests = [thing("a", b="db-login")]
+    monkeypatch.setattr(addons, "pending", lambda action: action.changes.secrets.append("db-login") or [])
+    plan = report_of(cluster(manifests=manifests))
+    monkeypatch.setattr(addons, "pending", lambda _: [])
+    assert refusal(cluster(manifests=manifests), plan) is None
+
+
+def test_a_releases_secrets_are_found_by_key_and_by_name():
+    given = {
+        "auth": {"password": "a"},
+        "extraEnv": [{"name": "DB_PASSWORD", "value": "b"}, {"name": "C", "value": "c"}],
+    }
+    assert addons.secrets_in(given) == ["a", "b"]
+
+
 def rotation(*names, rotates=True):
     keys = encryption.HostKeys("cp1", list(names), False, "secretbox")
     node = dataclasses.replace(probes.first().summary(), keys=keys)

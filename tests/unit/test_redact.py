@@ -34,6 +34,8 @@ SECRET = {
     "a header": (str, "sent Bearer hunter2hunter2 twice"),
     "a certificate key": (str, "kubeadm join --certificate-key hunter2 --v=2"),
     "an environment": (str, "env API_KEY=hunter2 run"),
+    "a cloud's key": (yaml.safe_load, "- name: AWS_SECRET_ACCESS_KEY\n  value: hunter2\n"),
+    "a kubelet's password with a comma": (str, 'A="--storage-driver-password=a,b hunter2 --v=2"'),
     "a Python mapping": (str, "it's {'password': 'hunter2'}"),
     "the kubelet's headers as a flag": (str, 'A="--manifest-url-header=\\"X-A:b c,X-B:d hunter2\\" --v=2"'),
     "the same with a space": (str, "kubelet --manifest-url-header 'X-A: hunter2'"),

@@ -46,7 +46,7 @@ COMMAND_LINES = {
 @rows(("arguments", "lacking"), COMMAND_LINES)
 def test_our_flags_must_be_the_last_word_on_the_kubelets_command_line(monkeypatch, start, arguments, lacking):
     monkeypatch.setattr(health, "require_healthy", lambda url: None)
-    refusal = pytest.raises(KubeError, match=rf"lacks {lacking}\. .* in one of {THEIRS}\.")
+    refusal = pytest.raises(KubeError, match=rf"lacks {lacking}\.\n.* in one of {THEIRS}\.")
     with refusal if lacking else contextlib.nullcontext():
         health.check(start(*arguments), FLAGS)
 

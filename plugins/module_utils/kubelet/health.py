@@ -62,6 +62,6 @@ def check(unit: systemd.Unit, flags: Sequence[str]) -> None:
     lacking = [flag for flag in wanted if flag not in in_force]
     if running and lacking:
         raise KubeError(
-            f"The running kubelet lacks {' '.join(lacking)}. Its command line is overridden in one of "
+            f"The running kubelet lacks {' '.join(lacking)}.\nIts command line is overridden in one of "
             f"{', '.join(unit.drop_ins)}. Remove that ExecStart, and give its flags in kube_kubelet_extra_args."
         )

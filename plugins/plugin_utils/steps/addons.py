@@ -70,7 +70,7 @@ def _converge(action: Action, addons: Addons) -> None:
     with _credential(action) if exists else contextlib.nullcontext() as credential:
         driver = helm.Helm(credential, source, addons.kubernetes, addons.timeout)
         for release in addons.releases:
-            changes.secrets += _secrets(release.values)
+            changes.secrets += secrets_in(release.values)
             try:
                 with announced(action.host, f"helm to see the release {release.title} work (kube_addon_timeout)"):
                     driver.converge(release, changes, addons.node)
@@ -81,10 +81,15 @@ def _converge(action: Action, addons: Addons) -> None:
         action.as_administrator(manifests.converge, last, awaited)
 
 
-def _secrets(values: object) -> list[str]:
+def secrets_in(values: object) -> list[str]:
     """A chart's error may quote a value."""
-    tables = (table for table in flag_files.walk(values) if isinstance(table, dict))
-    return [text for table in tables for key, text in table.items() if isinstance(text, str) and names_a_secret(key)]
+    found = []
+    for table in flag_files.walk(values):
+        if isinstance(table, dict):
+            found += [value for key, value in table.items() if names_a_secret(key)]
+            if names_a_secret(str(table.get("name"))):
+                found.append(table.get("value"))
+    return [text for text in found if isinstance(text, str)]
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from ...module_utils.errors import KubeError, some_of
 from ...module_utils.findings import Findings, Refused
 from ...module_utils.kubeadm.applied import PENDING
+from ...module_utils.redact import redact
 from .. import slots
 from ..action import Action
 from ..approval import binding, compare, steps, values
@@ -101,7 +102,7 @@ def _of_run(
     action: Action, nodes: Mapping[str, NodePlan], work: Mapping[str, list[Step]], interrupted: set[str]
 ) -> Binding:
     key, bundles = values.key_of(node.machine_id for node in nodes.values()), slots.BUNDLES.find()
-    shared = values.of_addons(addons, action.redact) if (addons := slots.ADDONS.find()) else {}
+    shared = _of_addons(action)
     shared["the choice of --tags"] = (
         "all" if action.components == tags.COMPONENTS else ", ".join(sorted(action.components))
     )
@@ -115,6 +116,17 @@ def _of_run(
         own |= of_bundle.get(node.bundle.path, {}) if node.bundle else {}
         parts[host] = Part(values.keyed(own, key), work[host], noted.is_pending or host in interrupted)
     return Binding(str(action.flow), action.cluster.ca_hashes, parts)
+
+
+def _of_addons(action: Action) -> dict[str, str]:
+    found = slots.ADDONS.find()
+    if not found:
+        return {}
+    from . import addons
+
+    # `action.redact` knows the secrets that its own task has met, and so would give each task other digests.
+    secrets = [*action.settings.secrets, *addons.secrets_in([release.values for release in found.releases])]
+    return values.of_addons(found, functools.partial(redact, secrets=secrets))
 
 
 def hold_to(action: Action, present: Binding) -> None:
@@ -145,7 +157,8 @@ def _require(action: Action, present: Binding, has_revived: bool = False) -> Non
 
 @functools.cache
 def _given(action: Action) -> tuple[str | dict[str, object] | None, list[str]]:
-    findings, names = Findings(), [VARIABLE] * (VARIABLE in action.variables)
+    findings = Findings()
+    names = [VARIABLE] if VARIABLE in action.variables else []
     return read(names, functools.partial(action.evaluated, action.variables), findings).approved_plan, findings.problems
 
 
