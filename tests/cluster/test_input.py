@@ -119,5 +119,8 @@ def test_a_worker_alone_is_refused_with_every_cause(site):
 def test_a_reset_takes_the_kubelets_state_from_its_root_and_leaves_the_rest(site):
     site.write("w1", f"{ROOT}/theirs", "kept")
     assert f"{ROOT}/cpu_manager_state" in site.sh("w1", f"find {ROOT}").split()
+    # The pods outlive it.
+    site.sh("w1", "systemctl stop containerd; pgrep --exact kube-proxy")
     site.play("reset", kube_reset_hosts="w1", kube_reset_confirm=True)
+    site.sh("w1", "! pgrep --exact kube-proxy")
     assert site.sh("w1", f"find {ROOT} ! -type d").split() == [f"{ROOT}/theirs"]

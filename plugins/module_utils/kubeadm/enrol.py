@@ -19,7 +19,7 @@ from ..model.observed import Record
 from ..poller import Deadline, NotYet, poll
 from ..system import service, systemd
 from ..system.changes import Changes, File
-from ..system.state import ENROLMENT, REBUILD, State, digest, exclusive
+from ..system.state import ENROLMENT, REBUILD, RECOVERING, State, digest, exclusive
 from . import applied, command, diagnosis, inputs, manifests, ring, static_pods
 from .command import Document
 from .enrolment import DONE, INIT, ISSUED, JOIN, JOIN_CONTROL_PLANE, STARTED, recorded
@@ -125,6 +125,7 @@ def _enrol(asked: Enrolling, state: State) -> None:
     inputs.keep({part: asked.inputs.wanted(part) for part in asked.inputs.read_by})
     state.set(ENROLMENT, {**record, "phase": DONE, "patches": patches, "manifests": manifests.digests()})
     state.set(REBUILD, None)
+    state.set(RECOVERING, None)
 
 
 def _clear_first_try(name: str, action: str, settings_changed: bool) -> None:

@@ -13,14 +13,13 @@ from dataclasses import dataclass, field
 
 from .. import paths
 from ..backup.archive import Entry
-from ..errors import KubeError
 from ..kubeadm import fence, last_good, manifests, pki, static_pods
 from ..model.observed import Rebuild
 from ..rollout import guard
 from ..system import restore, systemd
 from ..system.changes import Changes
 from ..system.files import make_directory, replacing, sync_directory
-from ..system.machine import machine_id
+from ..system.machine import require_machine
 from ..system.state import ENROLMENT, REBUILD, State, exclusive
 from . import seed
 
@@ -43,8 +42,7 @@ def new_directory() -> str:
 
 
 def clear(asked: Clearing, changes: Changes) -> None:
-    if machine_id() != asked.machine_id:
-        raise KubeError(f"This is machine {machine_id()}, and a moment ago {asked.machine_id} answered here.")
+    require_machine(asked.machine_id)
     aside = new_directory()
     with exclusive(changes.check_mode) as state:
         description = f"stop the control plane, and move its files and etcd's data to {paths.REPLACED_DIR}"

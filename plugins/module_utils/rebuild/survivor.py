@@ -20,11 +20,9 @@ from ..model.observed import Enrolment, Record
 from ..system import systemd
 from ..system.changes import Changes
 from ..system.files import make_directory, read_text
-from ..system.machine import machine_id
-from ..system.state import ENROLMENT, State, exclusive
+from ..system.machine import require_machine
+from ..system.state import ENROLMENT, RECOVERING, State, exclusive
 from . import absent, aside, wal
-
-_RECOVERING = "recovering"
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def look(addresses: list[str], changes: Changes) -> Standing:
         enrolment=enrolment.of_host(State()),
         log=wal.read(_log_directory()) if etcd.is_stacked() else None,
         quorum=size,
-        is_chosen=bool(State().get(_RECOVERING)),
+        is_chosen=bool(State().get(RECOVERING)),
         has_expired=bool(pki.expired()),
         listening=[address for address in addresses if _listens(address, port)],
     )
@@ -75,8 +73,7 @@ class Order:
 
 
 def _record(asked: Order, state: State) -> Record:
-    if machine_id() != asked.machine_id:
-        raise KubeError(f"This is machine {machine_id()}, and a moment ago {asked.machine_id} answered here.")
+    require_machine(asked.machine_id)
     record: Record = state.get(ENROLMENT)
     return record
 
@@ -104,7 +101,7 @@ def go_on(asked: Order, changes: Changes) -> None:
 
 def _go_on(record: Record, state: State, timeout: int) -> None:
     began, member = time.time(), containers.of_manifest(read_text(paths.ETCD_MANIFEST) or "")
-    state.set(_RECOVERING, True)
+    state.set(RECOVERING, True)
     systemd.systemctl("stop", "kubelet")
     try:
         cri.stop_containers(static_pods.running("etcd", record["name"]), grace=2)
@@ -126,7 +123,7 @@ def _go_on(record: Record, state: State, timeout: int) -> None:
     describe.with_retries(lambda: absent.take_over(applied.own_server(record), record["name"], began), timeout)
     for part in manifests.COMPONENTS[2:]:
         static_pods.await_healthy(part, record, timeout, not_pods=set())
-    state.set(_RECOVERING, None)
+    state.set(RECOVERING, None)
 
 
 def _keep_copy() -> None:

@@ -11,6 +11,7 @@ import os
 
 from .. import paths
 from ..clients import cri
+from ..containerd import in_use
 from ..errors import KubeError
 from ..identity.credentials import TMPFS_DIR
 from ..kubeadm import etcd
@@ -21,8 +22,8 @@ from ..rollout import guard
 from ..system import restore, systemd
 from ..system.changes import Changes
 from ..system.commands import run
-from ..system.machine import machine_id
-from ..system.state import ENROLMENT, FORMER, MOVED, REBUILD, exclusive
+from ..system.machine import require_machine
+from ..system.state import ENROLMENT, FORMER, MOVED, REBUILD, RECOVERING, exclusive
 from . import configuration, mounts, rules
 
 _DIRECTORIES = (paths.KUBELET_DIR, f"{paths.CNI_LEASE_DIR}/{NETWORK_NAME}", TMPFS_DIR)
@@ -32,8 +33,7 @@ _LEAVING = [resource for resource in reversed(ORDER) if not resource.outlives_re
 
 def converge(expected: str, changes: Changes) -> None:
     """`expected` is the id of the machine that is meant."""
-    if machine_id() != expected:
-        raise KubeError(f"This is machine {machine_id()}, and a moment ago {expected} answered here.")
+    require_machine(expected)
     with exclusive(changes.check_mode) as state:
         # On a host that never ran a stacked etcd, that directory is someone else's.
         has_etcd = "etcd" in (state.get(ENROLMENT) or {}).get("parts", ()) or etcd.is_stacked() or state.get(REBUILD)
@@ -41,8 +41,11 @@ def converge(expected: str, changes: Changes) -> None:
         elsewhere = state_elsewhere()
         candidates = [*elsewhere, *_DIRECTORIES]
         if has_etcd:
-            candidates.insert(0, paths.ETCD_DIR)
+            candidates.insert(0, etcd.data_directory())
         directories = [path for path in candidates if os.path.isdir(path) and set(os.listdir(path)) - {"lost+found"}]
+        # Containers outlive containerd, and only it can remove them.
+        if not systemd.show("containerd").active and in_use.places_of_containers():
+            changes.do("start containerd, whose pods still run", _start_containerd)
         if restore.manifest():
             changes.do("disarm the undo timer", guard.remove)
         for resource in _LEAVING:
@@ -65,8 +68,18 @@ def converge(expected: str, changes: Changes) -> None:
         if changes.changed and not changes.check_mode:
             systemd.systemctl("daemon-reload")
             services = (f"service/{resource.service}" for resource in _LEAVING if resource.service)
-            for entry in (ENROLMENT, REBUILD, MOVED, FORMER, *services):
+            for entry in (ENROLMENT, REBUILD, RECOVERING, MOVED, FORMER, *services):
                 state.set(entry, None)
+
+
+def _start_containerd() -> None:
+    try:
+        systemd.systemctl("start", "containerd")
+    except KubeError as error:
+        raise KubeError(
+            f"Pods still run on this host, and cannot be removed without containerd. Repair it, or reboot the host, "
+            f"and run again. {error}"
+        ) from None
 
 
 def _remove_pods(pods: list[cri.Sandbox], directories: list[str]) -> None:

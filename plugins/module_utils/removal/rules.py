@@ -14,7 +14,8 @@ _CNI_TABLES = ("cni_hostport", "cni_plugins_masquerade")
 
 def cleanup_script(saved: str, with_cni: bool = True) -> str:
     """Turn the output of iptables-save into input for `iptables-restore --noflush`."""
-    script, name = [], rf"(?:KUBE{'|CNI' * with_cni})-[\w-]+"
+    script = []
+    name = r"(?:KUBE|CNI)-[\w-]+" if with_cni else r"KUBE-[\w-]+"
     for table, body in re.findall(r"(?ms)^\*(\w+)$(.*?)^COMMIT$", saved):
         chains = re.findall(rf"(?m)^:({name}) ", body)
         jumps = re.findall(rf"(?m)^-A ((?!{name} ).* -[jg] {name})$", body)
@@ -28,7 +29,8 @@ def remove(changes: Changes, with_cni: bool) -> None:
     """The CNI plugins' rules are shared by all that use them, such as podman."""
     listing = attempt(["nft", "--json", "list", "tables"])
     for item in [] if listing.returncode else json.loads(listing.stdout)["nftables"]:
-        if (table := item.get("table", {})).get("name") in ("kube-proxy", *_CNI_TABLES * with_cni):
+        table = item.get("table", {})
+        if table.get("name") == "kube-proxy" or (with_cni and table.get("name") in _CNI_TABLES):
             command = ["nft", "delete", "table", table["family"], table["name"]]
             changes.do(" ".join(command), functools.partial(run, command))
     for tool in ("iptables", "ip6tables"):

@@ -74,7 +74,7 @@ class Changes:
         return path in self.earlier or path in self.paths
 
     def put(self, file: File) -> bool:
-        """Bring a file to its wanted state; return whether it was not there yet."""
+        """Bring a file to its wanted state; return whether it differed."""
         if not file.differs():
             return False
         before, old_mode = read_text(file.path), file._wrong_mode()

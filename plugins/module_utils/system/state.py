@@ -19,6 +19,8 @@ FORMAT = 1
 ENROLMENT = "enrolment"
 # Of a control plane whose files were set aside, until it is a node again.
 REBUILD = "rebuild"
+# Of the member that a recovery has chosen, until its control plane works.
+RECOVERING = "recovering"
 # The endpoints that runs have moved the node to, and the names of those that it has left.
 MOVED, FORMER = "moved-to", "former-endpoints"
 _LOCK = "/run/baremetal-kube.lock"
