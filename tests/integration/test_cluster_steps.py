@@ -128,6 +128,30 @@ def test_check_mode_predicts_no_end_to_the_cordon_of_a_repair(node):
     assert node.drain("restored", check_mode=True) == []
 
 
+def test_a_node_that_was_uncordoned_by_hand_after_a_repair_is_cordoned_for_its_drain(node):
+    node.drain(mark="repair")
+    node.admin.merge_patch(node.path, {"spec": {"unschedulable": None}})
+    node.drain()
+    assert node.cordon == "ours"
+
+
+def test_a_drain_outlasts_a_server_error_while_it_lists_the_pods(node, monkeypatch):
+    real, answers = describe.pods_on, [ApiError("etcdserver: leader changed", 500, "InternalError")]
+
+    def fail_once(_):
+        def pods_on(*arguments):
+            if answers:
+                raise answers.pop()
+            return real(*arguments)
+
+        monkeypatch.setattr(describe, "pods_on", pods_on)
+
+    node.run("web")
+    after_first(monkeypatch, "create", fail_once)
+    node.drain()
+    assert (node.pods, node.cordon, answers) == ([], "ours", [])
+
+
 def test_a_run_does_not_lift_the_cordon_of_another(node):
     node.drain(mark="another")
     assert (node.drain("restored"), node.cordon) == ([], "another")

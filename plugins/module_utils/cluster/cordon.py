@@ -31,8 +31,7 @@ def take(client: Client, name: str, mark: str) -> None:
 
 def is_free(node: Json) -> bool:
     """Whether a run may take it. The operator's cordon stays the operator's, as does that of a repair."""
-    mark = describe.cordon_mark(node)
-    return mark != REPAIR and bool(mark or not node["spec"].get("unschedulable"))
+    return not node["spec"].get("unschedulable") or describe.cordon_mark(node) not in (None, REPAIR)
 
 
 def lift(client: Client, name: str, marks: Collection[str]) -> None:
@@ -53,4 +52,4 @@ def _set(client: Client, name: str, mark: str | None, applies: Callable[[Json], 
                     raise
                 raise NotYet(str(error)) from None
 
-    poll(write, f"the Node {name} to hold still", Deadline(20), 0.05)
+    poll(write, f"other clients to stop changing the Node {name}", Deadline(20), 0.05)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..clients.client import Client, Json
 from ..poller import Deadline, NotYet, poll
+from . import describe
 
 DAEMON_SET = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
 
@@ -17,7 +18,10 @@ def restart(client: Client, annotation: str, mark: str) -> None:
 
 
 def await_restart(client: Client, timeout: float) -> None:
-    poll(lambda: _rolled_out(client.get(DAEMON_SET)), "kube-proxy to restart", Deadline(timeout), 0.5)
+    def restarted() -> None:
+        _rolled_out(describe.with_retries(lambda: client.get(DAEMON_SET), timeout))
+
+    poll(restarted, "kube-proxy to restart", Deadline(timeout), 0.5)
 
 
 def _rolled_out(daemon_set: Json) -> None:

@@ -63,7 +63,7 @@ def _put(asked: Token) -> None:
     describe.with_retries(stored, asked.timeout)
 
     def signed() -> None:
-        if not trust.has_signature(client, asked.token):
+        if not describe.with_retries(lambda: trust.has_signature(client, asked.token), asked.timeout):
             raise NotYet("cluster-info has no signature for it; is kube-controller-manager running?")
 
     poll(signed, "the cluster to accept the new join token", Deadline(asked.timeout))

@@ -79,6 +79,10 @@ def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float, ch
             states = [(pod, _evict(client, terms, pod, changes)) for pod in pods]
         except Unreachable as error:
             raise NotYet(str(error)) from None
+        except ApiError as error:
+            if error.status < 500 and error.status != 429:
+                raise
+            raise NotYet(str(error)) from None
         # A dead node never confirms that a pod is gone, so there an accepted eviction is enough.
         left = [f"{describe.title(pod)} ({why or 'terminating'})" for pod, why in states if why or terms.is_running]
         if left:
