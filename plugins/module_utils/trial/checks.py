@@ -62,7 +62,11 @@ def run(given: Setting, only: Collection[str] | None = None) -> Results:
         # Some CNIs serve only pods that the API server knows.
         results |= _in_pod(True, "", True, {})
     for handler in (handler for handler in given.handlers if is_due(f"{CONTAINER}/{handler}")):
-        results[f"{CONTAINER}/{handler}"] = _in_pod(results.get(ADDRESS) is not None, handler, True, {}).get(CONTAINER)
+        failure = _in_pod(results.get(ADDRESS) is not None, handler, True, {}).get(CONTAINER)
+        if failure and ADDRESS not in results:
+            # The pod network was not tried, and may be the cause.
+            failure = _in_pod(True, handler, True, {}).get(CONTAINER)
+        results[f"{CONTAINER}/{handler}"] = failure
     return results
 
 
