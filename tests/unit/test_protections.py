@@ -124,6 +124,11 @@ def test_refused(plan, problem):
     assert_only(plan().problems, problem)
 
 
+def test_the_defaults_do_not_replace_a_volume_that_is_in_no_list():
+    planned = new(kubeadm_patches={"kind": "ClusterConfiguration", "apiServer": {"extraVolumes": {"name": "a"}}})
+    assert "leaves apiServer.extraVolumes malformed" in planned.problems[0]
+
+
 BAD_VALUES = {
     "a level": ({"audit_policy": {"rules": [{"level": "All"}]}}, "The level of rule 1 is 'All'"),
     "a misspelt key": ({"audit_policy": [{"level": "None", "user": ["a"]}]}, "Rule 1 has user"),

@@ -40,6 +40,13 @@ class Component:
     def _given(self, key: str) -> Any:
         return lookup(self.cluster, *SECTIONS[self.name], key)
 
+    def _listed(self, key: str) -> list[dict[str, Any]]:
+        given = self._given(key) or []
+        if given != mappings(given):
+            field = ".".join([*SECTIONS[self.name], key])
+            raise KubeError(f"A kubeadm patch leaves {field} malformed. It is a list of mappings.")
+        return mappings(given)
+
     def _set(self, key: str, value: Any) -> None:
         (section,) = SECTIONS[self.name]
         if not isinstance(self.cluster.get(section) or {}, dict):
@@ -69,10 +76,11 @@ class Component:
         if new and self.spec.row.kubeadm_api == "v1beta3":
             self._set("extraArgs", {**arguments_of(given), **new})
         elif new:
-            self._set("extraArgs", [*mappings(given), *({"name": name, "value": value} for name, value in new.items())])
+            added = [{"name": name, "value": value} for name, value in new.items()]
+            self._set("extraArgs", [*self._listed("extraArgs"), *added])
 
     def mount(self, name: str, path: str, kind: str, read_only: bool = True) -> None:
         """Mount a path of the host at the same place, unless a patch has mounted something there."""
         if path not in map(posixpath.normpath, self.mount_points):
             volume = {"name": name, "hostPath": path, "mountPath": path, "readOnly": read_only, "pathType": kind}
-            self._set("extraVolumes", [*mappings(self._given("extraVolumes")), volume])
+            self._set("extraVolumes", [*self._listed("extraVolumes"), volume])
