@@ -48,6 +48,7 @@ def test_the_default_entry_serves_registries_without_their_own():
         "https://other.example/v2",
     ]
     assert len(registry.endpoints("own.example", registries)) == 1
+    assert registry.endpoints("other.example", {"_default": {"plain_http": True}})[-1].url == "https://other.example/v2"
 
 
 IMAGE = manifest.Image("site.example/app:1", "amd64", "images/amd64/aaaa-app_1.tar", 1, "a" * 64, DIGEST)

@@ -57,7 +57,8 @@ def endpoints(name: str, registries: Registries) -> list[Endpoint]:
         endpoint(url, registries.get(urlsplit(url).netloc.lower(), {}), f"?{urlencode({'ns': name})}")
         for url in registry.get("mirrors", [])
     ]
-    return [*mirrors, endpoint(server_url(name, registry), registry)]
+    # As on a node, `_default` does not make the registry itself plain HTTP.
+    return [*mirrors, endpoint(server_url(name, registries.get(name.lower(), {})), registry)]
 
 
 class Repository(Downloader):
