@@ -9,7 +9,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils.findings import by_text
+from ..module_utils.findings import Findings, by_text
 from ..module_utils.system.files import write_text
 from ..plugin_utils import slots
 from ..plugin_utils.action import Action
@@ -20,6 +20,7 @@ from ..plugin_utils.report.audit import Row
 from ..plugin_utils.report.fate import FATE
 from ..plugin_utils.report.journal import JOURNAL, Entry
 from ..plugin_utils.settings import approved_plan
+from ..plugin_utils.settings.read import read
 from ..plugin_utils.steps import approval, audit
 from ..plugin_utils.task import Result
 
@@ -47,10 +48,8 @@ class ActionModule(Action):
             history = plan.History(planned, drift, entries, turn, host in finished, FATE.find(host))
             rows[host] = plan.row(history)
         unfinished = [host for host, row in rows.items() if row.change in plan.UNFINISHED]
-        nodes, succeeded = (
-            {host: vars(row) for host, row in rows.items()},
-            len(finished) == len(rows) and not unfinished,
-        )
+        nodes = {host: vars(row) for host, row in rows.items()}
+        succeeded = len(finished) == len(rows) and not unfinished
         result = self._publish(self._document(nodes, succeeded), plan.lines(rows))
         if skipped := [host for host in unfinished if host in finished]:
             return {
@@ -83,9 +82,15 @@ class ActionModule(Action):
         audited = audit.gather(self)
         result = self._publish(audited.report, audited.lines)
         self._write_variables(audited.rows)
-        if audited.faults and self.settings.audit_fail_on_drift:
+        if audited.faults and self._fails_on_drift():
             return {**result, "verdict": f"The audit is not clean: {', '.join(audited.faults)}"}
         return result
+
+    def _fails_on_drift(self) -> bool:
+        """A value that cannot be read must not let a scheduled audit pass."""
+        findings, names = Findings(), {"kube_audit_fail_on_drift"} & self.variables.keys()
+        settings = read(names, lambda name: self.evaluated(self.variables, name), findings)
+        return settings.audit_fail_on_drift or bool(findings.problems)
 
     def _write_variables(self, rows: Mapping[str, Row]) -> None:
         directory = self.settings.adoption_path

@@ -117,6 +117,7 @@ def test_the_audit_finds_drift_and_is_clean_otherwise(site):
     site.lab.stop("w4")
     disks = {host: site.disk(host, "/") for host in WORKERS}
 
+    site.fail("audit", "--limit=w3", kube_audit_fail_on_drift="ture")
     run = site.fail("audit", kube_audit_fail_on_drift="yes")
 
     site.lab.remove("w4")
