@@ -40,8 +40,8 @@
           when: not ansible_play_batch
 
 - name: Change the live nodes in batches
-  hosts: "{{ hostvars.localhost._kube_order.turns | default('!all') }}"
-  serial: "{{ hostvars.localhost._kube_order.sizes | default(1) }}"
+  hosts: "{{ hostvars.localhost._kube_order[_kube_flow].turns | default('!all') }}"
+  serial: "{{ hostvars.localhost._kube_order[_kube_flow].sizes | default(1) }}"
   strategy: linear
   become: true
   gather_facts: false
@@ -65,7 +65,7 @@
           when: not ansible_play_batch
 
 - name: Set up the new nodes and the cluster
-  hosts: "{{ hostvars.localhost._kube_order.afterwards | default('!all') }}"
+  hosts: "{{ hostvars.localhost._kube_order[_kube_flow].afterwards | default('!all') }}"
   strategy: linear
   become: true
   gather_facts: false

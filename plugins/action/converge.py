@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 
 from ..module_utils import paths
 from ..module_utils.errors import KubeError
+from ..module_utils.findings import Findings
 from ..module_utils.resources import steps
 from ..module_utils.resources.order import BY_NAME, ORDER
 from ..module_utils.resources.steps import Convergence, Pause
@@ -15,7 +17,10 @@ from ..plugin_utils.action import Action
 from ..plugin_utils.bundle import delivery
 from ..plugin_utils.plan import containerd
 from ..plugin_utils.plan.desired import Desired
+from ..plugin_utils.plan.kubelet import envfile_options
+from ..plugin_utils.plan.summary import pod_network_plan
 from ..plugin_utils.report.journal import JOURNAL
+from ..plugin_utils.settings.read import read
 from ..plugin_utils.task import Result
 
 _ATTEMPTS = 3
@@ -23,6 +28,8 @@ _ATTEMPTS = 3
 
 class ActionModule(Action):
     def act(self) -> Result:
+        if not self.flow:
+            self._check_own_variables()
         names = self._due()
         only = self.args.get("only")
         if not names or (self.check_mode and self.flow and not (only or self.plan.is_member) and self._foreseen(names)):
@@ -46,6 +53,19 @@ class ActionModule(Action):
             desired = self._replanned(desired, pauses) if pause.facts else self._with_files(desired, pause)
             names = names[names.index(pause.resource) :]
         return {}
+
+    def _check_own_variables(self) -> None:
+        """The preflight runs before a play's first role, and has not seen what only a later role is given."""
+        findings, role = Findings(), self.args["role"]
+        read(self.variables, functools.partial(self.evaluated, self.variables), findings)
+        if findings.problems:
+            raise KubeError("\n- ".join([f"The variables of the role {role} have problems.", *findings.problems]))
+        has_other_flags = role == "kubelet" and envfile_options(self.node, self.documents) != self.plan.envfile
+        if has_other_flags or (role == "cni" and pod_network_plan(self.node) != self.plan.cni):
+            raise KubeError(
+                f"The role {role} is given variables that were not there when the play's first role made the plan. "
+                "Give them in the play's vars, or in the inventory."
+            )
 
     def _due(self) -> list[str]:
         """In the playbooks, a node's turn and the play after the rollout each have resources of their own."""

@@ -167,7 +167,7 @@ def summarise(node: Resolved, documents: KubeadmDocuments, flow: str | None) -> 
         control_plane_settings=digest(documents.parts)[:16] if spec.control_plane else None,
         node_object=_node_object(node, documents),
         envfile=envfile_options(node, documents),
-        cni=_pod_network(node),
+        cni=pod_network_plan(node),
         bundle=_bundle_needs(node, documents) if settings.bundle_path else None,
         notices=releases.notices(spec, date.today()),
         keys=encryption.of_host(node, documents),
@@ -198,7 +198,7 @@ def _node_object(node: Resolved, documents: KubeadmDocuments) -> WantedNode:
     )
 
 
-def _pod_network(node: Resolved) -> PodNetworkPlan:
+def pod_network_plan(node: Resolved) -> PodNetworkPlan:
     settings = node.spec.settings
     cidrs = pod_network.pod_cidrs(node) if settings.cni == "bridge" else []
     earlier = node.enrolment.get("conflist_cidrs") if node.is_rebuilt else None
@@ -209,7 +209,7 @@ def _pod_network(node: Resolved) -> PodNetworkPlan:
         on_shadow="move" if settings.cni_move_conflicts else "fail",
         timeout=settings.ready_timeout,
         pod_cidrs=cidrs,
-        predicted_cidrs=cidrs or earlier or [UNKNOWN] if settings.cni == "bridge" else [],
+        predicted_cidrs=(cidrs or earlier or [UNKNOWN]) if settings.cni == "bridge" else [],
         is_live=pod_network.is_live(node),
         leaves_bridge=pod_network.leaves_bridge(node),
         needs_peers=pod_network.needs_peers(node),
