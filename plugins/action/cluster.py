@@ -156,8 +156,10 @@ class ActionModule(Action):
             self.changes.warn(f"If the pod network's own settings name {former}, change them to {wanted}.")
 
     def _has_moved(self, host: str) -> bool:
-        turn = slots.TURN.find(host)
-        return not slots.DRIFT.get(host).has_turn or bool(turn and turn.state == "confirmed")
+        drift, turn = slots.DRIFT.find(host), slots.TURN.find(host)
+        if drift is None:
+            return False
+        return not drift.has_turn or bool(turn and turn.state == "confirmed")
 
     def grant_routes(self) -> None:
         if self.check_mode and not self.cluster.exists:
@@ -200,10 +202,8 @@ class ActionModule(Action):
     def _sync(self, nodes: list[NodePlan]) -> Synced:
         if not nodes or "kubelet" not in self.components or (self.check_mode and self.cluster.is_down):
             return Synced()
-        wanted, timeouts = (
-            [node.node_object for node in nodes],
-            (self.settings.ready_timeout, self.settings.service_timeout),
-        )
+        wanted = [node.node_object for node in nodes]
+        timeouts = (self.settings.ready_timeout, self.settings.service_timeout)
         if self.cluster.has_admin:
             kubeconfig = self.admin_kubeconfig if self.cluster.exists or not self.check_mode else None
             return self.as_administrator(sync.converge, Sync(kubeconfig, wanted, False, *timeouts), _KUBELETS)

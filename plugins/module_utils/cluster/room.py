@@ -13,6 +13,8 @@ from typing import Any
 
 from .. import paths
 from ..clients.client import Client, Json
+from ..containerd import in_use
+from ..containerd.facts import DEFAULT_ROOT
 from ..errors import KubeError
 from ..system.files import read_text
 from . import describe
@@ -89,7 +91,8 @@ def _host(root_directory: str) -> dict[str, tuple[float, float]]:
     """Return how much there is and how much is free, by the kubelet's names for its eviction signals."""
     memory = {name: int(size) << 10 for name, size in re.findall(r"(\w+): +(\d+)", read_text("/proc/meminfo") or "")}
     found: dict[str, tuple[float, float]] = {"memory.available": (memory["MemTotal"], memory["MemAvailable"])}
-    for name, directory in (("nodefs", root_directory), ("imagefs", "/var/lib/containerd")):
+    images = str(in_use.places_of_daemon().get("root", DEFAULT_ROOT))
+    for name, directory in (("nodefs", root_directory), ("imagefs", images)):
         disk = os.statvfs(directory if os.path.isdir(directory) else "/var/lib")
         found[f"{name}.available"] = (disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize)
         if disk.f_files:

@@ -100,6 +100,11 @@ def install(asked: Issued, changes: Changes) -> None:
         return read_text(_new_key_path(directory, use)) or ""
 
     def replace_all() -> None:
+        try:
+            for use in (CLIENT, SERVING):
+                tls.show(tls.context(insecure=True), certificates[use], new_key(use))
+        except OSError:
+            raise KubeError("The signed certificates do not fit this host's new keys. Run again.") from None
         if not asked.is_after_reboot:
             state.set("service/kubelet", None)
             state.set(ENROLMENT, asked.record)
@@ -112,8 +117,6 @@ def install(asked: Issued, changes: Changes) -> None:
         unused += [f"{other}/{name}" for name in (KUBECONFIG, SERVING_CERTIFICATE, SERVING_KEY)]
         for path in filter(os.path.exists, unused):
             os.unlink(path)
-        if not {CLIENT, SERVING} <= observe().keys():
-            raise KubeError("The signed certificates do not fit this host's new keys. Run again.")
 
     with exclusive(changes.check_mode) as state:
         if not asked.is_after_reboot:

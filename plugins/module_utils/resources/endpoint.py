@@ -128,7 +128,7 @@ def _require_answer(config: EndpointConfig) -> None:
 
 
 def _move(path: str, config: EndpointConfig) -> None:
-    write_text(path, re.sub(_SERVER, rf"\g<1>{config.wanted}", read_text(path) or ""), 0o600)
+    write_text(path, re.sub(_SERVER, rf"\g<1>{config.wanted}", read_text(path) or "", count=1), 0o600)
     if path == paths.KUBELET_KUBECONFIG:
         systemd.systemctl("restart", "kubelet")
         service.verify("kubelet", lambda unit: require_alive(), config.timeout, settling.WHOLE)

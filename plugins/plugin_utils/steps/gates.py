@@ -42,7 +42,7 @@ def check(action: Action, nodes: Iterable[NodePlan]) -> None:
     """Refuse a gate that could never open, before any change."""
     if not action.cluster.has_admin:
         raise Refused("This run", ["kube_cluster_gates needs a control plane in reach, or kube_api_kubeconfig."])
-    if not action.cluster.is_down:
+    if not (action.cluster.is_down or action.cluster.init_host):
         closed, mistakes = _look(action, _gates(nodes))
         if mistakes:
             raise Refused("This run", [f"kube_cluster_gates: {mistake}" for mistake in mistakes])
