@@ -83,10 +83,11 @@ def rewrite(timeout: int, changes: Changes) -> None:
 
 
 def _rewrite(client: Client, secret: Json) -> str | None:
+    path = f"/api/v1/namespaces/{secret['namespace']}/secrets/{secret['name']}"
     try:
-        client.merge_patch(f"/api/v1/namespaces/{secret['namespace']}/secrets/{secret['name']}", {}, timeout=30)
+        client.merge_patch(path, {}, timeout=30)
     except KubeError as error:
         # Admission answers 404 too, for a Secret whose namespace is gone.
-        is_gone = isinstance(error, ApiError) and error.status == 404 and f'secrets "{secret["name"]}"' in str(error)
+        is_gone = isinstance(error, ApiError) and error.status == 404 and client.find(path) is None
         return None if is_gone else str(error)
     return None

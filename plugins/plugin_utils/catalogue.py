@@ -14,7 +14,7 @@ from typing import Any
 from ..module_utils.versions import Minor, Version, dotted, parse_version
 
 PATH = Path(__file__).with_suffix(".json")
-# The lab has no later ones.
+# The releases of Kubernetes that the cluster tests run.
 WERE_RUN = ("1.33.4", "1.34.3")
 _NOTICE = timedelta(days=90)
 

@@ -1,4 +1,7 @@
-"""AWX runs a job in a container, and discards the container's disk and the job's own directory when it ends."""
+"""Whether the controller can keep a result.
+
+AWX runs a job in a container, and discards the container's disk and the job's own directory when it ends.
+"""
 
 from __future__ import annotations
 
@@ -20,3 +23,11 @@ def require_lasting(path: str) -> None:
         raise KubeError(
             f"{path} would be lost when this AWX job ends. Give a path on a volume that is mounted into jobs."
         )
+
+
+def require_writable(directory: str) -> None:
+    """It may be one that is yet to be made."""
+    while not os.path.exists(directory):
+        directory = os.path.dirname(directory)
+    if not (os.path.isdir(directory) and os.access(directory, os.W_OK | os.X_OK)):
+        raise KubeError(f"{directory} is not a directory that this user may write to. Give another path.")

@@ -119,7 +119,7 @@ class Task(ActionBase):
 
     @property
     def flow(self) -> str | None:
-        """The playbook that plans for all roles at once, if one does: bootstrap, join, upgrade or audit."""
+        """The playbook that plans for all roles at once, if one does, such as bootstrap or audit."""
         flow = self.variables.get("_kube_flow")
         return str(flow) if flow else None
 

@@ -57,7 +57,7 @@ def converge(asked: Manifests, changes: Changes) -> None:
     record = describe.with_retries(lambda: ownership.load(api), asked.timeout)
     trials = _try_all(api, wanted, asked)
     made = [trial.wanted for trial in trials if not trial.live or ownership.is_made(trial.live)]
-    # First, so that a run which is cut leaves no object that the next would not know.
+    # First, so that an interrupted run leaves no object that the next would not know.
     is_recorded = ownership.extend(api, record, made, changes.check_mode)
     for trial in (trial for trial in trials if trial.differs):
         if changes.check_mode:

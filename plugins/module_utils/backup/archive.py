@@ -150,8 +150,9 @@ def _unpacked(source: IO[bytes], snapshot_to: IO[bytes] | None) -> Contents:
             if hashlib.sha256(content).hexdigest() != entry["sha256"] or path != os.path.abspath(path):
                 raise KubeError(f"It is damaged: {path} is not as its manifest says.")
             files[path], room = base64.b64encode(content).decode(), room - len(content)
-        for _ in _copied(following(_SNAPSHOT, manifest["etcd"]["size"]), snapshot_to) if manifest["etcd"] else ():
-            pass
+        if manifest["etcd"]:
+            for _ in _copied(following(_SNAPSHOT, manifest["etcd"]["size"]), snapshot_to):
+                pass
         # gzip's own checksum, which covers the manifest too, is at the end.
         while plain.read(_CHUNK):
             pass

@@ -21,7 +21,9 @@ def require(directory: str, needed: int, database: int) -> None:
     usage = os.statvfs(directory)
     used_by = filter(os.path.exists, (etcd.data_directory(), paths.KUBELET_DIR))
     is_shared = os.stat(directory).st_dev in {os.stat(path).st_dev for path in used_by}
-    free, spare = usage.f_bavail * usage.f_frsize, usage.f_blocks * usage.f_frsize // 10 + database if is_shared else 0
+    free, spare = usage.f_bavail * usage.f_frsize, 0
+    if is_shared:
+        spare = usage.f_blocks * usage.f_frsize // 10 + database
     if free - needed < spare:
         kept = f", of which {spare // _MIB} stay free for etcd and the kubelet" if spare else ""
         raise KubeError(

@@ -106,7 +106,8 @@ def overrides(document: Json, mode: str, option: str, findings: Findings) -> tup
         for key, value in given.items():
             if key not in checks:
                 # The ipam section also configures the CNI plugin itself.
-                ignored += [f"{section}.{key}"] if section != "ipam" else []
+                if section != "ipam":
+                    ignored.append(f"{section}.{key}")
             elif value or (value is not None and key in _ZERO_COUNTS):
                 target = found.setdefault("ipam" if key in POOL_SIZES else section, {})
                 target[key] = findings.check(f"{option}.{section}.{key}", checks[key], value)

@@ -19,7 +19,10 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 def route(url: str, context: ssl.SSLContext | None, proxy: Mapping[str, str]) -> Route:
-    """`proxy` has the keys http_proxy, https_proxy and no_proxy. If it is empty, the environment chooses."""
+    """`proxy` has the keys http_proxy, https_proxy and no_proxy. If it is empty, the environment chooses.
+
+    A site that the environment's no_proxy names is reached directly in either case.
+    """
     scheme, host, port = origin(url)
     chosen = proxy.get(f"{scheme}_proxy") if proxy else urllib.request.getproxies().get(scheme)
     if (

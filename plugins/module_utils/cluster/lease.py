@@ -14,13 +14,18 @@ from . import describe
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 TIME = "%Y-%m-%dT%H:%M:%S.%fZ"
 # The node's lock is held meanwhile, and the timer tries again soon.
-_PATIENCE = 120
+_TIMEOUT = 120
 
 
 @contextlib.contextmanager
 def held(kubeconfig: str, name: str, holder: str, seconds: int) -> Iterator[None]:
     """A holder that fails keeps it for `seconds`, so that the others do not follow at once."""
-    poll(lambda: _take(Client.from_kubeconfig(kubeconfig), name, holder, seconds), "its turn", Deadline(_PATIENCE), 1)
+    poll(
+        lambda: _take(Client.from_kubeconfig(kubeconfig), name, holder, seconds),
+        f"the Lease {name}",
+        Deadline(_TIMEOUT),
+        1,
+    )
     yield
     with contextlib.suppress(KubeError):
         describe.with_retries(lambda: Client.from_kubeconfig(kubeconfig).delete(f"{LEASES}/{name}"), 30)

@@ -64,8 +64,9 @@ def converge(client: Client | None, wanted: Mapping[str, Allowed], timeout: floa
 
     def approve_pending() -> None:
         for request in client.get(csr_api.PATH, _SELECTOR)["items"] if client else []:
-            is_pending = not request.get("status", {}).get("conditions")
-            for name in sorted(_nodes_of(request) & wanted.keys()) if is_pending else ():
+            if request.get("status", {}).get("conditions"):
+                continue
+            for name in sorted(_nodes_of(request) & wanted.keys()):
                 if reason := objection(request["spec"], name, wanted[name].names):
                     left[request["metadata"]["name"]] = reason
                 elif client:
@@ -81,7 +82,8 @@ def converge(client: Client | None, wanted: Mapping[str, Allowed], timeout: floa
     except WaitTimeout as error:
         # The check of each kubelet that follows fails the nodes that cannot serve.
         changes.warn(str(error))
-    for name in sorted(awaited) if changes.check_mode else ():
-        changes.do(f"approve the serving certificate of {name}", None, node=name)
+    if changes.check_mode:
+        for name in sorted(awaited):
+            changes.do(f"approve the serving certificate of {name}", None, node=name)
     for request, reason in left.items():
         changes.warn(f"The serving certificate request {request} was left unapproved: {reason}.")

@@ -137,7 +137,12 @@ def _patch(
     if plan.patch:
         if plan.keys:
             changes.show(f"Node {name}", _text(plan.present), _text(plan.wanted))
-        changes.do(f"{verb} of {name}", lambda: poll(write, path, Deadline(20), 0.05), keys=plan.keys, node=name)
+        changes.do(
+            f"{verb} of {name}",
+            lambda: poll(write, f"other clients to stop changing {path}", Deadline(20), 0.05),
+            keys=plan.keys,
+            node=name,
+        )
     return plan
 
 

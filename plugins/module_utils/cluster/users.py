@@ -49,7 +49,8 @@ def _duration(container: dict[str, list[str]]) -> str:
     words = [
         part for word in (*container.get("command", ()), *container.get("args", ())) for part in word.split("=", 1)
     ]
-    return [_DEFAULT_DURATION, *(value for flag, value in zip(words, words[1:]) if flag == DURATION_FLAG)][-1]
+    given = [value for flag, value in zip(words, words[1:]) if flag == DURATION_FLAG]
+    return given[-1] if given else _DEFAULT_DURATION
 
 
 def sign(asked: Signing, changes: Changes) -> str:

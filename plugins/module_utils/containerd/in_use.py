@@ -33,7 +33,7 @@ def places_of_daemon() -> dict[str, object]:
             "state": os.path.dirname(config.get("stateDir", "")),
             "snapshotter": config.get("containerd", {}).get("snapshotter") or _snapshotter(),
         }
-    except (KubeError, protobuf.Malformed):
+    except KubeError:
         return {}
     known = {key: value for key, value in places.items() if value}
     return {**known, "netns_mounts_under_state_dir": bool(config.get("netnsMountsUnderStateDir"))}

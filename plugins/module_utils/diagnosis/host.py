@@ -15,7 +15,6 @@ from .. import paths, text
 from ..clients import cri
 from ..errors import KubeError
 from ..kubeadm import etcd, manifests
-from ..poller import NotYet
 from ..system import environment, systemd
 from ..system.changes import Changes
 from . import logs
@@ -94,7 +93,7 @@ class Collected:
     def attempting(self, name: str) -> Iterator[None]:
         try:
             yield
-        except (KubeError, NotYet, OSError, ValueError) as error:
+        except (KubeError, OSError, ValueError) as error:
             self.missing[name] = str(error)
 
     def add(self, excerpts: dict[str, Excerpt], limit: int) -> None:

@@ -37,7 +37,8 @@ def forms(secret: str) -> set[str]:
         encoded = base64.b64encode(bytes(before) + content).decode()
         # The characters at its edges also depend on its neighbours.
         own = encoded[(before * 8 + 5) // 6 : (before + len(content)) * 8 // 6]
-        found |= {own, own.replace("+", "-").replace("/", "_")} if len(own) >= _ANCHOR else set()
+        if len(own) >= _ANCHOR:
+            found |= {own, own.replace("+", "-").replace("/", "_")}
     return found
 
 

@@ -22,7 +22,7 @@ from . import manifests
 
 COMPONENTS = manifests.COMPONENTS
 
-_PORTS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
+PORTS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
 # A kubelet reads its manifests every 20 s at the latest, so by now it has acted on a new one.
 _NOTICE = 45
 # The kernel keeps this much of a program's name.
@@ -94,7 +94,7 @@ def health_url(part: str, place: Place) -> str:
     if part == "kube-apiserver":
         return f"https://{host_port(address or place['address'], place['port'])}/readyz"
     port = manifests.flag(manifest, "secure-port") or ""
-    return f"https://{host_port(address or '127.0.0.1', int(port) if port.isdigit() else _PORTS[part])}/healthz"
+    return f"https://{host_port(address or '127.0.0.1', int(port) if port.isdigit() else PORTS[part])}/healthz"
 
 
 def is_healthy(part: str, place: Place) -> bool:

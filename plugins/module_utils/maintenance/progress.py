@@ -15,7 +15,7 @@ from ..errors import KubeError
 from ..system.changes import Changes
 
 FORMAT = 1
-_PATIENCE = 60
+_TIMEOUT = 60
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def parse(text: str | None) -> Progress | None:
 def write(client: Client, name: str, progress: Progress) -> None:
     text = json.dumps({"format": FORMAT, **dataclasses.asdict(progress)})
     patch = {"metadata": {"annotations": {describe.MAINTENANCE_ANNOTATION: text}}}
-    describe.with_retries(lambda: client.merge_patch(f"/api/v1/nodes/{name}", patch), _PATIENCE)
+    describe.with_retries(lambda: client.merge_patch(f"/api/v1/nodes/{name}", patch), _TIMEOUT)
 
 
 @dataclass(frozen=True)
@@ -71,4 +71,4 @@ class Absence:
 
 def leave(asked: Absence, changes: Changes) -> None:
     take = partial(cordon.take, Client.from_kubeconfig(asked.kubeconfig), asked.node_name, cordon.REPAIR)
-    changes.do(f"keep {asked.node_name} cordoned", lambda: describe.with_retries(take, _PATIENCE))
+    changes.do(f"keep {asked.node_name} cordoned", lambda: describe.with_retries(take, _TIMEOUT))

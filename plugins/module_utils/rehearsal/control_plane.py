@@ -20,11 +20,11 @@ from ..kubeadm import applied, command, containers, etcd, manifests, snapshot
 from ..kubeadm.command import Document
 from ..kubeadm.containers import Container, Mount
 from ..kubeadm.patch_files import Patches
+from ..kubeadm.static_pods import PORTS
 from ..poller import NotYet
 from ..system.files import replacing, write_text
 
 API, PROXY = "kube-apiserver", "kube-proxy"
-_PORTS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
 _REMEDY = (
     "kubeadm upgrades a control plane with the settings that the cluster has now. Correct the inventory, run "
     "bootstrap with the present kube_version, and upgrade after that."
@@ -126,7 +126,7 @@ def _name(part: str, is_new: bool = False) -> str:
 
 
 def container_names() -> list[str]:
-    return [_name(part, is_new) for part in (API, PROXY, *_PORTS) for is_new in (False, True)]
+    return [_name(part, is_new) for part in (API, PROXY, *PORTS) for is_new in (False, True)]
 
 
 def _starts(part: str, container: Container, timeout: int) -> None:
@@ -135,7 +135,7 @@ def _starts(part: str, container: Container, timeout: int) -> None:
     elif part == API:
         _asks_for_etcd(_name(part), container, timeout)
     else:
-        _serves(_name(part), container, timeout, _PORTS[part])
+        _serves(_name(part), container, timeout, PORTS[part])
 
 
 def _save_snapshot(scratch: str) -> None:

@@ -66,7 +66,11 @@ def objection(program: int, setup: Setup, stored: str | None, timeout: float) ->
         flags += [f"--{name}={directory}" for name in ("config-dir", "cert-dir", "root-dir")]
         flags += [f"--{name}={directory}/{name}" for name in ("kubeconfig", "bootstrap-kubeconfig", "lock-file")]
         said = _run(program, [*flags, f"--config={directory}/config.yaml"], timeout)
-        return None if os.path.exists(f"{directory}/lock-file") else last_error(said) or tail(said, 3) or "nothing"
+        return (
+            None
+            if os.path.exists(f"{directory}/lock-file")
+            else last_error(said) or tail(said, 3) or "it printed no error"
+        )
 
 
 def _run(program: int, flags: list[str], timeout: float) -> str:

@@ -24,8 +24,6 @@ from .resource import PlanIsStale, Resource
 if TYPE_CHECKING:
     from ...plugin_utils.plan.desired import Desired
 
-REPLACED_DIR = f"{paths.STATE_DIR}/replaced"
-
 
 @dataclass(frozen=True)
 class ContainerdConfig:
@@ -132,7 +130,7 @@ def _of_others(files: Sequence[File], merged: Container[str], state: State) -> I
 def _keep_copy(path: str, replaced: str, changes: Changes) -> None:
     """The copy is not among the changed paths, so an undo leaves it."""
     text = read_text(path) or ""
-    copy = f"{REPLACED_DIR}/{digest(text)[:12]}{path.replace('/', '-')}"
+    copy = f"{paths.REPLACED_DIR}/{digest(text)[:12]}{path.replace('/', '-')}"
     description = f"keep {path} as {copy}, and replace {replaced}"
     changes.do(description, functools.partial(write_text, copy, text, 0o600, 0o700))
 

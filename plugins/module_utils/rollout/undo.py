@@ -17,12 +17,12 @@ from ..system.state import exclusive
 PROGRAM = f"{restore.DIRECTORY}/undo.pyz"
 
 _UNCORDON = "uncordon"
-_PATIENCE = 3600
+_TIMEOUT = 3600
 
 
 def main() -> None:
     if sys.argv[1:] == [_UNCORDON]:
-        poll(_uncordon, "this node to be Ready", Deadline(_PATIENCE), interval=2)
+        poll(_uncordon, "this node to be Ready", Deadline(_TIMEOUT), interval=2)
         return
     with exclusive(check_mode=False):
         found = restore.manifest()

@@ -66,7 +66,7 @@ def _renew(settings: Settings, changes: Changes) -> None:
             # A run that is changing this node renews them itself.
             if not (record and due) or (guard and not guard.get("restored")):
                 return
-            # A renewal that was cut may have left the API server down, and has had its turn.
+            # An interrupted renewal may have left the API server down, and has had its turn.
             if not os.path.exists(pki.RENEWING):
                 seconds = (len(renewal.RESTARTED) + 1) * settings.timeout
                 turn.enter_context(lease.held(paths.ADMIN_KUBECONFIG, _LEASE, record["name"], seconds))

@@ -72,8 +72,11 @@ def document(binding: Binding) -> dict[str, Any]:
             hosts_of[item][host] = None
     entries: dict[tuple[str, ...], dict[str, Any]] = {}
     for (kind, name, text), owners in hosts_of.items():
-        for hosts in filter(None, [(CLUSTER,) * (CLUSTER in owners), tuple(filter(None, owners))]):
-            entry = entries.setdefault(hosts, {"hosts": list(filter(None, hosts))})
+        groups: list[tuple[str, ...]] = [()] if CLUSTER in owners else []
+        if named := tuple(host for host in owners if host != CLUSTER):
+            groups.append(named)
+        for hosts in groups:
+            entry = entries.setdefault(hosts, {"hosts": list(hosts)})
             if kind == "values":
                 entry.setdefault(kind, {})[name] = text
             elif kind == "steps":

@@ -45,7 +45,12 @@ def _holds(path: str, release: Release) -> bool:
 
 def _images(value: Any) -> Iterator[str]:
     """Those of the containers in any kind of object."""
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+    if isinstance(value, list):
+        for item in value:
+            yield from _images(item)
+    if not isinstance(value, dict):
+        return
+    for key, item in value.items():
         if key in ("containers", "initContainers") and isinstance(item, list):
             yield from (each["image"] for each in item if isinstance(each, dict) and isinstance(each.get("image"), str))
         else:

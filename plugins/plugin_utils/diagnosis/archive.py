@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 from ...module_utils.errors import KubeError
 from ...module_utils.system.files import replacing
+from .. import job_disk
 
 FORMAT, KIND, MANIFEST = 1, "diagnosis", "manifest.json"
 # In bytes of text, before compression.
@@ -37,10 +38,7 @@ def safe_name(*steps: str) -> str:
 def check_target(path: str) -> None:
     real = os.path.realpath(path)
     directory = real if os.path.isdir(real) else os.path.dirname(real)
-    while not os.path.exists(directory):
-        directory = os.path.dirname(directory)
-    if not (os.path.isdir(directory) and os.access(directory, os.W_OK | os.X_OK)):
-        raise KubeError(f"{directory} is not a directory that this user may write to. Give another path.")
+    job_disk.require_writable(directory)
     if os.path.exists(real) and not os.path.isdir(real) and not _is_ours(real):
         raise KubeError(f"{path} exists, and is no earlier archive of diagnose. Move it away, or give another path.")
 

@@ -77,7 +77,8 @@ def outsiders(groups: Mapping[str, Sequence[str]], in_play: Sequence[str], may_i
     present = set(in_play)
     workers = (host for host in groups.get(WORKERS, ()) if host not in present)
     control_planes = [host for host in groups.get(CONTROL_PLANES, ()) if host not in present]
-    return list(dict.fromkeys(map(str, [*control_planes, *islice(workers, _WITNESSES * may_initialise)])))
+    witnesses = list(islice(workers, _WITNESSES)) if may_initialise else []
+    return list(dict.fromkeys(map(str, [*control_planes, *witnesses])))
 
 
 def survey(

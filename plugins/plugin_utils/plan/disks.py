@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils import paths
+from ...module_utils.containerd.facts import DEFAULT_ROOT
 from ..render import kubelet
 from ..render.kubeadm_documents import KubeadmDocuments
 from ..settings.variables import Settings
@@ -16,7 +17,6 @@ from .resolve import Resolved
 Disk = Mapping[str, Any]
 
 _MIB = 1 << 20
-_IMAGES = "/var/lib/containerd"
 # What a first install takes, in MiB and rounded up. The state directory holds the downloads for a moment, and etcd
 # sets two log files of 64 MB aside when it starts.
 _SPACE = {paths.BIN_DIR: 400, paths.CNI_BIN_DIR: 100, paths.STATE_DIR: 400, paths.ETCD_DIR: 200}
@@ -30,14 +30,17 @@ _THRESHOLDS = (("nodefs.available", "10%", "free", "size"), ("nodefs.inodesFree"
 
 
 def _roots(settings: Settings) -> tuple[str, str]:
-    return settings.containerd_root_dir or _IMAGES, settings.kubelet_root_dir or paths.KUBELET_DIR
+    return settings.containerd_root_dir or DEFAULT_ROOT, settings.kubelet_root_dir or paths.KUBELET_DIR
 
 
 def shared_roots(settings: Settings) -> Iterator[str]:
     """A reset empties the kubelet's, and both programs have directories of the same names."""
     images, pods = _roots(settings)
-    for name, own in (("kube_containerd_root_dir", images), ("kube_kubelet_root_dir", pods)):
-        others = [paths.ETCD_DIR, paths.STATE_DIR, *([pods, paths.KUBELET_DIR] if "containerd" in name else [])]
+    fixed = [paths.ETCD_DIR, paths.STATE_DIR]
+    for name, own, others in (
+        ("kube_containerd_root_dir", images, [*fixed, pods, paths.KUBELET_DIR]),
+        ("kube_kubelet_root_dir", pods, fixed),
+    ):
         for other in dict.fromkeys(others):
             if posixpath.commonpath([own, other]) in (own, other):
                 yield f"{name}: {own} and {other} would share a directory. Give each its own."

@@ -201,7 +201,7 @@ def problems(node: Resolved, documents: KubeadmDocuments, rewritten: Sequence[st
 
 
 def unplaced(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
-    """kubeadm upgrades by the cluster's stored flags, which a run that was cut may have given only to other hosts."""
+    """kubeadm upgrades by the cluster's stored flags, which an interrupted run may have given only to other hosts."""
     facts, stored = node.host["static_pods"], node.known.configuration
     present = {*facts["existing"], *([paths.ENCRYPTION_CONFIG] if "names" in facts.get("ring", {}) else [])}
     named = {

@@ -110,7 +110,7 @@ def judge(node: Resolved, plan: NodePlan, needs: Needs, current: Round) -> Drift
     found = _in_round(idle, plan, settings, needs, _standing(facts, settings, current))
     error = needs.error
     if plan.is_broken or plan.has_expired or not node.enrolment.get("node"):
-        error = f"This node does not work, and a reboot would not show that it does. {_BOOTSTRAP}"
+        error = f"This node is unhealthy, so it could not be checked after a reboot. {_BOOTSTRAP}"
     assert found.maintenance
     return dataclasses.replace(found, errors={TASKS: error}) if error and found.maintenance.kind == "whole" else found
 

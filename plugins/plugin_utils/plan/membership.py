@@ -87,7 +87,7 @@ def _files_differ(node: Resolved, documents: KubeadmDocuments) -> bool:
 def foreign_state(node: Resolved) -> Iterator[str]:
     enrolment = node.enrolment
     has_etcd = enrolment["etcd_data"] and node.spec.control_plane and not node.spec.settings.etcd_external
-    traces = [*enrolment["traces"], "/var/lib/etcd"] if has_etcd else enrolment["traces"]
+    traces = [*enrolment["traces"], paths.ETCD_DIR] if has_etcd else enrolment["traces"]
     if traces and not enrolment["record"]:
         yield (
             f"Something else has set this host up for Kubernetes: it has {', '.join(traces)}. That is not "

@@ -8,7 +8,6 @@ import string
 from typing import Any
 
 from ...module_utils import names, paths
-from ...module_utils.errors import KubeError
 from ...module_utils.findings import Findings
 from ...module_utils.kubeadm.patch_files import Patches
 from ...module_utils.options import entries
@@ -83,10 +82,7 @@ class KubeadmDocuments:
         return lookup(of_kind(self.all, self._own_kind), "nodeRegistration", key)
 
     def _arguments(self) -> dict[str, Any]:
-        try:
-            return kubeadm.arguments_of(self._registration("kubeletExtraArgs"))
-        except (TypeError, ValueError, KeyError, AttributeError):
-            raise KubeError("A kubeadm patch leaves kubeletExtraArgs malformed.") from None
+        return kubeadm.arguments_of(self._registration("kubeletExtraArgs"))
 
     @property
     def kubelet_arguments(self) -> dict[str, Any]:

@@ -51,7 +51,8 @@ def evictions(verb: str, counts: list[int]) -> str:
     """`counts` has a number for each node of a row."""
     total = sum(counts)
     most = f", at most {max(counts)} from a node" if len(counts) > 1 and total else ""
-    return f"{verb} {total or 'no'} pod{'s' * (total != 1)}{most}"
+    pods = "pod" if total == 1 else "pods"
+    return f"{verb} {total or 'no'} {pods}{most}"
 
 
 def lines(drains: Mapping[str, Drained], names_hosts: bool) -> Iterator[str]:

@@ -66,6 +66,7 @@ def _row(host: str, synced: Synced, server: str | None) -> Row:
     failure = next((entry for entry in JOURNAL.all(host) if entry.error), Entry(""))
     if not observed:
         state = "unreachable" if failure.is_unreachable else "error"
-        return Row(None, state, findings=[Finding(state, str(failure.error).strip().rpartition("\n")[2])])
+        cause = failure.error or "It was not probed. See the run's output."
+        return Row(None, state, findings=[Finding(state, cause.strip().rpartition("\n")[2])])
     planned = slots.PLANNED.find(host) or Planned(None, [], [])
     return audit.row(planned, observed.enrolment, slots.DRIFT.find(host), failure.error, synced, server)

@@ -49,10 +49,7 @@ def choose(action: Action) -> Result:
 
 def _check_target(path: str, passphrase: str | None, ca_hashes: list[str]) -> None:
     directory = path if os.path.isdir(path) else os.path.dirname(path)
-    while not os.path.exists(directory):
-        directory = os.path.dirname(directory)
-    if not (os.path.isdir(directory) and os.access(directory, os.W_OK | os.X_OK)):
-        raise KubeError(f"{directory} is not a directory that this user may write to. Give another path.")
+    job_disk.require_writable(directory)
     if os.path.exists(path) and not os.path.isdir(path):
         rule = "Only an earlier backup of this cluster is replaced. Move it away, or give another path."
         try:

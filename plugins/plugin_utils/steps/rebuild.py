@@ -26,7 +26,7 @@ def intent(action: Action) -> Result:
         findings.problem("kube_restore_path is not set. Name the backup; there is no default.")
     elif settings.restore_host and not settings.restore_path.startswith("/"):
         findings.problem(
-            f"kube_restore_path: {settings.restore_path} is on {settings.restore_host}, so give all of it."
+            f"kube_restore_path: {settings.restore_path} is on {settings.restore_host}, so give an absolute path."
         )
     if settings.restore_host and settings.restore_host not in action.group(CONTROL_PLANES):
         findings.problem(f"kube_restore_host: {settings.restore_host} is not in {CONTROL_PLANES}.")

@@ -35,9 +35,6 @@ def upgrade(action: Action, nodes: Mapping[str, NodePlan], schedule: Schedule) -
     """
     if action.flow != "upgrade" or "rehearsal" in action.settings.preflight_skip:
         return
-    if action.cluster.is_down:
-        action.changes.warn("The API is down, so the upgrade is not rehearsed.")
-        return
     version, due = action.plan.version, {name: node for name, node in nodes.items() if node.upgrade}
     if others := [name for name, node in due.items() if node.version != version]:
         action.changes.warn(f"Only {version} is rehearsed, and kube_version is another for {some_of(others)}.")

@@ -2,7 +2,7 @@
 - name: Converge what comes before kubeadm
   ansible.builtin.import_tasks: resources.yml
 
-- name: Make the control planes blank that enrol anew
+- name: Set aside the data of the control planes that are rebuilt
   ansible.builtin.include_tasks: set_aside.yml
   when: _kube_run.rebuilds
 
@@ -42,7 +42,7 @@
   ansible.builtin.include_tasks: prepare_joins.yml
   when: _kube_run.joins
 
-- name: Bring the Secrets under the key that they should have
+- name: Encrypt the Secrets, or rotate their key
   ansible.builtin.include_tasks: key_step.yml
   loop: "{{ _kube_run.key_steps }}"
   loop_control:

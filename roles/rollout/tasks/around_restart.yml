@@ -1,6 +1,6 @@
 ---
 # The gates and the operator's tasks, for a control plane whose components restart under an undo of their own.
-- name: Surround the restart
+- name: Pass the gates, and run the operator's tasks
   any_errors_fatal: true
   block:
     - name: Hold the control plane at the cluster's gates
