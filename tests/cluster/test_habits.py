@@ -9,6 +9,7 @@ from labkit import traffic
 from support.clusters import dual_stack
 from support.site import Site
 
+ANSIBLES_OWN_SSH = "ESTABLISH SSH CONNECTION"
 ROLES = [f"baremetal.kube.{name}" for name in ("host", "binaries", "containerd", "kubelet", "kubeadm", "cni")]
 
 
@@ -67,13 +68,15 @@ def test_the_roles_make_a_cluster_under_mitogen_and_the_plays_proxy_stays_out_of
 
     own.write_text(json.dumps([play | {"environment": {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": files}}]))
     run = site.play(own, "-vvv")
-    assert "mitogen" in run.output
+    assert ANSIBLES_OWN_SSH not in run.output
     assert len(traffic.mesh()) == 4
     assert "hunter2" not in traffic.kubectl("get", "pods,daemonsets", "--all-namespaces", "--output=json").stdout
     assert not site.play(own).changed
 
     site.set("w1", kube_kubelet_config={"maxPods": 99})
-    assert "w1" in site.play("bootstrap").turns
+    run = site.play("bootstrap", "-vvv")
+    assert "w1" in run.turns
+    assert ANSIBLES_OWN_SSH in run.output
     site.assert_converged()
 
 
