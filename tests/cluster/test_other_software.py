@@ -70,7 +70,7 @@ class TestNode:
     def test_a_join_through_an_endpoint_that_drops_packets_stops_and_names_it(self, site):
         site.sh("w1", "nft 'add table inet cut; add chain inet cut out { type filter hook output priority 0; }'")
         site.sh("w1", "nft add rule inet cut out tcp dport 6443 drop")
-        site.set("w1", kube_join_timeout=3)
+        site.set("w1", kube_join_timeout=3, kube_firewall="ignore")
         run = site.fail("bootstrap", "-vvv")
         site.set("w1")
         site.sh("w1", "nft delete table inet cut")
