@@ -41,7 +41,7 @@ def converge(expected: str, changes: Changes) -> None:
         elsewhere = state_elsewhere()
         candidates = [*elsewhere, *_DIRECTORIES]
         if has_etcd:
-            candidates.insert(0, etcd.data_directory())
+            candidates.insert(0, paths.ETCD_DIR)
         directories = [path for path in candidates if os.path.isdir(path) and set(os.listdir(path)) - {"lost+found"}]
         # Containers outlive containerd, and only it can remove them.
         if not systemd.show("containerd").active and in_use.places_of_containers():
