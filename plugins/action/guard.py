@@ -11,6 +11,7 @@ from ..module_utils.poller import Deadline, NotYet, poll
 from ..module_utils.resources.order import BY_NAME, roles_of
 from ..module_utils.rollout import drain, gate, guard
 from ..module_utils.system import restore
+from ..module_utils.versions import reported_version
 from ..plugin_utils import conditions, owner, slots
 from ..plugin_utils.action import Action
 from ..plugin_utils.plan import trial
@@ -116,6 +117,14 @@ class ActionModule(Action):
     def _asks_cluster(self) -> bool:
         return self.host not in slots.SCHEDULE.get().without_api
 
+    @property
+    def _has_new_minor_version(self) -> bool:
+        """The Node tells which kubelet ran, as an interrupted run may have replaced the program already."""
+        live = self.node.enrolment.get("node")
+        if not (self.plan.upgrade and live and live["version"]):
+            return self.plan.upgrade
+        return reported_version(live["version"]).series != self.node.spec.version.series
+
     def _gate(self, timeout: int, with_trial: bool) -> gate.Gate:
         live, cni = self.node.enrolment.get("node"), self.plan.cni
         may_lose_network = cni.leaves_bridge and "address" in self.settings.trial_skip
@@ -128,6 +137,7 @@ class ActionModule(Action):
             require_routes=cni.is_live and cni.needs_peers and not self.cluster.is_down,
             asks_cluster=self._asks_cluster,
             drained=returns or bool(self.drift.drain),
+            replaces_components=self.plan.control_plane and self._has_new_minor_version,
             trial=trial.setting(self.node, self.documents, after=True) if with_trial else None,
             trial_timeout=self.settings.service_timeout,
             timeout=timeout,

@@ -156,10 +156,14 @@ def test_an_upgrade_that_undid_itself_blocks_other_runs_until_it_finishes_with_i
 
     configure(site, "1.34.3")
     site.play("upgrade")
+    working = site.sh("cp1", COMPONENTS)
+    assert len(working.splitlines()) == 4
     assert get("node", "cp1")["status"]["nodeInfo"]["kubeletVersion"] == server_version() == "v1.34.3"
     assert patch["value"] in scheduler(site)
     assert site.play("bootstrap").changed == set()
     assert audited(site) == "[]"
+    # The new kubelet had replaced them before the upgrade ended.
+    assert site.sh("cp1", COMPONENTS) == working
     clusters.keep(upgraded)
 
 

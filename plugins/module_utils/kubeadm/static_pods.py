@@ -24,7 +24,7 @@ COMPONENTS = manifests.COMPONENTS
 
 PORTS = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
 # A kubelet reads its manifests every 20 s at the latest, so by now it has acted on a new one.
-_NOTICE = 45
+NOTICE = 45
 # The kernel keeps this much of a program's name.
 _NAME_LENGTH = 15
 _POD_LOGS = "/var/log/pods"
@@ -109,7 +109,7 @@ def await_healthy(part: str, place: Place, timeout: float, not_pods: set[str], i
     """Wait for the pod that replaces `not_pods` to be healthy. One that keeps ending cuts the wait short."""
     # The kubelet goes on counting for a manifest that it has run before, so only counts seen here tell.
     restarts: set[int] = set()
-    notice = Deadline(_NOTICE)
+    notice = Deadline(NOTICE)
 
     def healthy() -> None:
         pods = running(part, place["name"])

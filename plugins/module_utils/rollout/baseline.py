@@ -14,6 +14,7 @@ from ..kubelet.health import require_alive
 from ..poller import Deadline, poll
 from ..system import restore
 from ..trial import checks
+from . import components
 
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
 # For a service that has only just started.
@@ -38,7 +39,8 @@ def take(node_name: str, trial: checks.Setting) -> restore.Baseline:
         running = (pod for pod in describe.pods_on(client, node_name) if pod["status"].get("phase") == "Running")
         pods = [pod["metadata"]["uid"] for pod in running if not pod["metadata"].get("deletionTimestamp")]
     passed = [name for name, failure in results.items() if failure is None]
-    return {"passed": passed, "broken": broken, "pods": pods, "pressures": pressures}
+    working = components.working(node_name)
+    return {"passed": passed, "broken": broken, "pods": pods, "pressures": pressures, "components": working}
 
 
 def _tried(trial: checks.Setting) -> checks.Results:

@@ -18,7 +18,7 @@ from ..system import restore, systemd
 from ..system.changes import Changes
 from ..system.state import exclusive
 from ..trial import checks, verdict
-from . import baseline
+from . import baseline, components
 
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 
@@ -31,6 +31,8 @@ class Gate:
     # Otherwise only what needs no API server is checked.
     asks_cluster: bool
     drained: bool
+    # Whether a control plane has got a kubelet of another minor version.
+    replaces_components: bool
     trial: checks.Setting | None
     trial_timeout: int
     timeout: int
@@ -38,14 +40,18 @@ class Gate:
 
 def wait(asked: Gate, changes: Changes) -> Json | None:
     """Return the Node, for the operator's own gates."""
-    node = _await_heartbeat(asked) if asked.asks_cluster else None
     before = (restore.manifest() or {}).get("before")
+    if asked.replaces_components:
+        components.await_replaced(asked.node_name, asked.timeout)
+    node = _await_heartbeat(asked) if asked.asks_cluster else None
     if asked.trial and before:
         _try_a_pod(asked.trial, before, asked)
     settling.await_the_rest(asked.trial_timeout)
     if not node:
         return None
     if before:
+        # The manifest of a run that died may be from a release that did not note them.
+        components.await_working(before.get("components", []), asked.node_name, asked.timeout)
         client = Client.from_kubeconfig(paths.KUBELET_KUBECONFIG)
         node = describe.node(client, asked.node_name) or node
         baseline.require_room(client, node, before)

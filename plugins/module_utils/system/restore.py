@@ -34,6 +34,8 @@ class Baseline(TypedDict):
     broken: list[str]
     pods: list[str]
     pressures: list[str]
+    # Of a control plane.
+    components: list[str]
 
 
 class Manifest(TypedDict, total=False):
