@@ -150,3 +150,18 @@ REFUSED = {
 @rows(("node", "change", "problem"), REFUSED)
 def test_not_adopted(node, change, problem):
     assert_only(probes.plan(**node, **{**written(node), **change}).problems, problem)
+
+
+def test_a_control_plane_that_lost_its_state_is_compared_with_the_settings_as_kubeadm_stores_them():
+    volume = {"name": "logs", "hostPath": "/logs", "mountPath": "/logs"}
+    node = plain(True, cluster={"apiServer": {"extraVolumes": [volume]}})
+    variables = written(node)
+    node["enrolment"]["lost_its_state"] = True
+
+    def problems(read_only):
+        patch = {"kind": "ClusterConfiguration", "apiServer": {"extraVolumes": [{**volume, "readOnly": read_only}]}}
+        changed = {"adopt": False, "kubeadm_patches": [*variables["kubeadm_patches"], patch]}
+        return probes.plan(**node, **variables | changed).problems
+
+    assert problems(read_only=False) == []
+    assert_only(problems(read_only=True), "lost its state.json, and the inventory and the live cluster differ in api")

@@ -159,7 +159,12 @@ def problems(node: Resolved, documents: KubeadmDocuments) -> Iterator[str]:
         proxy, live_proxy = _pruned(of_kind(documents.all, PROXY)), _live_proxy(node)
         if bool(proxy) != bool(live_proxy) or list(effective.differences(proxy, {"mode": "iptables", **live_proxy})):
             differing.append("kube-proxy")
-        if differing:
+        if differing and node.enrolment["lost_its_state"]:
+            yield (
+                "This control plane has lost its state.json, and the inventory and the live cluster differ in "
+                f"{', '.join(differing)}. Run once with the settings that the cluster has, and change them afterwards."
+            )
+        elif differing:
             yield (
                 f"kube_adopt: the inventory and the live cluster differ in {', '.join(differing)}. Adopt with the "
                 "variables that the audit writes, and change them afterwards."
@@ -173,8 +178,9 @@ def _sections(configuration: Mapping[str, Any]) -> dict[str, Any]:
 
 def _unordered(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _unordered(item) for key, item in value.items()}
-    return sorted(map(digest, value)) if isinstance(value, list) else value
+        # kubeadm stores a volume without `readOnly: false`.
+        return {key: _unordered(item) for key, item in value.items() if (key, item) != ("readOnly", False)}
+    return sorted(digest(_unordered(item)) for item in value) if isinstance(value, list) else value
 
 
 def runs_as_wanted(node: Resolved, documents: KubeadmDocuments) -> bool:
