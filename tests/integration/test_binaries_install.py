@@ -50,7 +50,7 @@ def upstream():
 
     def publish(path, content, suffix, with_name):
         files[path] = content
-        files[path + suffix] = (sha256(content) + f"  {path.rpartition('/')[2]}\n" * with_name).encode()
+        files[path + suffix] = (sha256(content) + (f"  {path.rpartition('/')[2]}\n" if with_name else "")).encode()
 
     for arch in ("amd64", "arm64"):
         for version in ("1.30.3", "1.34.3", "1.34.4"):
@@ -103,7 +103,7 @@ def new_site(monkeypatch):
 
         def start(tls=None):
             site = Site()
-            site.url = f"http{'s' * bool(tls)}://127.0.0.1:{stack.enter_context(loopback.serving(site, tls))}"
+            site.url = f"{'https' if tls else 'http'}://127.0.0.1:{stack.enter_context(loopback.serving(site, tls))}"
             return site
 
         yield start

@@ -247,10 +247,10 @@ def test_memory_stays_small_for_large_files_and_a_converged_host_gets_no_copy(we
     assert not again.changed
 
 
-def playbook(directory, *arguments, name="baremetal.kube.bundle"):
+def playbook(directory, *arguments):
     environment = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS), "ANSIBLE_NOCOLOR": "1"}
     environment.pop("ANSIBLE_INVENTORY", None)
-    command = [Path(sys.executable).with_name("ansible-playbook"), name, "--diff", *arguments]
+    command = [Path(sys.executable).with_name("ansible-playbook"), "baremetal.kube.bundle", "--diff", *arguments]
     done = subprocess.run(command, env=environment, cwd=directory, input="", capture_output=True, text=True)
     return done.stdout + done.stderr
 

@@ -177,6 +177,7 @@ def test_an_outage_is_outlasted(own, front, published):
     faults = [b"", loopback.reply(503), None, b""]
     front.meddle = lambda *_: faults.pop(0) if faults else None
     assert run(**own)["actions"] == [f"create {published.name}"]
+    assert faults == []
     assert published.get()
 
 

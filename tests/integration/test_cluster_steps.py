@@ -271,7 +271,7 @@ def test_a_join_token_is_short_lived_pins_the_ca_and_is_not_made_in_check_mode(a
     assert result["ca_hashes"] == [Certificate(apiserver.authority.certificate).pin]
     assert "9fj3k1zp8w4ybn6d" not in str(result)
     end = datetime.datetime.fromisoformat(base64.b64decode(secret["data"]["expiration"]).decode())
-    assert 0 < (end - datetime.datetime.fromisoformat(secret["metadata"]["creationTimestamp"])).total_seconds() <= 600
+    assert 540 < (end - datetime.datetime.fromisoformat(secret["metadata"]["creationTimestamp"])).total_seconds() <= 600
 
 
 @pytest.mark.usefixtures("cluster_info")

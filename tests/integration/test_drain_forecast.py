@@ -105,7 +105,7 @@ def budget_case(name, states, budgets):
     objects = Objects()
     for node in (name, f"{name}-other"):
         objects.node(node, {"case": name})
-    nodes = [f"{name}{'-other' * bool(number)}:{state}" for number, state in enumerate(states) if state is not None]
+    nodes = [f"{name}{'-other' if number else ''}:{state}" for number, state in enumerate(states) if state is not None]
     replicas = len([state for state in states if state not in ("Failed", "Succeeded")])
     objects.workload("app", *nodes, kind="StatefulSet", replicas=replicas, namespace=name, nodeSelector={"case": name})
     for number, spec in enumerate(budgets):
@@ -224,7 +224,7 @@ def test_a_pod_is_unplaceable_just_if_the_scheduler_finds_its_replacement_no_nod
         return conditions[0].get("reason")
 
     assert poll(verdict, "the scheduler's verdict", Deadline(90), 0.02) == (expected and "Unschedulable")
-    assert [pod["obstacle"] for pod in foreseen[name]["unplaceable"]] == [expected] * bool(expected)
+    assert [pod["obstacle"] for pod in foreseen[name]["unplaceable"]] == ([expected] if expected else [])
 
 
 @pytest.fixture

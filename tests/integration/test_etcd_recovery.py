@@ -23,7 +23,9 @@ def alone_with_an_entry_that_it_does_not_know_committed(etcd):
     for member in etcd.members:
         if member is not leader:
             member.freeze()
-    assert leader.run_etcdctl("put", "last", "write", "--command-timeout=300ms").returncode
+    before = wal.read(log_directory(etcd, leader)).index
+    assert leader.run_etcdctl("put", "last", "write", "--command-timeout=1s").returncode
+    assert wal.read(log_directory(etcd, leader)).index > before
     for member in etcd.members:
         member.kill()
     return leader

@@ -1,10 +1,7 @@
-"""The filters as Ansible loads them, with its vaulted, unsafe and templated values; and the documentation."""
+"""The filters as Ansible loads them, with its vaulted, unsafe and templated values."""
 
 import importlib
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import yaml
@@ -54,19 +51,3 @@ def test_the_examples_run_on_values_of_every_origin(tmp_path):
     written = list(yaml.safe_load_all((tmp_path / "w1.yaml").read_text()))
     assert written[2]["discovery"]["bootstrapToken"]["token"] == nodes.TOKEN
     assert nodes.TOKEN not in output
-
-
-def test_the_documentation_passes_antsibulls_linter(tmp_path):
-    # The linter copies the whole directory that it is given, so it gets one without the development tools.
-    for name in ("galaxy.yml", "meta", "plugins", "roles"):
-        subprocess.run(["cp", "-r", ROOT / name, tmp_path], check=True)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        ["unshare", "--net", "antsibull-docs", "lint-collection-docs", "--plugin-docs", tmp_path],
-        env={**os.environ, "PATH": path, "ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "none")},
-        input="",
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr

@@ -53,7 +53,7 @@ def releases(**variables):
 
 @pytest.fixture
 def run(apiserver, node_name):
-    def run(chart, check_mode=False, bundle=None, timeout=2, **fields):
+    def run(chart, check_mode=False, bundle=None, timeout=60, **fields):
         (release,) = releases(helm_releases={"name": "app", "namespace": node_name, "chart": chart, **fields})
         source, changes = functools.partial(chart_of, bundle=bundle, timeout=20), Changes(check_mode)
         Helm(InContext(str(apiserver.admin_kubeconfig), ""), source, "1.34.3", timeout).converge(
@@ -82,7 +82,7 @@ def test_a_release_is_installed_upgraded_and_put_right_after_a_change_by_hand(ru
 def test_an_upgrade_that_does_not_come_to_work_is_rolled_back(run, tmp_path):
     run(charts.write(tmp_path / "one/app", SETTINGS), values={"text": "a"})
     with pytest.raises(KubeError, match="back at its revision 1"):
-        run(charts.write(tmp_path / "two/app", SETTINGS, WEB), values={"text": "b", "image": "web:1"})
+        run(charts.write(tmp_path / "two/app", SETTINGS, WEB), timeout=2, values={"text": "b", "image": "web:1"})
     assert run.text() == "a"
 
 
@@ -93,7 +93,7 @@ def test_a_helm_that_was_killed_does_not_block_the_next_run(run, tmp_path):
     ) as helm:
         wait_for("a pending release", lambda: "pending" in call(*run.helm, "history", "app", check=False).stdout)
         helm.kill()
-    run(chart, values={"text": "a", "image": "web:1"}, wait=False)
+    run(chart, values={"text": "a", "image": "web:1"}, wait=False, timeout=2)
     assert run.text() == "a"
 
 

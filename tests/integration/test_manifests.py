@@ -47,11 +47,11 @@ def run(apiserver):
         )
         return changes
 
-    def thrice(*manifests):
+    def thrice(*manifests, unknown=False):
         predicted, done = once(list(manifests), True), once(list(manifests), False)
         assert (predicted.actions, predicted.warnings) == (done.actions, done.warnings)
         assert all(
-            one == other or one.after == "(known after apply)"
+            one == other or (unknown and one.after == "(known after apply)")
             for one, other in zip(predicted.diffs, done.diffs, strict=True)
         )
         assert once(list(manifests), False).records == []
@@ -71,7 +71,7 @@ def test_a_crd_and_a_namespace_come_before_their_objects_and_stay_when_they_leav
     others.append(thing("Role", "a", "rbac.authorization.k8s.io/v1", node_name))
     done = run(disk, definition(group, size="integer"), *others)
     assert [action.split()[1] for action in done.actions[:3]] == ["Namespace", "CustomResourceDefinition", "Disk"]
-    run({**disk, "model": "x"}, definition(group, size="integer", model="string"), *others)
+    run({**disk, "model": "x"}, definition(group, size="integer", model="string"), *others, unknown=True)
 
     done = run()
 

@@ -38,7 +38,7 @@ def plain(
     }
     enrolment = probes.member(
         record=None,
-        traces=[paths.KUBELET_KUBECONFIG, *[API_SERVER] * control_plane],
+        traces=[paths.KUBELET_KUBECONFIG, API_SERVER] if control_plane else [paths.KUBELET_KUBECONFIG],
         node=probes.node(version=version, ips=list(ips), control_plane=control_plane),
         running=running,
         systemd_cgroup=kubelet["cgroupDriver"] == "systemd",

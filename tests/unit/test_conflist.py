@@ -8,9 +8,10 @@ from ansible_collections.baremetal.kube.plugins.module_utils.cni import conflist
 from ansible_collections.baremetal.kube.plugins.module_utils.cni.subnets import pod_subnets
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.modules.cni_conflist import ARGUMENT_SPEC
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from support import modules
+from support.generated import seeded
 
 DEFAULTS = {option: ARGUMENT_SPEC[option]["default"] for option in ("name", "bridge", "ip_masq", "cni_version")}
 WANTED = conflist.render(["10.244.1.0/24"], mtu=1500, **DEFAULTS)
@@ -70,7 +71,7 @@ def networks(within, longest):
     return pairs.map(lambda pair: ipaddress.ip_network(pair, strict=False))
 
 
-@settings(derandomize=True, database=None, deadline=None)
+@seeded
 @given(
     st.lists(networks("10.0.0.0/8", 30) | networks("fd00::/8", 126), min_size=1, max_size=2, unique_by=type),
     st.integers(1280, 9000),

@@ -6,9 +6,9 @@ from ansible_collections.baremetal.kube.plugins.module_utils.system.changes impo
 from ansible_collections.baremetal.kube.plugins.modules.kubelet_envfile import ARGUMENT_SPEC
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import systemd_model
+from support import generated, systemd_model
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+seeded = settings(generated.seeded, max_examples=300)
 values = st.text(st.sampled_from(" \"'\\$`#;%{}=nt") | st.characters(exclude_categories=["Cc", "Cs"]), max_size=12)
 flag_lists = st.lists(values.map("--x={}".format), max_size=4)
 files = st.lists(st.sampled_from(["A=", "B=", "\n", "\n", *"\r \t\"'\\#;$=x"]), max_size=20).map("".join)

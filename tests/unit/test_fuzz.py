@@ -163,9 +163,11 @@ def test_flags_that_pass_reach_the_kubelet_as_they_are(edits, flag, value):
         *({name: damaged(sample, edits)} for name, sample in OPTIONS.items()),
         {"extra_args": {flag: value}},
     ):
-        with contextlib.suppress(KubeError):
+        try:
             found = flags.from_options(module_options.read("module", given_options, ARGUMENT_SPEC), Findings(), print)
-            assert envfile.gives(envfile.with_flags("", "A", found).encode().decode(), "A", found)
+        except KubeError:
+            continue
+        assert envfile.gives(envfile.with_flags("", "A", found).encode().decode(), "A", found)
 
 
 @seeded

@@ -5,6 +5,7 @@ import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import machine_yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.generated import seeded
 
 KUBELET_CONF = """\
 apiVersion: v1
@@ -46,7 +47,7 @@ def test_it_leaves_any_other_form_to_a_full_parser(text):
         machine_yaml.load(text)
 
 
-@settings(max_examples=500, derandomize=True, deadline=None)
+@settings(seeded, max_examples=500)
 @given(st.lists(_LINES, max_size=5).map("\n".join))
 def test_whatever_it_reads_is_what_pyyaml_reads(text):
     with contextlib.suppress(machine_yaml.OtherForm):

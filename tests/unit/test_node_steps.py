@@ -125,7 +125,7 @@ def test_only_a_checkpoint_of_another_policy_is_cleared(kubelet_directory, store
     (kubelet_directory / "memory_manager_state").write_text('{"policyName": "None"}')
     (kubelet_directory / "config.yaml").write_text(config)
     policies = kubelet.manager_policies(kubelet.config(nodes.rendered(kubelet_config={"cpuManagerPolicy": setting})))
-    assert checkpoints.outdated(policies, assume_drained=True) == [str(checkpoint)] * cleared
+    assert checkpoints.outdated(policies, assume_drained=True) == ([str(checkpoint)] if cleared else [])
 
 
 def test_a_policy_changes_only_where_no_workload_is_known_to_run(monkeypatch, kubelet_directory):

@@ -184,7 +184,8 @@ EXPOSED = {
 def test_no_policy_logs_the_body_of_a_secret(resources, capped):
     rule = {"level": "RequestResponse", "users": ["a"], "resources": resources}
     *twins, last = audit_policy.without_secrets({"rules": [rule]})["rules"]
-    assert (last, [(twin["level"], twin["users"]) for twin in twins]) == (rule, [("Metadata", ["a"])] * bool(capped))
+    assert last == rule
+    assert [(twin["level"], twin["users"]) for twin in twins] == ([("Metadata", ["a"])] if capped else [])
     assert [name for twin in twins for entry in twin["resources"] for name in entry["resources"]] == capped
 
 

@@ -95,7 +95,7 @@ def test_a_given_secret_goes_in_each_spelling():
 )
 def test_long_repeats_are_no_harder_than_other_text(piece):
     for start in ("password = [", "password: "):
-        redact(start + piece * (100_000 // len(piece)))
+        assert redact(start + piece * (100_000 // len(piece))).startswith("password")
 
 
 WORDS = [*"\"'\\=:[]{},#@ \n-", "token", "password", "--token ", "Bearer ", "a", "12", "://", " = ", ": ", '"""']

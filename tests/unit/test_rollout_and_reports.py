@@ -106,30 +106,30 @@ def did(*changes, in_turn=True, **fields):
 
 
 ARMED, CONFIRMED = did(action("arm", "")), Turn("confirmed")
-TURN = {"changes": [action("x")], "guarded": ["kubelet"]}
+TURN = {"changes": [action("tune")], "guarded": ["kubelet"]}
 WHOLE = [ARMED, did(action("a", restarts=["containerd"])), did(RESTART)]
 ETCD = action("apply the settings of etcd", "control plane")
 RECONFIGURED = did(action("renew etcd", "control plane", restarts=["etcd"]), in_turn=False)
 PLANS = {
     "converged": ({}, {}, [], None, "no change", []),
     "a later step": ({}, {}, [did(edit(), in_turn=False)], None, "files only", ["/file"]),
-    "restarts": ({}, TURN, WHOLE, CONFIRMED, "restart containerd, kubelet", ["x"]),
-    "a drain outranks them": ({}, {**TURN, "drain": "why"}, WHOLE, CONFIRMED, "drain", ["why", "x"]),
-    "a deleted Node": ({"lost_its_node": True}, TURN, WHOLE, CONFIRMED, "rejoin", ["x"]),
+    "restarts": ({}, TURN, WHOLE, CONFIRMED, "restart containerd, kubelet", ["tune"]),
+    "a drain outranks them": ({}, {**TURN, "drain": "why"}, WHOLE, CONFIRMED, "drain", ["why", "tune"]),
+    "a deleted Node": ({"lost_its_node": True}, TURN, WHOLE, CONFIRMED, "rejoin", ["tune"]),
     "a new worker": ({"is_member": False, "step": "join"}, {}, [], None, "join", ["it is not a node yet"]),
     "a new cluster": ({"is_member": False, "step": "init"}, {}, [], None, "initialise", ["it is not a node yet"]),
     "an adoption": ({"is_foreign": True}, {}, [], None, "files only", ["it is adopted"]),
     "a static pod": ({}, {"changes": [ETCD]}, [RECONFIGURED], None, "restart control plane", [ETCD.description]),
     "a label": ({}, {"labels": [Key("label a", None, "b")]}, [], CONFIRMED, "files only", ["Node label a: unset -> b"]),
-    "a planned turn that did not run": ({}, TURN, [], None, "not reached", ["x"]),
+    "a planned turn that did not run": ({}, TURN, [], None, "not reached", ["tune"]),
 }
 BROKE = [ARMED, did(error="No.")]
 STOPPED_RUNS = {
     "a node with nothing to do": ({}, {}, [], None, "no change", ""),
-    "a finished turn": ({}, TURN, WHOLE, CONFIRMED, "restart containerd, kubelet", "x"),
+    "a finished turn": ({}, TURN, WHOLE, CONFIRMED, "restart containerd, kubelet", "tune"),
     "settings that were to follow it": (
         {},
-        {**TURN, "changes": [action("x"), ETCD]},
+        {**TURN, "changes": [action("tune"), ETCD]},
         WHOLE,
         CONFIRMED,
         "stopped",
@@ -143,7 +143,7 @@ STOPPED_RUNS = {
         "not reached",
         "not a node yet",
     ),
-    "a turn past the budget": ({}, TURN, [], None, "not reached", "x"),
+    "a turn past the budget": ({}, TURN, [], None, "not reached", "tune"),
     "a change that the node refuses": (
         {},
         {**TURN, "errors": {"kubelet": "No."}},
@@ -186,10 +186,11 @@ def test_a_row_of_a_run_that_stopped_says_where_the_node_stands(converged, node,
     row = row_of(replace(converged, **node), found, done, turn, is_finished=False)
     assert row.change == change
     assert because in " ".join(row.because)
+    assert bool(row.because) == bool(because)
 
 
 def test_the_table_has_a_line_for_each_cause():
-    assert table.table(plan.HEADER, [(["worker-1"], ["drain"], ["a", "b"]), (["w2", "x"], ["no change"], [])]) == [
+    assert table.table(plan.HEADER, [(["worker-1"], ["drain"], ["a", "b"]), (["w2", "tune"], ["no change"], [])]) == [
         "NODES     CHANGE     BECAUSE",
         "worker-1  drain      a",
         "                     b",

@@ -184,4 +184,6 @@ VALUES = st.recursive(
 @seeded
 @given(VALUES)
 def test_any_value_of_any_variable_is_read_or_refused(value):
-    findings_of(**dict.fromkeys([*PARSERS, *kubespray.PROTECTIONS], value))
+    variables = dict.fromkeys([*PARSERS, *kubespray.PROTECTIONS], value)
+    for problem in findings_of(**variables).problems:
+        assert any(name in problem for name in variables)

@@ -21,7 +21,7 @@ FSTAB = {
 def test_only_swap_is_commented_out_of_fstab_and_only_once(line, is_swap):
     root = "/dev/sda1 / ext4 defaults 0 1\n"
     found = swap.without_swap(root + line)
-    assert found == root + "# baremetal.kube: " * is_swap + line
+    assert found == root + ("# baremetal.kube: " if is_swap else "") + line
     assert swap.without_swap(found) == found
 
 
