@@ -93,7 +93,10 @@ def workers(bench):
     few, many = _join_at_once(bench.lab, 2), _join_at_once(bench.lab, 20)
     again, least = bench.alternate(converged=lambda: unchanged(playbook("bootstrap")), ping=ping)
     yield at_most("Converged run, 20 workers", again.seconds, "one `ping`", least.seconds, 3)
-    yield Row("20 workers join at once", many["time"], f"2 workers: {few['time']}")
+    all_joined = many["all joined"] and few["all joined"]
+    yield Row(
+        "20 workers join at once", many["time"], f"2 workers: {few['time']}", target="all Ready", is_met=all_joined
+    )
     for work in (
         "API requests by a worker",
         "API requests by the control plane, per worker",
@@ -124,6 +127,7 @@ def _join_at_once(lab, count):
         print(f"  {times} of {count} workers: {sequence}", file=sys.stderr)
     return {
         "time": f"{sample.seconds:.0f} s, {failed} failed, {ready} Ready",
+        "all joined": not failed and ready == count,
         "API requests by a worker": max(requests[address] for address in addresses),
         "API requests by the control plane, per worker": requests[lab.address("cp1")] / count,
         "Remote runs on a worker": max(calls[address] for address in addresses),

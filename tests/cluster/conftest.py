@@ -14,6 +14,8 @@ CALLBACKS = CHECKOUT / "tests/support/lab_callbacks"
 # The first mostly waits for kubeadm, and `make test` runs the tests that need no lab meanwhile.
 # The second bootstraps the cluster that others then boot.
 FIRST = ("test_control_plane.py", "test_bootstrap.py")
+# The first leaves its cluster to the second, which spoils it.
+LAST = ("test_drains.py", "test_diagnose.py")
 
 
 def pytest_configure(config):
@@ -23,9 +25,10 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     # pytest-ansible makes the scenarios' parameters, so they cannot be marked where they stand.
     for item in items:
-        if "molecule_scenario" in item.fixturenames and not item.name.endswith("-upgrade]"):
+        if "molecule_scenario" in item.fixturenames and item.callspec.params["molecule_scenario"].name != "upgrade":
             item.add_marker(pytest.mark.extended)
-    items.sort(key=lambda item: [item.path.name != name for name in FIRST])
+    places = {name: place for place, name in enumerate([*FIRST, None, *LAST])}
+    items.sort(key=lambda item: places.get(item.path.name, places[None]))
 
 
 def pytest_collection_finish(session):

@@ -148,7 +148,7 @@ def test_the_only_control_plane_is_wiped_and_restored(site, tmp_path):
     assert_no_secret(run.output, PASSPHRASE)
     assert run.standing == {"cp1": "rebuild"}
     assert secret() == "hunter2"
-    assert kubectl("get", "configmap", "after-the-backup", check=False).returncode
+    assert "NotFound" in kubectl("get", "configmap", "after-the-backup", check=False).stderr
     await_heartbeat("w1")
     traffic.assert_runs_a_pod("w1", "survivor")
     assert (container_of("survivor"), site.sh("w1", "pgrep -x 'nc|kube-proxy'").split()[:2]) == (

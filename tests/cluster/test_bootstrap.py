@@ -100,6 +100,7 @@ def test_no_secret_is_shown_or_logged(first):
 
 
 def test_tokens_are_short_lived_and_the_ca_is_pinned(first):
+    assert first.tokens
     assert [row.split()[1] for row in first.tokens if not re.fullmatch(r"[12]\dm", row.split()[1])] == []
     assert re.search(r'caCertHashes:\s+- "sha256:', first.kubeadm_files["w1"])
 
@@ -131,7 +132,8 @@ def test_a_second_run_prints_at_most_sixty_lines(cluster):
     done = cluster.lab.run("ansible-playbook", "baremetal.kube.bootstrap", input="")
     # The lab's versions are past their end of life, which a notice says.
     lines = [line for line in done.stdout.splitlines() if not line.startswith("Notice for")]
-    assert (len(lines) <= 60, "[WARNING]" in done.stderr) == (True, False), done.stdout + done.stderr
+    assert len(lines) <= 60, done.stdout
+    assert "[WARNING]" not in done.stderr
 
 
 @pytest.mark.shares_cluster
@@ -235,12 +237,6 @@ def test_dead_leases_are_released_and_live_ones_kept(cluster):
     assert live in cluster.sh("w2", f"ls {LEASES}").split()
 
 
-def test_a_setting_that_the_kubelet_does_not_use_fails_the_run(cluster):
-    cluster.set("w1", kube_kubelet_config={"maxPods": 45}, kube_kubelet_extra_args={"max-pods": 44})
-    run = cluster.fail(cluster.roles("kubelet", "kubeadm"), "--limit=w1")
-    assert "maxPods should be 45 and is 44" in run.errors
-
-
 @pytest.mark.extended
 def test_a_node_that_registers_again_gets_its_bridge_repaired_unless_pods_use_it(cluster):
     move_past_used_pod_cidrs()
@@ -267,6 +263,15 @@ def test_limit_adds_a_worker_beside_a_dead_host_though_its_first_join_is_killed(
     assert ("w3", "resume kubeadm join as w3") in run.actions
     traffic.apply(traffic.pod("late", "w3"))
     traffic.expect("echo-w1", traffic.addresses("late")[0], "late")
+
+
+# It leaves a flag on w1, which the next test does not mind.
+@pytest.mark.shares_cluster
+def test_a_setting_that_the_kubelet_does_not_use_fails_the_run(cluster):
+    cluster.set("w1", kube_kubelet_config={"maxPods": 45}, kube_kubelet_extra_args={"max-pods": 44})
+    run = cluster.fail(cluster.roles("kubelet", "kubeadm"), "--limit=w1")
+    cluster.set("w1")
+    assert "maxPods should be 45 and is 44" in run.errors
 
 
 def test_neither_a_dead_control_plane_nor_a_rebuilt_one_leads_to_a_second_cluster(cluster):

@@ -111,7 +111,7 @@ def test_a_changed_patch_and_a_hand_edit_are_found_and_converged(site):
 
 
 @pytest.mark.extended
-def test_after_a_cut_change_the_files_that_worked_come_back_with_the_api_down(site):
+def test_after_an_interrupted_change_the_files_that_worked_come_back_with_the_api_down(site):
     manifest = f"{MANIFESTS}/kube-apiserver.yaml"
     working = site.sh("cp1", f"cat {manifest}")
     configure(site, **{"no-such-flag": "1"})

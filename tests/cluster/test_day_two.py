@@ -179,7 +179,7 @@ def test_a_locked_node_is_left_alone_and_a_failing_gate_undoes_the_change(site):
 
 @pytest.mark.shares_cluster
 def test_a_disruption_budget_stops_a_drain_which_names_the_pod_and_uncordons(site):
-    with web(replicas=2, least=2):
+    with web(replicas=2, least=2, pause=0):
         # The plan would refuse it otherwise.
         kubectl("annotate", "poddisruptionbudget", "web", "kube.baremetal/yields-to-drains=true")
         pod = get("pods", "--selector=pod=web")["items"][0]
@@ -222,7 +222,7 @@ def ask_for_a_wide_change(site, number):
 
 @pytest.mark.shares_cluster
 def test_a_run_killed_after_a_changing_task_is_healed_by_the_next(site, capsys):
-    with web(replicas=2, least=1):
+    with web(replicas=2, least=1, pause=0):
         ask_for_a_wide_change(site, 0)
         check = site.play("bootstrap", "--check", "--limit=w3")
         assert (check.standing, check.restarts) == ({"w3": "drain"}, {("w3", "containerd"), ("w3", "kubelet")})
@@ -273,7 +273,7 @@ def test_a_reset_needs_names_and_a_confirmation_never_deletes_through_a_mount_an
     site.lab.run("ansible", "w2", "--module-name=command", "--args=iptables -P INPUT ACCEPT", input="")
     assert [word for word in ("kube", "KUBE", "cni0", "198.18.") if word in left] == []
     eventually(lambda: site.sh("w1", f"! ip route | grep {cidr}"), 10)
-    assert kubectl("get", "node", "w2", check=False).returncode
+    assert "NotFound" in kubectl("get", "node", "w2", check=False).stderr
 
     site.play("bootstrap", "--limit=w2")
     assert is_ready("w2")
@@ -291,7 +291,6 @@ def test_a_reinstalled_host_rejoins_under_its_old_name_with_a_new_pod_cidr(site)
     assert get("node", "w3")["spec"]["podCIDR"] != old
 
 
-# An adopted control plane renews its own in `make test`.
 @pytest.mark.extended
 @pytest.mark.shares_cluster
 @pytest.mark.parametrize(
@@ -332,7 +331,7 @@ def test_a_failure_in_one_batch_counts_against_the_next(site):
 
 # `make test` does this with three control planes.
 @pytest.mark.extended
-def test_a_cut_upgrade_resumes_and_the_service_answers_throughout(site):
+def test_an_interrupted_upgrade_resumes_and_the_service_answers_throughout(site):
     site.update("all", kube_version="1.34.3", kube_rollout_batch=2)
     assert set(site.play("upgrade", "--check").standing.values()) == {"drain"}
 

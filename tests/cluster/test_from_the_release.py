@@ -22,7 +22,7 @@ def release(tmp_path):
     """A context in which playbooks run with the release's code."""
     archive, collection = tmp_path / "release.tar", tmp_path / "ansible_collections/baremetal/kube"
     if call("git", "-C", CHECKOUT, "archive", f"--output={archive}", RELEASE, check=False).returncode:
-        pytest.skip(f"This checkout lacks the commit {RELEASE}.")
+        pytest.fail(f"This checkout lacks the commit {RELEASE}. Run `git fetch --unshallow`.")
     collection.mkdir(parents=True)
     call("tar", "--extract", f"--file={archive}", f"--directory={collection}")
     return mock.patch.dict(os.environ, ANSIBLE_COLLECTIONS_PATH=str(tmp_path))

@@ -6,12 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from labkit import traffic
-from labkit.shell import LabError
 from labkit.traffic import eventually, get, kubectl
 from support import packages
 from support.clusters import EAGER_KUBELET, dual_stack
 from support.site import Site
-from support.workload import polling, web
+from support.workload import polling, watch_the_api, web
 
 ALWAYS = {"kube_maintenance_reboot": "always"}
 GATE = {"api_version": "v1", "kind": "ConfigMap", "namespace": "default", "name": "storage"}
@@ -94,13 +93,14 @@ def test_a_false_gate_holds_a_turn_whose_hooks_run_inside_it_and_at_its_deadline
     errors = site.refuse("bootstrap", kube_gate_timeout=1)
     assert "ConfigMap default/storage: data.health == 'ok' is not true, as data.health is \"degraded\"" in errors
 
+    record = site.lab.state_dir / "record.jsonl"
+    record.write_text("")
     with ThreadPoolExecutor() as pool:
         run = pool.submit(site.play, "bootstrap")
 
         def is_at_the_gate():
-            assert "Hand the order" in (site.lab.state_dir / "record.jsonl").read_text()
+            assert "Hand the order" in record.read_text()
 
-        concurrent.futures.wait([run], 1)
         eventually(is_at_the_gate)
         assert not concurrent.futures.wait([run], 6).done
         assert not site.restarted_since(pids)
@@ -210,19 +210,13 @@ def test_three_control_planes_and_two_workers_reboot_while_a_service_and_the_api
     site.set("w2", kube_kubelet_identity="issued", kube_kubelet_credentials_tmpfs=True)
     site.play("bootstrap")
     kubectl("cordon", "w3")
-    before, failures, requests = boots(site), [], 0
+    before = boots(site)
 
     with web(replicas=2, least=1) as address, polling(site, "w3", address) as answers, ThreadPoolExecutor() as pool:
         run = pool.submit(site.predicted, "maintain", "--limit=!w3", **ALWAYS)
-        while not concurrent.futures.wait([run], 1).done:
-            requests += 1
-            try:
-                # A client of the virtual IP loses its connection when that moves, and tries again.
-                eventually(lambda: kubectl("--request-timeout=1s", "get", "--raw=/api/v1/namespaces/default"), 10)
-            except LabError as error:
-                failures.append(error)
+        failures = watch_the_api(run)
 
-    print(f"During the reboots, the API had {requests} requests and the Service {len(answers)}")
+    print(f"During the reboots, the Service had {len(answers)} requests")
     assert (run.result().turns, failures) == (["w1", "cp1", "cp2", "cp3", "w2"], [])
     assert [(when, answer) for when, answer in answers if not answer.startswith("web-")] == []
     assert len({answer for _, answer in answers}) >= 4, "the pods were replaced while the client asked"

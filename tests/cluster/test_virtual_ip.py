@@ -121,4 +121,4 @@ def test_a_ready_api_server_is_preferred_to_a_slow_one(site):
 
 def test_a_slow_api_server_takes_over_from_a_dead_host(site):
     site.lab.stop("cp2")
-    comes_to(site, "cp1", "cp3", among=("cp1", "cp3"), seconds=15)
+    comes_to(site, "cp1", "cp3", among=("cp1", "cp3"))

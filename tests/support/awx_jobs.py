@@ -119,8 +119,10 @@ class Launcher:
             _write(private / "env/extravars", extra_variables(template, variables))
 
             arguments = ["-u", "root", *(["--limit", limit] if limit else [])]
-            arguments += ["--check"] * ((job_type or template["job_type"]) == "check")
-            arguments += ["--diff"] * template["diff_mode"]
+            if (job_type or template["job_type"]) == "check":
+                arguments.append("--check")
+            if template["diff_mode"]:
+                arguments.append("--diff")
             for credential in credentials:
                 arguments += ["-e", f"@{self._inject(credential, private / 'env')}"]
             _write(private / "env/cmdline", shlex.join(arguments))

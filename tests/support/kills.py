@@ -10,6 +10,7 @@ from labkit.shell import call
 
 def points(check, sample, capsys):
     """`check` is the run's prediction."""
+    assert check.changing_tasks
     commit = call("git", "-C", CHECKOUT, "rev-parse", "--short", "HEAD", check=False).stdout.strip()
     seed, every = os.environ.get("KILL_SEED") or commit or secrets.token_hex(4), range(1, len(check.changing_tasks) + 1)
     chosen = list(every) if os.environ.get("KILL_ALL") else random.Random(seed).sample(every, min(sample, len(every)))

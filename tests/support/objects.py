@@ -108,7 +108,7 @@ def fleet(size, is_full=False):
     """
     objects, names = Objects(), [f"w{number}" for number in range(size)]
     for number, name in enumerate(names):
-        taints = [f"dedicated={name}:NoSchedule"] * (number % 10 == 9)
+        taints = [f"dedicated={name}:NoSchedule"] if number % 10 == 9 else []
         objects.node(name, {"rack": f"r{number // 20}"}, taints, cpu="32", memory="128Gi")
         own = {"tolerations": [{"key": "dedicated", "value": name}]}
         volume = objects.volume(f"db{number}", (HOSTNAME, "In", name))

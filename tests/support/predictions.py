@@ -22,6 +22,8 @@ def assert_evictions(check, real):
             moved = {workload for other, pods in evicted.items() if other != host for workload in pods.values()}
             others = {pod for pod, workload in own.items() if pod not in predicted and workload not in moved}
             assert not others, f"{host} lost {others} unasked"
+    reports = [record["result"]["report"]["nodes"] for record in real.records if "report" in record["result"]]
+    assert {host for rows in reports for host, row in rows.items() if row.get("evicted")} <= set(evicted)
 
 
 def _row(run, host):

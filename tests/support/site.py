@@ -17,7 +17,9 @@ from support.predictions import assert_evictions, foretells
 
 _CALLBACKS = Path(__file__).with_name("callback_plugins")
 _SECRET_SHAPES = (
-    r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY-----[^*]|LS0tLS1CRUdJTiBSU0Eg|certificateKey\W+[0-9a-f]{64}"
+    r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY-----[^*]|certificateKey\W+[0-9a-f]{64}"
+    # The start of an RSA, an EC and a PKCS #8 key in base64.
+    r"|LS0tLS1CRUdJTiB(?:SU0Eg|FQyBQUklW|QUklWQVRF)"
 )
 # What logging in and running any module leaves behind.
 _NOISE = ("/root/.ansible", "/tmp", "/var/log", "/var/tmp")
@@ -175,7 +177,7 @@ class Site:
         run = self._recorded(done.stdout + done.stderr)
         assert (done.returncode == 0) == succeeds, run.errors.strip() + "\n" + run.output[-3000:]
         # ansible-core 2.16 warns of its own task for a role's argument spec, which only a user's playbook has.
-        excused = "(?! Using a mapping for `action`)" * isinstance(playbook, Path)
+        excused = "(?! Using a mapping for `action`)" if isinstance(playbook, Path) else ""
         assert re.findall(rf"DEPRECATION WARNING..{excused}.{{0,300}}", run.text) == []
         return run
 

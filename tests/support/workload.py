@@ -1,11 +1,15 @@
-"""A Service that drains must not interrupt, and a client that tells whether they did."""
+"""A Service that drains must not interrupt, and clients that tell whether it and the API answered."""
 
+import concurrent.futures
 import contextlib
 import time
 
 from labkit import traffic
+from labkit.shell import LabError
 from labkit.traffic import eventually, get, kubectl
 
+# A client of the virtual IP loses its connection when that moves, and tries again for these seconds.
+_RETRIES_FOR = 10
 _CLIENT = """
 import socket, sys, time
 while True:
@@ -70,3 +74,21 @@ def await_heartbeat(node, seconds=40):
         assert lease["spec"]["renewTime"] > since
 
     eventually(renewed, seconds)
+
+
+def ask_the_api():
+    return kubectl("--request-timeout=1s", "get", "--raw=/api/v1/namespaces/default")
+
+
+def watch_the_api(run):
+    """Ask the API once a second until the future `run` is done. Return the errors that outlasted a client's retries."""
+    failures, gaps = [], []
+    while not concurrent.futures.wait([run], 1).done:
+        began = time.monotonic()
+        try:
+            eventually(ask_the_api, _RETRIES_FOR)
+        except LabError as error:
+            failures.append(error)
+        gaps.append(time.monotonic() - began)
+    print(f"The API had {len(gaps)} requests, and the slowest took {max(gaps):.1f} s with its retries.")
+    return failures

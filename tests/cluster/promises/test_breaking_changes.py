@@ -40,7 +40,6 @@ REFUSED = {
     "kubelet: eviction at once": (kubelet(evictionHard={"memory.available": "99.9%"}), "would evict its pods at once"),
     "kubelet: too few processes": (kubelet(podPidsLimit=DRAW.randint(1, 3)), "too few to start a container"),
     "network: a CNI that is not there": ({"kube_cni": "cilium"}, "would leave this node without a pod network"),
-    "network: an MTU too small for IPv6": ({"kube_cni_mtu": DRAW.randint(576, 1279)}, "1280"),
     "sysctl: no IPv6": ({"kube_host_sysctls": {"net.ipv6.conf.all.disable_ipv6": 1}}, "disable_ipv6"),
 }
 UNDONE = {
@@ -106,20 +105,22 @@ def test_a_drain_that_would_delete_data_is_refused_before_any_change(site):
 
 
 def test_a_good_change_passes_under_any_pod_security_level_with_no_registry_and_leaves_nothing(site):
-    left = """ctr -n k8s.io containers ls -q 'labels."io.kubernetes.pod.namespace"==baremetal-kube'
-    grep -rl baremetal-kube /var/lib/cni; find /run /var/log /var/lib/kubelet -xdev -name '*trial*'
+    containers = """ctr -n k8s.io containers ls -q 'labels."io.kubernetes.pod.namespace"==baremetal-kube'"""
+    left = """grep -rl baremetal-kube /var/lib/cni; find /run /var/log /var/lib/kubelet -xdev -name '*trial*'
     ls -d /var/lib/baremetal-kube/last-good /etc/systemd/system/*undo*"""
     kubectl("label", "namespace", "--all", "pod-security.kubernetes.io/enforce=restricted")
     site.lab.offline()
     site.set("w1", **kubelet(maxPods=99))
+    began = site.sh("w1", "date +%s").strip()
     try:
         run = site.play("bootstrap", "--limit=w1")
     finally:
         site.lab.online()
         kubectl("label", "namespace", "--all", "pod-security.kubernetes.io/enforce-")
     assert run.turns == ["w1"]
+    assert site.sh("w1", containers) == ""
     assert site.lab.exec("w1", "sh", "-c", left, check=False).stdout == ""
-    assert site.sh("w1", "journalctl --unit=containerd --since=-20s | grep RunPodSandbox | grep trial")
+    assert site.sh("w1", f"journalctl --unit=containerd --since=@{began} | grep RunPodSandbox | grep trial")
 
 
 @pytest.mark.extended

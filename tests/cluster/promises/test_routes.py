@@ -26,10 +26,11 @@ def assert_routes(site, host, expected):
 def test_they_return_after_a_flap_from_a_small_unit_that_does_not_poll(site):
     before, requests = site.sh("w1", ROUTES), requests_for_all_nodes()
     assert len(before.splitlines()) == 4
+    assert requests
     four, six = site.lab.address("w1"), site.lab.address("w1", 6)
     defaults = [site.sh("w1", f"ip -{family} route show default").strip() for family in (4, 6)]
     assert site.sh("w1", f"ip link set eth0 down; ip address flush eth0; {ROUTES}") == ""
-    time.sleep(2)
+    eventually(lambda: site.sh("w1", f"""! grep -F '"missing": []' /run/{UNIT}/status.json"""))
     site.sh("w1", f"ip link set eth0 up; ip address add {four}/24 dev eth0; ip address add {six}/64 dev eth0 nodad")
     began = time.monotonic()
     assert_routes(site, "w1", before)

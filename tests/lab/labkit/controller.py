@@ -25,7 +25,6 @@ def write_hosts(hosts):
         "ansible_ssh_private_key_file": str(ssh.KEY),
         "ansible_ssh_common_args": f"-o {ssh.ONLY_FROM_FABRIC}",
         "ansible_python_interpreter": "/usr/bin/python3",
-        "lab_state_dir": str(paths.STATE),
         "kube_admin_kubeconfig_path": str(paths.KUBECONFIG),
     }
     # JSON is YAML, and the standard library writes it.

@@ -82,7 +82,7 @@ def install(directory, name, number, light=False):
         path.chmod(0o755 if content.startswith("#!") else 0o644)
     units = upper / "etc/systemd/system"
     units.mkdir(parents=True)
-    for unit in MASKED + NOT_ON_LIGHT_HOSTS * light:
+    for unit in MASKED + NOT_ON_LIGHT_HOSTS if light else MASKED:
         (units / unit).symlink_to("/dev/null")
     for path in (upper, *upper.rglob("*")):
         if path.is_dir():

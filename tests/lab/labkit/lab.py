@@ -18,9 +18,7 @@ class Lab:
     state_dir = paths.STATE
     inventory_dir = paths.INVENTORY
     files_dir = paths.FILES
-    access_log = paths.ACCESS_LOG
     kubeconfig = paths.KUBECONFIG
-    ssh_config = ssh.CONFIG
 
     # The whole lab
 
@@ -208,9 +206,6 @@ class Lab:
 
     def stop_registry(self, port=servers.REGISTRY_PORT):
         servers.stop(port)
-
-    def registry_log(self, port=servers.REGISTRY_PORT):
-        return servers.log(port).read_text()
 
     def _create_fabric(self):
         machine.record_baseline()
