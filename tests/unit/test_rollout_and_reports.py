@@ -190,7 +190,7 @@ def test_a_row_of_a_run_that_stopped_says_where_the_node_stands(converged, node,
 
 
 def test_the_table_has_a_line_for_each_cause():
-    assert table.table(plan.HEADER, [(["worker-1"], ["drain"], ["a", "b"]), (["w2", "tune"], ["no change"], [])]) == [
+    assert table.table(plan.HEADER, [(["worker-1"], ["drain"], ["a", "b"]), (["w2", "x"], ["no change"], [])]) == [
         "NODES     CHANGE     BECAUSE",
         "worker-1  drain      a",
         "                     b",
