@@ -55,13 +55,14 @@ class Controller:
         task.check_mode, task.run_once = self.check_mode, host is None
         host = host or next(iter(self.hosts))
         connection, loader = SimpleNamespace(_shell=SimpleNamespace(tmpdir=None)), DataLoader()
-        module = ACTIONS[action].ActionModule(task, connection, None, loader, Templar(loader))
+        module = ACTIONS[action].ActionModule(task, connection, None, loader, Templar(loader), None)
         module.call = lambda step, request, *_: self._answer(host, step, request)
         try:
             with mock.patch.object(Task, "get_play", Play):
                 return module.run(task_vars={**self._variables_of(host), "_kube_in_turn": action == "guard"})
         except AnsibleActionFail as failure:
-            return failure.result_contribution
+            # The name before ansible-core 2.19 is the second.
+            return getattr(failure, "result_contribution", None) or failure.result
 
     def _variables_of(self, host):
         names = list(self.hosts)
