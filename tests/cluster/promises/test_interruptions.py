@@ -62,7 +62,7 @@ def test_two_runs_at_once_leave_a_node_wholly_as_one_of_them_asked(site):
 
 
 LOG = "/run/baremetal-kube-trial/container.log"
-CUT_TRIAL = """
+INTERRUPTED_TRIAL = """
 import os
 from module_utils.trial import pod
 with pod.started(False) as trial:
@@ -71,20 +71,16 @@ with pod.started(False) as trial:
 """
 
 
-def test_the_kubelet_clears_a_trial_pod_that_was_cut_and_harms_nothing(site, tmp_path):
+def test_the_kubelet_clears_an_interrupted_trial_pod_and_harms_nothing(site, tmp_path):
     packed = shutil.make_archive(tmp_path / "code", "zip", CHECKOUT / "plugins", "module_utils")
     with open(packed, "rb") as code:
-        subprocess.run([*site.lab.host_prefix("w1"), "sh", "-c", "cat > /run/code.zip"], stdin=code, check=True)
-    root = site.sh("w1", "ls /")
-    site.lab.exec("w1", "env", "PYTHONPATH=/run/code.zip", "python3", "-c", CUT_TRIAL)
+        subprocess.run([*site.lab.host_prefix("w2"), "sh", "-c", "cat > /run/code.zip"], stdin=code, check=True)
+    root = site.sh("w2", "ls /")
+    site.lab.exec("w2", "env", "PYTHONPATH=/run/code.zip", "python3", "-c", INTERRUPTED_TRIAL)
     trials = """ctr -n k8s.io containers ls -q 'labels."io.kubernetes.pod.name"==trial'"""
-    assert len(site.sh("w1", trials).split()) == 2
-    assert site.sh("w1", f"ls {LOG}")
+    assert len(site.sh("w2", trials).split()) == 2
+    assert site.sh("w2", f"ls {LOG}")
 
-    def cleared():
-        # A kubelet collects dead containers when it starts, and then only once a minute.
-        site.sh("w1", "systemctl reset-failed kubelet; systemctl restart kubelet")
-        eventually(lambda: site.sh("w1", f"test ! -e {LOG}"), 5)
-
-    eventually(cleared)
-    assert site.sh("w1", "ls /") == root
+    # A kubelet collects dead containers once a minute. At its start it does so only if it knows its pods by then.
+    eventually(lambda: site.sh("w2", f"test ! -e {LOG}"))
+    assert site.sh("w2", "ls /") == root
