@@ -22,14 +22,16 @@ def assert_evictions(check, real):
             moved = {workload for other, pods in evicted.items() if other != host for workload in pods.values()}
             others = {pod for pod, workload in own.items() if pod not in predicted and workload not in moved}
             assert not others, f"{host} lost {others} unasked"
-    reports = [record["result"]["report"]["nodes"] for record in real.records if "report" in record["result"]]
-    assert {host for rows in reports for host, row in rows.items() if row.get("evicted")} <= set(evicted)
+    assert {host for rows in _reports(real) for host, row in rows.items() if row.get("evicted")} <= set(evicted)
+
+
+def _reports(run):
+    """The role `turn` makes a report for each batch."""
+    return (record["result"]["report"]["nodes"] for record in run.records if "report" in record["result"])
 
 
 def _row(run, host):
-    """The role `turn` makes a report for each batch."""
-    reports = (record["result"]["report"]["nodes"] for record in run.records if "report" in record["result"])
-    return next(rows[host] for rows in reports if host in rows)
+    return next(rows[host] for rows in _reports(run) if host in rows)
 
 
 def _compared(evictions, run):
