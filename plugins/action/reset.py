@@ -82,7 +82,7 @@ class ActionModule(Action):
         terms = drift.terms_of(self.removal.name, self.settings)
         if not self.removal.is_the_node:
             terms = dataclasses.replace(terms, delete_emptydir=True, is_dead=True)
-        terms = dataclasses.replace(terms, is_running=self.removal.is_running)
+        terms = dataclasses.replace(terms, is_running=self.removal.is_running, is_removed=True)
         return drain.Drains(
             self.admin_kubeconfig, [terms], cordon.mark_of(owner.this_run()), self.settings.drain_timeout
         )

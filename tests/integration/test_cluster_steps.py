@@ -227,6 +227,21 @@ def test_no_budget_holds_the_unready_pod_of_a_dead_node(node):
     assert node.pods == []
 
 
+def test_only_the_drain_of_a_reset_goes_on_when_its_node_stops_being_ready(node):
+    def become_ready(status):
+        node.admin.merge_patch(f"{node.path}/status", {"status": {"conditions": [{"type": "Ready", "status": status}]}})
+
+    node.run("web", more={"terminationGracePeriodSeconds": 30})
+    become_ready("True")
+    with pytest.raises(KubeError, match=r"web \(terminating\)"):
+        node.drain(timeout=0, is_removed=True)
+    become_ready("False")
+    with pytest.raises(KubeError, match=r"web \(terminating\)"):
+        node.drain(timeout=0)
+    node.drain(timeout=0, is_removed=True)
+    assert (node.pods, node.cordon) == (["web"], "ours")
+
+
 def test_a_pod_whose_namespace_is_being_deleted_is_waited_for(node):
     node.run("web")
     node.admin.delete(node.namespace)

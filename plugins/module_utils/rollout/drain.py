@@ -77,14 +77,14 @@ def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float, ch
         try:
             pods = [pod for pod in describe.pods_on(client, terms.name) if pod["metadata"]["uid"] in due]
             states = [(pod, _evict(client, terms, pod, changes)) for pod in pods]
+            confirms = _confirms(client, terms)
         except Unreachable as error:
             raise NotYet(str(error)) from None
         except ApiError as error:
             if error.status < 500 and error.status != 429:
                 raise
             raise NotYet(str(error)) from None
-        # A dead node never confirms that a pod is gone, so there an accepted eviction is enough.
-        left = [f"{describe.title(pod)} ({why or 'terminating'})" for pod, why in states if why or terms.is_running]
+        left = [f"{describe.title(pod)} ({why or 'terminating'})" for pod, why in states if why or confirms]
         if left:
             raise NotYet("; ".join(left))
 
@@ -100,6 +100,13 @@ def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float, ch
     except KubeError:
         cordon.lift(client, terms.name, [mark])
         raise
+
+
+def _confirms(client: Client, terms: evictions.Terms) -> bool:
+    """Whether the kubelet will confirm that a pod is gone. If not, an accepted eviction is enough."""
+    if terms.is_running and terms.is_removed:
+        return describe.is_ready(describe.node(client, terms.name) or {})
+    return terms.is_running
 
 
 def _evict(client: Client, terms: evictions.Terms, pod: Json, changes: Changes) -> str | None:

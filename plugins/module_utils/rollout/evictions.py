@@ -23,6 +23,8 @@ class Terms:
     taints: Sequence[Json] = ()
     # Whether the machine is gone, and its Node is about to be deleted. No budget then holds a pod that is not ready.
     is_dead: bool = False
+    # Whether a reset follows, which stops what still runs. The drain then goes on if the node stops being Ready.
+    is_removed: bool = False
 
     def evicts(self, pod: Json) -> bool:
         metadata = pod["metadata"]
