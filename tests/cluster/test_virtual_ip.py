@@ -51,13 +51,13 @@ def holders(site, hosts=HOSTS):
     return [host for host in hosts if site.sh(host, f"ip -oneline address show to {VIP}")]
 
 
-def comes_to(site, *allowed, among=HOSTS, seconds=30):
+def comes_to(site, *allowed, among=HOSTS):
     def held():
         found = holders(site, among)
         assert found in [[host] for host in allowed], [log(site, host) for host in among]
         return found
 
-    return eventually(held, seconds)
+    return eventually(held, 30)
 
 
 def holders_until(site, command, hosts):
