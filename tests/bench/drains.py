@@ -52,7 +52,7 @@ def _timed(objects, batches):
     gc.collect()
     started = time.process_time()
     objects.forecast(batches)
-    return Sample(time.process_time() - started, 0)
+    return Sample(time.process_time() - started)
 
 
 def _peak(objects, batches):

@@ -21,7 +21,7 @@ HEADER = "| Work | Measured | Baseline | Ratio | Target |\n|---|---|---|---|---|
 class Sample:
     seconds: float
     # The peak resident memory of the largest process: for a playbook, the controller or one of its forks.
-    mebibytes: float
+    mebibytes: float = 0
     output: str = ""
 
 
@@ -46,17 +46,18 @@ def at_most(work, ours, baseline, theirs, target, unit="s"):
 
 
 def timed(*command, check=True, **env):
-    with tempfile.TemporaryFile("w+") as log:
-        started = time.monotonic()
+    with tempfile.TemporaryFile("w+") as log, tempfile.NamedTemporaryFile("r") as peak:
+        # Linux starts a child's peak memory at its parent's, so the command is the child of a small program.
+        measured = ["time", "--quiet", "--format=%M", f"--output={peak.name}", *map(str, command)]
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        process = subprocess.Popen(list(map(str, command)), env={**os.environ, **env}, **streams)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.monotonic() - started, os.waitstatus_to_exitcode(status)
+        started = time.monotonic()
+        process = subprocess.run(measured, env={**os.environ, **env}, check=False, **streams)
+        seconds = time.monotonic() - started
         log.seek(0)
-        output = log.read()
+        output, kibibytes = log.read(), int(peak.read())
     if check and process.returncode:
         raise LabError(f"{command} failed:\n{output[-6000:]}")
-    return Sample(seconds, usage.ru_maxrss / 1024, output)
+    return Sample(seconds, kibibytes / 1024, output)
 
 
 def playbook(name, *arguments, **options):

@@ -3,7 +3,6 @@
 import functools
 import gc
 import json
-import resource
 import time
 
 from ansible_collections.baremetal.kube.plugins.filter.kubeadm_config import kubeadm_config
@@ -57,4 +56,4 @@ def _render(definition):
     gc.collect()
     started = time.process_time()
     kubeadm_config(definition, "cp1")
-    return Sample(time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    return Sample(time.process_time() - started)
