@@ -31,16 +31,17 @@ $(2); status=$$?; wait $$other || status=1; cat $$scratch/log; rm -rf $$scratch
 endef
 PYTEST_ASIDE = $(BIN)/pytest -p no:cacheprovider --basetemp=$$scratch/tmp
 
+check test: SELECTION = -m "not extended"
+
 # The integration tests mostly wait, so the rest runs meanwhile.
 check: setup
-	$(call side_by_side,$(PYTEST_ASIDE) -n 3 --dist=loadfile tests/integration,$(LINT) && $(BIN)/pytest tests/unit); exit $$status
+	$(call side_by_side,$(PYTEST_ASIDE) -n 3 --dist=loadfile tests/integration $(SELECTION),$(LINT) && $(BIN)/pytest tests/unit); exit $$status
 
 # The cluster tests start a lab of their own, so one that the demo left is taken down first.
 # They spend much time waiting for kubeadm, in which the rest runs. What has no deadlines yields the processor to them.
-test: SELECTION = -m "not extended"
 test test-all: setup
 	$(LABCTL) down
-	$(call side_by_side,nice sh -c '$(LINT)' && nice $(PYTEST_ASIDE) tests/unit && $(PYTEST_ASIDE) tests/integration,$(BIN)/pytest tests/cluster $(SELECTION)); \
+	$(call side_by_side,nice sh -c '$(LINT)' && nice $(PYTEST_ASIDE) tests/unit && $(PYTEST_ASIDE) tests/integration $(SELECTION),$(BIN)/pytest tests/cluster $(SELECTION)); \
 	$(LABCTL) down && exit $$status
 
 test-kills: setup

@@ -1,7 +1,4 @@
-"""The modules and filters work on the oldest and the newest ansible-core, and on the nodes' oldest and newest Python.
-
-These tests need no lab. They are here because this is where `make test` leaves out the extended ones.
-"""
+"""The modules and filters work on the oldest and newest ansible-core, and on the nodes' oldest and newest Python."""
 
 import os
 import re
@@ -38,6 +35,6 @@ def test_the_module_tests_pass(toolchain):
         "PATH": f"{controller}/bin{os.pathsep}{os.environ['PATH']}",
         "BAREMETAL_NODE_PYTHON": str(node_python / "bin/python3"),
     }
-    command = [controller / "bin/pytest", "--quiet", "--tb=short", "-p", "no:cacheprovider", *tests]
-    done = call(*command, cwd=CHECKOUT, env=os.environ | variables, check=False, timeout=3600)
+    command = [controller / "bin/pytest", "--quiet", "--tb=short", "-p", "no:cacheprovider", "-m", "not extended"]
+    done = call(*command, *tests, cwd=CHECKOUT, env=os.environ | variables, check=False, timeout=3600)
     assert done.returncode == 0, done.stdout[-8000:] + done.stderr
