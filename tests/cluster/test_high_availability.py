@@ -322,7 +322,7 @@ def test_three_wiped_control_planes_are_restored(site, tmp_path):
 @pytest.mark.extended
 def test_a_new_machine_is_restored_behind_the_same_endpoint_in_an_air_gap(site, tmp_path, request):
     path = str(tmp_path / "backup")
-    kubectl("create", "configmap", "before-the-backup")
+    kubectl("create", "configmap", "from-the-old-machines")
     site.play("backup", kube_backup_path=path)
     site.update("all", kube_bundle_path=str(tmp_path / "bundle.tar"))
     site.play("bundle")
@@ -337,7 +337,7 @@ def test_a_new_machine_is_restored_behind_the_same_endpoint_in_an_air_gap(site, 
     run = site.predicted("restore", kube_restore_path=path, kube_restore_confirm=True)
 
     assert "The control planes cp1, cp2, cp3 are not in the inventory" in run.text
-    kubectl("get", "configmap", "before-the-backup")
+    kubectl("get", "configmap", "from-the-old-machines")
     await_heartbeat("w1")
     kubectl("delete", "node", *CONTROL_PLANES)
     site.assert_converged("--limit=cp4")
