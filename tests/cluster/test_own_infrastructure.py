@@ -48,6 +48,9 @@ def test_a_change_reaches_the_running_api_server_and_kube_proxy(site):
     assert site.predicted("bootstrap", **changes).restarts == {("cp1", "kube-apiserver")}
     assert "--runtime-config=coordination.k8s.io/v1beta1=true" in site.sh("cp1", "pgrep -af ^kube-apiserver")
     eventually(lambda: site.sh("cp1", "ss -ltnp | grep ':10999 .*kube-proxy'"))
+    # Sooner, it is luck whether the kubelet has seen the new settings.
+    server, proxy = (int(site.sh("cp1", f"ps -o etimes= -C {name}")) for name in ("kube-apiserver", "kube-proxy"))
+    assert server - proxy > 60
     assert site.play("bootstrap", **changes).changed == set()
 
 

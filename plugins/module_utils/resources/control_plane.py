@@ -150,7 +150,8 @@ def _converge(config: ControlPlaneConfig, record: Record, state: State, changes:
         )
     if settings or "coredns" in parts:
         changes.do(
-            "upload the settings to the cluster", lambda: addons.publish(parts, wanted, documents, config.timeout)
+            "upload the settings to the cluster",
+            lambda: addons.publish(parts, wanted, documents, record["name"], config.timeout),
         )
     changes.put(config.stored)
     if not changes.check_mode:
