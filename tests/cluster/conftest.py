@@ -23,10 +23,6 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    # pytest-ansible makes the scenarios' parameters, so they cannot be marked where they stand.
-    for item in items:
-        if "molecule_scenario" in item.fixturenames and item.callspec.params["molecule_scenario"].name != "upgrade":
-            item.add_marker(pytest.mark.extended)
     places = {name: place for place, name in enumerate([*FIRST, None, *LAST])}
     items.sort(key=lambda item: places.get(item.path.name, places[None]))
 

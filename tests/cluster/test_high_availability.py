@@ -99,18 +99,12 @@ def test_a_killed_init_is_resumed(lab, clusters):
     clusters.keep(one)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("cluster", "setting", "endpoint", "held"),
     [
         pytest.param(one, {"kube_api_local_balancer": True}, BALANCER, [], id="to the local balancer"),
-        pytest.param(
-            one_behind_another_address,
-            {"kube_api_vip": VIP},
-            f"{VIP}:6443",
-            [VIP],
-            id="between virtual IPs",
-            marks=pytest.mark.extended,
-        ),
+        pytest.param(one_behind_another_address, {"kube_api_vip": VIP}, f"{VIP}:6443", [VIP], id="between virtual IPs"),
     ],
 )
 def test_a_move_killed_after_a_changing_task_is_finished_by_the_next_run(
@@ -147,6 +141,7 @@ def test_one_control_plane_grows_to_three_behind_a_new_virtual_ip_whatever_their
     clusters.keep(three)
 
 
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_a_stopped_keepalived_is_a_finding_and_is_started_in_a_turn(site):
     site.sh("cp2", "systemctl stop baremetal-kube-vip")

@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 CHECKOUT = Path(__file__).parents[2]
 # These run as docs/molecule.md has users run them.
 ON_OWN_HOSTS = ("backup", "bootstrap", "default", "reset")
@@ -23,6 +25,7 @@ def own_hosts(lab, directory):
     return directory
 
 
+@pytest.mark.extended
 def test_scenario(lab, molecule_scenario, tmp_path, monkeypatch):
     monkeypatch.delenv("KUBE_TEST_HOSTS", raising=False)
     if molecule_scenario.name in ON_OWN_HOSTS:

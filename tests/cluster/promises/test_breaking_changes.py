@@ -62,8 +62,8 @@ def test_refused(site, name):
     assert cause in site.refuse("bootstrap", **variables)
 
 
-# Each of these two fails the same check as another row.
-@shuffled(UNDONE, "containerd: a missing runc", "sysctl: no ARP")
+# Each of these three fails the same check as another row.
+@shuffled(UNDONE, "containerd: a missing runc", "containerd: a missing image", "sysctl: no ARP")
 def test_undone_on_the_canary(site, name):
     variables, cause = UNDONE[name]
     before = site.sh("w1", STATE)
