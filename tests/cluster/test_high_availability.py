@@ -268,6 +268,7 @@ def test_two_lose_power_and_recover_keeps_every_write_and_they_boot_without_harm
     site.predicted("recover", **confirmed)
 
     eventually(lambda: kubectl("create", "configmap", "after-the-recovery"))
+    assert nodes_with_ready_pods() <= {"cp2", "w1"}
     assert set(written) <= {item["metadata"]["name"] for item in get("configmaps")["items"]}
     assert site.sh("cp2", "ls /var/lib/baremetal-kube/replaced/*/var/lib/etcd/member/snap/db")
     for host in ("cp1", "cp3"):
@@ -286,6 +287,12 @@ def test_two_lose_power_and_recover_keeps_every_write_and_they_boot_without_harm
 
 def require(condition):
     assert condition
+
+
+def nodes_with_ready_pods():
+    pods = get("pods", "--all-namespaces")["items"]
+    conditions = [(pod["spec"].get("nodeName"), each) for pod in pods for each in pod["status"].get("conditions", [])]
+    return {node for node, each in conditions if (each["type"], each["status"]) == ("Ready", "True")}
 
 
 def assert_each_api_server_has(site, name):
@@ -333,6 +340,7 @@ def test_a_new_machine_is_restored_behind_the_same_endpoint_in_an_air_gap(site, 
 
     assert "The control planes cp1, cp2, cp3 are not in the inventory" in run.text
     kubectl("get", "configmap", "from-the-old-machines")
+    assert nodes_with_ready_pods() <= {"cp4", "w1"}
     await_heartbeat("w1")
     kubectl("delete", "node", *CONTROL_PLANES)
     site.assert_converged("--limit=cp4")

@@ -8,6 +8,7 @@ from ansible_collections.baremetal.kube.plugins.module_utils.clients.client impo
 from ansible_collections.baremetal.kube.plugins.module_utils.cluster import csr_api, describe, sync, tokens, trust
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, NotYet, poll
+from ansible_collections.baremetal.kube.plugins.module_utils.rebuild import absent
 from ansible_collections.baremetal.kube.plugins.module_utils.rollout import drain
 from ansible_collections.baremetal.kube.plugins.module_utils.rollout.evictions import Terms
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
@@ -312,3 +313,22 @@ def test_a_request_that_the_cluster_approves_before_us_is_signed_and_removed(api
     signed = csr_api.sign(csr_api.Signing(apiserver.admin_kubeconfig, requests, 600, 0), Changes(False))
     assert signed["client"] == certificate
     assert apiserver.admin.get(csr_api.PATH)["items"] == []
+
+
+def test_the_pods_of_a_control_plane_that_is_gone_stop_being_ready_and_those_of_a_rebuilt_one_do_not(
+    apiserver, node_name, request
+):
+    nodes = own, rebuilt, gone = [Node(apiserver, f"{node_name}-{part}") for part in ("own", "rebuilt", "gone")]
+    for each in nodes:
+        request.addfinalizer(lambda each=each: each.admin.delete(each.path))
+        each.admin.merge_patch(each.path, {"metadata": {"labels": {describe.CONTROL_PLANE_LABEL: ""}}})
+        each.admin.merge_patch(f"{each.path}/status", {"status": {"conditions": [{"type": "Ready", "status": "True"}]}})
+        each.run("dns")
+    # As a run leaves it that is killed between the Node and its pods.
+    absent.vacate(apiserver.admin, [gone.name])
+
+    strangers = absent.take_over(apiserver.admin, own.name, 0, [rebuilt.name])
+
+    assert [name for name in strangers if name.startswith(f"{node_name}-")] == [gone.name]
+    assert [describe.is_ready(each.admin.get(each.path)) for each in nodes] == [True, False, False]
+    assert [describe.is_ready(each.admin.get(f"{each.namespace}/pods/dns")) for each in nodes] == [True, True, False]

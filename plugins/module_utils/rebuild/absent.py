@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..clients.client import Client
@@ -16,6 +17,7 @@ from ..system.state import ENROLMENT, State
 
 _PODS = "/api/v1/namespaces/kube-system/pods"
 _LEADERS = ("kube-controller-manager", "kube-scheduler")
+_STAMP = "%Y-%m-%dT%H:%M:%S"
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,9 @@ def tell(asked: Absence, changes: Changes) -> None:
             describe.with_retries(lambda: vacate(client, asked.names), asked.timeout)
             return
         written = os.path.getmtime(manifests.path(_LEADERS[0]))
-        others = describe.with_retries(lambda: take_over(client, record["name"], written), asked.timeout)
-        if strangers := [name for name in others if name not in asked.names]:
-            changes.warn(f"The control planes {some_of(strangers)} are not in the inventory. Delete their Nodes.")
+        gone = describe.with_retries(lambda: take_over(client, record["name"], written, asked.names), asked.timeout)
+        if gone:
+            changes.warn(f"The control planes {some_of(gone)} are not in the inventory. Delete their Nodes.")
         if asked.shares_nodes:
             node_readers.create(client)
         _require_secrets(client)
@@ -46,16 +48,19 @@ def tell(asked: Absence, changes: Changes) -> None:
     changes.do("tell the cluster which control planes are gone", act)
 
 
-def take_over(client: Client, own_name: str, since: float) -> list[str]:
-    """For the only control plane that runs. Return the Nodes of the others."""
+def take_over(client: Client, own_name: str, since: float, rebuilt: Collection[str] = ()) -> list[str]:
+    """For the only control plane that runs. Return the Nodes of the others, but for those that this run rebuilds."""
     for path in (f"{lease.LEASES}/{name}" for name in _LEADERS):
         renewed = (client.find(path) or {}).get("spec", {}).get("renewTime")
-        if renewed and renewed < time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(since)):
+        if renewed and renewed < time.strftime(_STAMP, time.gmtime(since)):
             client.delete(path)
     listed = client.get("/api/v1/nodes", {"labelSelector": describe.CONTROL_PLANE_LABEL})["items"]
     others = [name for node in listed if (name := node["metadata"]["name"]) != own_name]
     vacate(client, others)
-    return others
+    gone = [name for name in others if name not in rebuilt]
+    for name in gone:
+        _withdraw_pods(client, name)
+    return gone
 
 
 def vacate(client: Client, names: list[str]) -> None:
@@ -68,6 +73,18 @@ def vacate(client: Client, names: list[str]) -> None:
         for path in (f"{_PODS}/{part}-{name}" for part in manifests.COMPONENTS):
             if client.find(path):
                 client.delete(path, {"gracePeriodSeconds": 0})
+
+
+def _withdraw_pods(client: Client, name: str) -> None:
+    """The node controller does this only for a Node that it finds Ready and silent, and so not after `vacate`.
+
+    Services would send requests to the dead pods until they are evicted, and for good to those of a DaemonSet.
+    """
+    now = time.strftime(f"{_STAMP}Z", time.gmtime())
+    for pod in filter(describe.is_ready, describe.pods_on(client, name)):
+        describe.ready_condition(pod).update(status="False", lastTransitionTime=now)
+        path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}/status"
+        client.merge_patch(path, {"status": {"conditions": pod["status"]["conditions"]}})
 
 
 def _require_secrets(client: Client) -> None:
