@@ -14,8 +14,8 @@ CALLBACKS = CHECKOUT / "tests/support/lab_callbacks"
 # The first mostly waits for kubeadm, and `make test` runs the tests that need no lab meanwhile.
 # The second bootstraps the cluster that others then boot.
 FIRST = ("test_control_plane.py", "test_bootstrap.py")
-# The first leaves its cluster to the second, which spoils it.
-LAST = ("test_drains.py", "test_diagnose.py")
+# Each leaves its cluster to the next, and the last spoils it.
+LAST = ("test_maintenance.py", "test_drains.py", "test_diagnose.py")
 
 
 def pytest_configure(config):

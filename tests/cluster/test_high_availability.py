@@ -70,12 +70,6 @@ def three(clusters):
     site.play("bootstrap")
 
 
-def three_with_one_dead(clusters):
-    site = clusters.get(three)
-    site.lab.stop(holder_of_the_address(site))
-    eventually(ask_the_api)
-
-
 @pytest.fixture
 def site(clusters):
     return clusters.get(three)
@@ -346,6 +340,8 @@ def test_a_new_machine_is_restored_behind_the_same_endpoint_in_an_air_gap(site, 
     site.assert_converged("--limit=cp4")
 
 
+# It leaves a newer version, which the next test does not mind.
+@pytest.mark.shares_cluster
 def test_three_control_planes_are_upgraded_while_the_api_and_a_service_answer_and_a_killed_run_resumes(site):
     def upgrade():
         site.kill_at("w1", '"stop kubelet"', "upgrade", seconds=900)
@@ -374,6 +370,24 @@ def test_three_control_planes_are_upgraded_while_the_api_and_a_service_answer_an
     site.play("audit", kube_audit_fail_on_drift=True)
 
 
+def test_a_dead_control_plane_is_removed_and_a_live_one_is_not_while_that_would_break_quorum(site):
+    dead = holder_of_the_address(site)
+    site.lab.stop(dead)
+    eventually(ask_the_api)
+    live = next(host for host in CONTROL_PLANES if host != dead)
+    site.update("all", kube_reset_confirm=True)
+    assert "etcd would be left without a quorum" in site.refuse("reset", kube_reset_hosts=live)
+    # The node controller would say so after 50 s.
+    lost = json.dumps({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})
+    eventually(lambda: kubectl("patch", "node", dead, "--subresource=status", f"--patch={lost}"))
+    assert (dead, f"remove {dead} from etcd") in site.play("reset", kube_reset_hosts=dead).actions
+    assert dead not in [node["metadata"]["name"] for node in get("nodes")["items"]]
+
+    site.hide(dead)
+    assert (live, f"remove {live} from etcd") in site.play("reset", kube_reset_hosts=live).actions
+    eventually(lambda: kubectl("create", "configmap", "written-by-the-last-member"))
+
+
 @pytest.mark.extended
 def test_the_first_control_plane_is_removed_and_the_local_balancer_follows_the_others(site):
     site.play("reset", kube_reset_hosts="cp1", kube_reset_confirm=True)
@@ -398,7 +412,7 @@ def test_the_first_control_plane_is_removed_and_the_local_balancer_follows_the_o
 
 
 @pytest.mark.extended
-def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(site, clusters):
+def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(site):
     holder = holder_of_the_address(site)
     site.lab.stop(holder)
     stopped = time.monotonic()
@@ -412,22 +426,3 @@ def test_the_api_outlives_the_holder_of_the_address_and_a_worker_still_joins(sit
     errors = site.fail(site.roles("kubeadm"), f"--limit=kube_control_plane:!{holder}").errors
     assert "etcd would lose its quorum" in errors
     assert f"because {holder} of its 3 members" in errors
-    site.set("all", **CLUSTER)
-    clusters.keep(three_with_one_dead)
-
-
-def test_a_dead_control_plane_is_removed_and_a_live_one_is_not_while_that_would_break_quorum(clusters):
-    site = clusters.get(three_with_one_dead)
-    (dead,) = [host for host in CONTROL_PLANES if not site.is_running(host)]
-    live = next(host for host in CONTROL_PLANES if host != dead)
-    site.set("all", **CLUSTER, kube_reset_confirm=True)
-    assert "etcd would be left without a quorum" in site.refuse("reset", kube_reset_hosts=live)
-    # The node controller would say so after 50 s.
-    lost = json.dumps({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})
-    eventually(lambda: kubectl("patch", "node", dead, "--subresource=status", f"--patch={lost}"))
-    assert (dead, f"remove {dead} from etcd") in site.play("reset", kube_reset_hosts=dead).actions
-    assert dead not in [node["metadata"]["name"] for node in get("nodes")["items"]]
-
-    site.hide(dead)
-    assert (live, f"remove {live} from etcd") in site.play("reset", kube_reset_hosts=live).actions
-    eventually(lambda: kubectl("create", "configmap", "written-by-the-last-member"))

@@ -54,36 +54,6 @@ def noting_hooks(tmp_path):
     return {f"kube_{when}_node_tasks": str(tmp_path / f"{when}.yml") for when in ("before", "after")}
 
 
-def test_a_round_upgrades_packages_reboots_where_needed_and_resumes_without_a_second_reboot(site):
-    def await_second_boot():
-        assert site.lab.boot_id("w1") not in (None, before["w1"])
-
-    site.set("all", kube_maintenance_packages=True)
-    for host in ("w1", "w2"):
-        packages.install_outdated(site, host)
-    before, disk = boots(site), site.disk("w1", "/etc", "/usr", "/var/lib/apt", "/var/lib/dpkg", "/var/cache")
-
-    check = site.play("maintain", "--check")
-    assert site.disk("w1", "/etc", "/usr", "/var/lib/apt", "/var/lib/dpkg", "/var/cache") == disk
-    assert check.standing == {"cp1": "no change", "w1": "drain", "w2": "drain"}
-    assert f"package {packages.NAME}: 1 -> 2" in check.report["nodes"]["w1"]["because"]
-
-    tasks = [(record["host"], record["task"]) for record in check.changing_tasks]
-    reboot = next(number for number, (_, task) in enumerate(tasks, 1) if task.endswith("Reboot the host"))
-    cut = site.kill_after(reboot, "maintain", kube_maintenance_reboot="if_needed")
-    assert ("w1", f"reboot: services still run the old {packages.NAME}") in cut.actions
-    eventually(await_second_boot)
-    assert cordoned() == ["w1"]
-    before = boots(site)
-
-    assert site.play("maintain").turns == ["w1", "w2"]
-    assert (rebooted_since(site, before), cordoned()) == (["w2"], [])
-    for host in ("w1", "w2"):
-        state = site.sh(host, f"dpkg-query --show {packages.NAME}; cat /etc/{packages.NAME}.conf")
-        assert state.split() == [packages.NAME, "2", "edited"]
-    assert not site.play("maintain").changed
-
-
 @pytest.mark.extended
 def test_a_false_gate_holds_a_turn_whose_hooks_run_inside_it_and_at_its_deadline_says_what_it_saw(site, tmp_path):
     site.set("w1", kube_kubelet_config={"maxPods": 99}, kube_cluster_gates=[GATE], **noting_hooks(tmp_path))
@@ -222,3 +192,36 @@ def test_three_control_planes_and_two_workers_reboot_while_a_service_and_the_api
     assert len({answer for _, answer in answers}) >= 4, "the pods were replaced while the client asked"
     assert (rebooted_since(site, before), cordoned()) == (["cp1", "cp2", "cp3", "w1", "w2"], ["w3"])
     site.assert_converged()
+
+
+# It leaves a package on the workers, which the next tests do not mind.
+@pytest.mark.shares_cluster
+def test_a_round_upgrades_packages_reboots_where_needed_and_resumes_without_a_second_reboot(site):
+    def await_second_boot():
+        assert site.lab.boot_id("w1") not in (None, before["w1"])
+
+    site.set("all", kube_maintenance_packages=True)
+    for host in ("w1", "w2"):
+        packages.install_outdated(site, host)
+    before, disk = boots(site), site.disk("w1", "/etc", "/usr", "/var/lib/apt", "/var/lib/dpkg", "/var/cache")
+
+    check = site.play("maintain", "--check")
+    assert site.disk("w1", "/etc", "/usr", "/var/lib/apt", "/var/lib/dpkg", "/var/cache") == disk
+    assert check.standing == {"cp1": "no change", "w1": "drain", "w2": "drain"}
+    assert f"package {packages.NAME}: 1 -> 2" in check.report["nodes"]["w1"]["because"]
+
+    tasks = [(record["host"], record["task"]) for record in check.changing_tasks]
+    reboot = next(number for number, (_, task) in enumerate(tasks, 1) if task.endswith("Reboot the host"))
+    cut = site.kill_after(reboot, "maintain", kube_maintenance_reboot="if_needed")
+    assert ("w1", f"reboot: services still run the old {packages.NAME}") in cut.actions
+    eventually(await_second_boot)
+    assert cordoned() == ["w1"]
+    before = boots(site)
+
+    assert site.play("maintain").turns == ["w1", "w2"]
+    assert (rebooted_since(site, before), cordoned()) == (["w2"], [])
+    for host in ("w1", "w2"):
+        state = site.sh(host, f"dpkg-query --show {packages.NAME}; cat /etc/{packages.NAME}.conf")
+        assert state.split() == [packages.NAME, "2", "edited"]
+    assert not site.play("maintain").changed
+    site.set("all")
