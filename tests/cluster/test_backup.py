@@ -174,6 +174,7 @@ def test_a_restore_killed_after_a_changing_task_is_healed_by_the_next_and_loses_
         site.assert_converged()
 
 
+@pytest.mark.extended
 def test_a_cluster_whose_certificates_have_all_expired_is_healed_by_one_run(site):
     current, pki = "/var/lib/kubelet/pki/kubelet-client-current.pem", "/etc/kubernetes/pki"
     site.sh("cp1", "systemctl disable --now baremetal-kube-upkeep.timer")

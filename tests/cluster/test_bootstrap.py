@@ -159,6 +159,7 @@ def test_all_still_works_after_a_worker_reboots(cluster):
     assert cluster.play("bootstrap", "--check", "--limit=w1").changed == set()
 
 
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_a_kubelet_setting_restarts_that_kubelet_alone_and_labels_restart_nothing(cluster):
     awkward = """/opt/a b/$HOME/"q"/'s'/\\n/%i"""
@@ -198,6 +199,7 @@ def test_labels_and_taints_are_removed_and_those_of_others_stay(cluster):
     kubectl("taint", "node", "w2", "theirs-")
 
 
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_a_run_killed_between_write_and_restart_is_healed(cluster):
     cluster.set("w1", kube_kubelet_config={"maxPods": 43})

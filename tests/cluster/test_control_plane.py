@@ -131,6 +131,7 @@ def test_after_an_interrupted_change_the_files_that_worked_come_back_with_the_ap
     assert server_version() == "v1.33.4"
 
 
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_a_feature_gate_that_the_target_has_lost_stops_the_upgrade(site):
     before = traces(site)

@@ -166,6 +166,7 @@ def test_a_node_restores_itself_when_the_controller_dies_after_the_restart(site,
     assert site.play("bootstrap", "--limit=w1").restarts == set()
 
 
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_a_locked_node_is_left_alone_and_a_failing_gate_undoes_the_change(site):
     held = {"format": 1, "owner": "elsewhere/1", "files": {}}

@@ -86,6 +86,7 @@ def started(site, host, program):
     return time.time() - int(age), command
 
 
+@pytest.mark.extended
 def test_a_killed_init_is_resumed(lab, clusters):
     site = blank(lab)
     site.kill_at("cp1", '"restart kubelet"*', "bootstrap", after=True)

@@ -62,8 +62,8 @@ def test_refused(site, name):
     assert cause in site.refuse("bootstrap", **variables)
 
 
-# Each of these three fails the same check as another row.
-@shuffled(UNDONE, "containerd: a missing runc", "containerd: a missing image", "sysctl: no ARP")
+# `make test` has one row in which no pod starts, and one in which a pod starts and is cut off.
+@shuffled(UNDONE, *set(UNDONE) - {"containerd: no CNI plugins", "sysctl: no forwarding"})
 def test_undone_on_the_canary(site, name):
     variables, cause = UNDONE[name]
     before = site.sh("w1", STATE)
