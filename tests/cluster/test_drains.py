@@ -63,6 +63,7 @@ def shop(*objects):
     kubectl("delete", SHOP, "deployment,poddisruptionbudget,pod", "--all")
 
 
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_a_blocking_budget_and_an_unplaceable_pod_are_named_before_any_change(site):
     with shop(deployment("db", **only_on("w2")), budget("db", maxUnavailable=0), deployment("gpu", **only_on("w1"))):

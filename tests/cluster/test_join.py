@@ -179,6 +179,7 @@ def test_images_come_through_a_mirror_and_from_a_private_registry_without_a_rest
         urllib.request.urlopen(f"https://{name}/v2/lab/busybox/manifests/1", context=anonymous, timeout=5)
 
 
+@pytest.mark.extended
 @pytest.mark.shares_cluster
 def test_a_runtime_handler_gets_its_class_and_a_proxy_leaves_the_cluster_direct(site):
     site.set(

@@ -56,7 +56,7 @@ UNDONE = {
 }
 
 
-@shuffled(REFUSED)
+@shuffled(REFUSED, "kubelet: all memory reserved")
 def test_refused(site, name):
     variables, cause = REFUSED[name]
     assert cause in site.refuse("bootstrap", **variables)
