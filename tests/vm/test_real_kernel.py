@@ -18,7 +18,8 @@ SYSCTLS = {
     "fs.inotify.max_user_instances": "777",
 }
 MEMORY_LIMIT = 64 << 20
-NODE_PORTS = {"on-w1": 30001, "on-cp1": 30002}
+ON_W1 = "on-w1-0"
+NODE_PORTS = {ON_W1: 30001, "on-cp1": 30002}
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +75,14 @@ def node_port(pod):
     return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": pod}, "spec": spec}
 
 
+def stateful_set(pod):
+    """An owner that brings this pod back under its name. A clean shutdown of a node ends its pods for good."""
+    labels = pod["metadata"]["labels"]
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod["spec"]}}
+    name = pod["metadata"]["name"].removesuffix("-0")
+    return {"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": name}, "spec": spec}
+
+
 def assert_pods_work(site, guest):
     def answers(source, address, target):
         def attempt():
@@ -85,24 +94,24 @@ def assert_pods_work(site, guest):
         return eventually(lambda: traffic.addresses(pod), SLOW)
 
     def limited_by_cgroup_v2():
-        assert kubectl("exec", "on-w1", "--", "cat", "/sys/fs/cgroup/memory.max").stdout == f"{MEMORY_LIMIT}\n"
+        assert kubectl("exec", ON_W1, "--", "cat", "/sys/fs/cgroup/memory.max").stdout == f"{MEMORY_LIMIT}\n"
 
     eventually(limited_by_cgroup_v2, SLOW)
-    assert kubectl("exec", "on-w1", "--", "cat", "/proc/1/attr/current").stdout.startswith("cri-containerd.apparmor.d")
-    for source, target in (("on-cp1", "on-w1"), ("on-w1", "on-cp1")):
+    assert kubectl("exec", ON_W1, "--", "cat", "/proc/1/attr/current").stdout.startswith("cri-containerd.apparmor.d")
+    for source, target in (("on-cp1", ON_W1), (ON_W1, "on-cp1")):
         for address in addresses(target):
             answers(source, address, target)
     # As an API server calls a webhook: from its node's address, to a pod on another node.
-    for address in addresses("on-w1"):
-        assert site.sh("cp1", f"busybox nc -w 30 {address} {traffic.PORT}") == "on-w1\n"
+    for address in addresses(ON_W1):
+        assert site.sh("cp1", f"busybox nc -w 30 {address} {traffic.PORT}") == f"{ON_W1}\n"
     # A NodePort whose pod is on the other node, each way.
-    for node, pod in ((site.lab.address("cp1"), "on-w1"), (guest.address(), "on-cp1")):
+    for node, pod in ((site.lab.address("cp1"), ON_W1), (guest.address(), "on-cp1")):
         eventually(lambda node=node, pod=pod: assert_greets(node, NODE_PORTS[pod], pod), SLOW)
     # A pod that calls its own Service needs br_netfilter, and kube-proxy on this kernel.
     for address in get("service", "echo")["spec"]["clusterIPs"]:
-        answers("on-w1", address, "on-w1")
-    assert_greets(guest.address(), traffic.HOST_PORT, "on-w1")
-    reply = traffic.ask("on-w1", site.lab.address("fabric"), 8080, r"GET /whoami HTTP/1.0\r\n\r\n")
+        answers(ON_W1, address, ON_W1)
+    assert_greets(guest.address(), traffic.HOST_PORT, ON_W1)
+    reply = traffic.ask(ON_W1, site.lab.address("fabric"), 8080, r"GET /whoami HTTP/1.0\r\n\r\n")
     assert reply.endswith(guest.address())
 
 
@@ -132,11 +141,11 @@ def test_check_mode_leaves_the_kernel_alone_and_a_run_joins_the_cluster(site, gu
 
 
 def test_pods_run_and_are_reached_through_firewalld(site, guest):
-    limited = traffic.pod("on-w1", "w1", host_port=traffic.HOST_PORT)
+    limited = traffic.pod(ON_W1, "w1", host_port=traffic.HOST_PORT)
     limited["spec"]["containers"][0]["resources"] = {"limits": {"memory": str(MEMORY_LIMIT)}}
-    service = {"selector": {"pod": "on-w1"}, "ports": [{"port": traffic.PORT}], "ipFamilyPolicy": "RequireDualStack"}
+    service = {"selector": {"pod": ON_W1}, "ports": [{"port": traffic.PORT}], "ipFamilyPolicy": "RequireDualStack"}
     echo = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "echo"}, "spec": service}
-    traffic.apply(limited, traffic.pod("on-cp1", "cp1"), echo, *map(node_port, NODE_PORTS))
+    traffic.apply(stateful_set(limited), traffic.pod("on-cp1", "cp1"), echo, *map(node_port, NODE_PORTS))
     assert_pods_work(site, guest)
     assert_network_manager_keeps_away(guest)
 
@@ -146,6 +155,7 @@ def test_a_second_run_changes_nothing(site, guest):
 
 
 def test_after_a_reboot_it_is_ready_with_the_same_settings(site, guest):
+    assert "kubelet" in guest.sh("systemd-inhibit --list --mode=delay"), "a shutdown waits for the pods to stop"
     guest.reboot()
     assert_kernel_is_prepared(guest)
     assert_ready_in_this_boot(guest)
