@@ -128,6 +128,20 @@ def test_a_node_leaves_for_a_repair_and_only_its_return_lifts_the_cordon(site, t
 
 
 @pytest.mark.extended
+def test_a_node_that_was_uncordoned_by_hand_after_a_repair_is_in_service(site):
+    site.play("maintain", kube_maintenance_out="w1")
+    kubectl("uncordon", "w1")
+    assert not [text for _, text in site.findings("w1") if "out of service" in text]
+    assert site.predicted("maintain", kube_maintenance_out="w1").turns == ["w1"]
+    assert cordoned() == ["w1"]
+
+    kubectl("uncordon", "w1")
+    before = boots(site)
+    assert site.predicted("maintain", "--limit=w1", **ALWAYS).turns == ["w1"]
+    assert (rebooted_since(site, before), cordoned()) == (["w1"], [])
+
+
+@pytest.mark.extended
 def test_an_operators_play_takes_turns_and_a_restart_of_the_control_plane_has_hooks(site, tmp_path):
     def playbook(hosts, serial):
         path = tmp_path / "own.yml"

@@ -61,6 +61,7 @@ def node(**fields):
         "ips": ["10.0.0.5"],
         "pod_cidrs": [],
         "ready": True,
+        "unschedulable": False,
         "cordon": None,
         "maintenance": None,
         "follows_routes": True,

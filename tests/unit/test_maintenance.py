@@ -16,6 +16,7 @@ from support.probes import member
 from support.tables import rows
 
 ALWAYS = {"maintenance_reboot": "always"}
+OUT_OF_SERVICE = {"unschedulable": True, "cordon": "repair"}
 
 
 @pytest.fixture(autouse=True)
@@ -156,15 +157,30 @@ def test_only_the_named_hosts_leave_or_return():
     site = Site(maintenance_out="w2", **ALWAYS)
     assert (site.batches(), work_of("w2")) == (["w2"], ["it stays cordoned"])
     site = Site(**ALWAYS)
-    site.nodes["w1"]["cordon"] = "repair"
+    site.nodes["w1"].update(OUT_OF_SERVICE)
     assert site.batches() == ["w2", "cp1"]
     for variables in site.variables.values():
         variables["kube_maintenance_back"] = ["w1", "w2"]
     assert site.batches() == ["w1"]
 
 
+UNCORDONED_BY_HAND = {
+    "a round": (ALWAYS, ["w1", "cp1", "cp2", "cp3"]),
+    "another repair": ({"maintenance_out": "w1"}, ["w1"]),
+    "the repair of another control plane": ({"maintenance_out": "cp2"}, ["cp2"]),
+    "its return, for the tasks that are due": ({"maintenance_back": "w1"}, ["w1"]),
+}
+
+
+@rows(("variables", "turns"), UNCORDONED_BY_HAND)
+def test_the_mark_of_a_repair_holds_nothing_back_without_its_cordon(variables, turns):
+    site = Site("cp1 cp2 cp3 w1", **variables)
+    site.nodes["w1"]["cordon"] = site.nodes["cp3"]["cordon"] = "repair"
+    assert sorted(site.batches()) == sorted(turns)
+
+
 def of_three(site):
-    site.nodes["cp3"]["cordon"] = "repair"
+    site.nodes["cp3"].update(OUT_OF_SERVICE)
 
 
 def interrupted(site):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 
 from ..clients.client import ApiError, Client, Json
+from ..model.observed import NodeFacts
 from ..poller import Deadline, NotYet, poll
 from ..system.state import digest
 from . import describe
@@ -23,6 +24,10 @@ def mark_of(owner: str) -> str:
 def of_a_turn(mark: str | None) -> str | None:
     """Return a Node's mark if a turn has left it, and so the next one lifts it."""
     return None if mark in (UNTRIED, REPAIR) else mark
+
+
+def is_out_of_service(node: NodeFacts) -> bool:
+    return node["cordon"] == REPAIR and node["unschedulable"]
 
 
 def take(client: Client, name: str, mark: str) -> None:

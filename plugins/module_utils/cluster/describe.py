@@ -62,6 +62,7 @@ def summary(node: Json) -> NodeFacts:
         "ips": internal_ips(node),
         "pod_cidrs": node["spec"].get("podCIDRs", []),
         "ready": is_ready(node),
+        "unschedulable": bool(node["spec"].get("unschedulable")),
         "cordon": cordon_mark(node),
         "maintenance": node["metadata"].get("annotations", {}).get(MAINTENANCE_ANNOTATION),
         "follows_routes": follows_routes(node),

@@ -197,6 +197,8 @@ class NodeFacts(TypedDict):
     ips: list[str]
     pod_cidrs: list[str]
     ready: bool
+    unschedulable: bool
+    # The mark of a run's cordon, which `kubectl uncordon` leaves behind.
     cordon: str | None
     # The annotation that tells its place in a round of maintenance.
     maintenance: str | None

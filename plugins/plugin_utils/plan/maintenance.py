@@ -7,7 +7,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from ...module_utils.cluster.cordon import REPAIR, of_a_turn
+from ...module_utils.cluster.cordon import REPAIR, is_out_of_service, of_a_turn
 from ...module_utils.errors import KubeError, some_of
 from ...module_utils.maintenance import defragment, progress, updates
 from ...module_utils.maintenance.progress import Progress
@@ -47,7 +47,7 @@ def round_of(nodes: Mapping[str, NodePlan], cluster: Cluster, now: float) -> Rou
     live, unfinished = cluster.live.get("nodes", {}), set()
     for facts in filter(None, (live.get(node.name) for node in nodes.values())):
         found = progress.parse(facts["maintenance"])
-        if found and found.state != "done" and facts["cordon"] != REPAIR and now - found.round < RESUMED_FOR:
+        if found and found.state != "done" and not is_out_of_service(facts) and now - found.round < RESUMED_FOR:
             unfinished.add(found.round)
     return Round(max(unfinished, default=int(now)), sorted(unfinished))
 
@@ -100,8 +100,9 @@ def judge(node: Resolved, plan: NodePlan, needs: Needs, current: Round) -> Drift
         needs_trial=False,
     )
     if node.inventory_name in settings.maintenance_back:
+        # One that was uncordoned by hand has not had its checks and its tasks.
         return _back(idle, needs, is_out=mark == REPAIR)
-    if mark == REPAIR:
+    if is_out_of_service(facts):
         # Only its lock can be left of the turn that took it out.
         is_left = idle.is_interrupted and node.inventory_name in settings.maintenance_out
         return dataclasses.replace(idle, is_interrupted=is_left, maintenance=Maintenance("out", needs))
@@ -192,7 +193,7 @@ def require_quorum(nodes: Mapping[str, NodePlan], drifts: Mapping[str, Drift], c
         for host, node in nodes.items()
         if node.control_plane and drifts[host].has_turn and (work := drifts[host].maintenance)
     }
-    out = {name for name, facts in heads.items() if facts["cordon"] == REPAIR}
+    out = {name for name, facts in heads.items() if is_out_of_service(facts)}
     out |= {name for name, kind in kinds.items() if kind == "out"}
     at_once = len(out) + ("whole" in kinds.values())
     if set(kinds.values()) & {"out", "whole"} and at_once > max(1, (len(heads) - 1) // 2):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
 
-from ...module_utils.cluster.cordon import REPAIR
+from ...module_utils.cluster.cordon import is_out_of_service
 from ...module_utils.cluster.sync import Synced
 from ...module_utils.model.change import Change, Finding
 from ...module_utils.model.observed import Enrolment
@@ -161,7 +161,7 @@ def of_node(node: NodePlan, enrolment: Enrolment, server: str | None) -> Iterato
     live = enrolment.get("node")
     if not live:
         yield Finding("node", enrolment.get("error") or "the cluster has no Node for this host")
-    elif live["cordon"] == REPAIR:
+    elif is_out_of_service(live):
         yield Finding("node", "it is out of service; return it with kube_maintenance_back")
     elif not live["ready"]:
         yield Finding("node", "the Node is not Ready")
