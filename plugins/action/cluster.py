@@ -68,12 +68,12 @@ class ActionModule(Action):
     def _vet(self, nodes: dict[str, NodePlan], found: rollout.Schedule) -> None:
         """The last checks before any change. Most runs need none of their code."""
         approval.hold(self, nodes, found)
-        if found.batches or any(node.reconfigure for node in nodes.values()):
+        hosts = [host for batch in found.batches for host in batch] + [step.host for step in slots.KEY_STEPS.get()]
+        hosts += [host for host, node in nodes.items() if node.reconfigure]
+        if hosts:
             from ..plugin_utils.steps import workloads
 
             workloads.foresee(self, nodes, found)
-        hosts = [host for batch in found.batches for host in batch] + [step.host for step in slots.KEY_STEPS.get()]
-        hosts += [host for host, node in nodes.items() if node.reconfigure]
         if gated := [nodes[host] for host in hosts if nodes[host].around.gates]:
             from ..plugin_utils.steps import gates
 

@@ -67,7 +67,8 @@ def test_a_plan_for_blank_hosts_holds_to_its_end_and_no_further(lab, tmp_path, c
     )
 
     rotation = {"kube_rotate": "encryption_key"}
-    approve(site, plan, "rotate", **rotation)
+    planned = approve(site, plan, "rotate", **rotation).report["nodes"]
+    assert [host for host, row in planned.items() if row["api_outage"]] == ["cp1"]
     site.kill_after(1, "rotate", **rotation, **bound)
     site.play("rotate", **rotation, **bound)
     assert "encryption key: make a new one" in site.refuse("rotate", **rotation, **bound)
