@@ -41,6 +41,13 @@ def test_the_environments_proxy(monkeypatch, environment, expected):
     assert web.route("https://a.site.test/", None, {}).proxy_url == expected
 
 
+def test_the_environments_exceptions_hold_beside_the_inventorys_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", ".site.test")
+    proxy = {"https_proxy": "http://p.test:1"}
+    found = [web.route(f"https://a.{domain}/", None, proxy).proxy_url for domain in ("site.test", "other.test")]
+    assert found == ["", "http://p.test:1"]
+
+
 def test_a_download_through_a_tunnel_ends_with_its_connection(tmp_path, monkeypatch):
     authority, heads, content = pki.Authority(), [], os.urandom(300_000)
     (tmp_path / "ca").write_text(authority.certificate)
