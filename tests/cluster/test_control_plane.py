@@ -82,7 +82,8 @@ def test_a_failed_init_quotes_the_crash_and_resumes_with_a_longer_timeout(lab, c
     site = Site(lab, control_planes=1, workers=0)
     configure(site)
     write_patches(site, "--no-such-flag")
-    errors = site.fail("bootstrap", kube_control_plane_timeout=20).errors
+    # An API server that is still starting would be named first, and on a busy machine it needs over 20 s.
+    errors = site.fail("bootstrap", kube_control_plane_timeout=35).errors
     (headline,) = {line for line in errors.splitlines() if "`kubeadm init` failed" in line}
     assert headline.endswith("kube-scheduler is not healthy: Error: unknown flag: --no-such-flag"), errors
     assert "kube-apiserver" in site.sh("cp1", COMPONENTS)
