@@ -119,6 +119,9 @@ def _join_at_once(lab, count):
     requests = Counter(address for address, _ in made)
 
     failed = sum(bool(n or recap(sample, "unreachable")[host]) for host, n in recap(sample, "failed").items())
+    if failed:
+        errors = {line[:1000] for line in sample.output.splitlines() if line.startswith(("[ERROR]", '    "msg"'))}
+        print(f"  The join failed on {failed} hosts:", *sorted(errors), sep="\n    ", file=sys.stderr)
     conditions = [c for node in get("nodes")["items"] for c in node["status"]["conditions"]]
     ready = sum(c["type"] == "Ready" and c["status"] == "True" for c in conditions) - 1
     addresses = [lab.address(name) for name in _workers(count)]
