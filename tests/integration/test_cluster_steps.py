@@ -1,11 +1,21 @@
 """The cluster-wide steps against a real API server. The tests stand in for its controllers."""
 
 import base64
+import contextlib
 import datetime
+import itertools
+from unittest import mock
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError, Client
-from ansible_collections.baremetal.kube.plugins.module_utils.cluster import csr_api, describe, sync, tokens, trust
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError, Client, Unreachable
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster import (
+    cordon,
+    csr_api,
+    describe,
+    sync,
+    tokens,
+    trust,
+)
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from ansible_collections.baremetal.kube.plugins.module_utils.poller import Deadline, NotYet, poll
 from ansible_collections.baremetal.kube.plugins.module_utils.rebuild import absent
@@ -268,9 +278,9 @@ def cluster_info(apiserver):
     apiserver.admin.delete(trust.CLUSTER_INFO)
 
 
-def issue(apiserver, token_id, check_mode=False):
+def issue(apiserver, token_id, check_mode=False, timeout=0):
     asked, changes = (
-        tokens.Token(apiserver.admin_kubeconfig, f"{token_id}.9fj3k1zp8w4ybn6d", 600, 0),
+        tokens.Token(apiserver.admin_kubeconfig, f"{token_id}.9fj3k1zp8w4ybn6d", 600, timeout),
         Changes(check_mode),
     )
     return {"ca_hashes": tokens.issue(asked, changes), **changes.report(True)}
@@ -332,3 +342,41 @@ def test_the_pods_of_a_control_plane_that_is_gone_stop_being_ready_and_those_of_
     assert [name for name in strangers if name.startswith(f"{node_name}-")] == [gone.name]
     assert [describe.is_ready(each.admin.get(each.path)) for each in nodes] == [True, False, False]
     assert [describe.is_ready(each.admin.get(f"{each.namespace}/pods/dns")) for each in nodes] == [True, True, False]
+
+
+@contextlib.contextmanager
+def late_answer(number):
+    """Of the requests that the API server carries out, counted from 0, this one gets no answer in time."""
+    call, numbers = Client._call, itertools.count()
+
+    def answer(*arguments):
+        reply = call(*arguments)
+        if next(numbers) == number:
+            raise Unreachable("no complete answer")
+        return reply
+
+    with mock.patch.object(Client, "_call", answer):
+        yield
+    assert next(numbers) > number
+
+
+@pytest.mark.parametrize("request_number", range(2))
+def test_a_cordon_is_taken_and_lifted_despite_a_late_answer(apiserver, request_number):
+    name = f"late-{request_number}"
+    apiserver.create_node(name)
+    with late_answer(request_number):
+        cordon.take(apiserver.admin, name, "ours")
+    assert describe.node(apiserver.admin, name)["spec"]["unschedulable"]
+    with late_answer(request_number):
+        cordon.lift(apiserver.admin, name, ["ours"])
+    assert "unschedulable" not in describe.node(apiserver.admin, name)["spec"]
+
+
+@pytest.mark.usefixtures("cluster_info")
+@pytest.mark.parametrize("request_number", range(3))
+def test_a_join_token_is_issued_despite_a_late_answer(apiserver, request_number):
+    token_id = f"bbbbb{request_number}"
+    apiserver.admin.merge_patch(trust.CLUSTER_INFO, {"data": {f"jws-kubeconfig-{token_id}": "signed"}})
+    with late_answer(request_number):
+        result = issue(apiserver, token_id, timeout=20)
+    assert result["ca_hashes"] == [Certificate(apiserver.authority.certificate).pin]

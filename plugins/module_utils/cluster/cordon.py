@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from ..clients.client import ApiError, Client, Json
+from ..clients.client import ApiError, Client, Json, Unreachable
 from ..model.observed import NodeFacts
 from ..poller import Deadline, NotYet, poll
 from ..system.state import digest
@@ -45,16 +45,17 @@ def lift(client: Client, name: str, marks: Collection[str]) -> None:
 
 def _set(client: Client, name: str, mark: str | None, applies: Callable[[Json], bool]) -> None:
     def write() -> None:
-        node = describe.node(client, name)
-        if node and applies(node):
-            version = node["metadata"]["resourceVersion"]
-            metadata = {"annotations": {describe.CORDON_ANNOTATION: mark}, "resourceVersion": version}
-            spec = {"unschedulable": True if mark else None}
-            try:
+        try:
+            node = describe.node(client, name)
+            if node and applies(node):
+                version = node["metadata"]["resourceVersion"]
+                metadata = {"annotations": {describe.CORDON_ANNOTATION: mark}, "resourceVersion": version}
+                spec = {"unschedulable": True if mark else None}
                 client.merge_patch(f"/api/v1/nodes/{name}", {"metadata": metadata, "spec": spec})
-            except ApiError as error:
-                if error.status != 409:
-                    raise
-                raise NotYet(str(error)) from None
+        except (ApiError, Unreachable) as error:
+            # Another client was first, or no answer came. Each try reads the Node anew, so a repeat is safe.
+            if isinstance(error, ApiError) and error.status != 409:
+                raise
+            raise NotYet(str(error)) from None
 
-    poll(write, f"other clients to stop changing the Node {name}", Deadline(20), 0.05)
+    poll(write, f"the API server to {'cordon' if mark else 'uncordon'} {name}", Deadline(20), 0.05)

@@ -30,7 +30,8 @@ def issue(asked: Token, changes: Changes) -> list[str]:
     changes.do(f"have a join token that lasts {asked.ttl} s", lambda: _put(asked))
     if changes.check_mode:
         return [UNKNOWN]
-    authority = trust.published_ca(Client.from_kubeconfig(asked.kubeconfig))
+    client = Client.from_kubeconfig(asked.kubeconfig)
+    authority = trust.published_ca(client, describe.with_retries(lambda: trust.published(client), asked.timeout))
     return [certificate.pin for certificate in certificates(authority)]
 
 

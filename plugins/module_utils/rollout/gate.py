@@ -53,7 +53,7 @@ def wait(asked: Gate, changes: Changes) -> Json | None:
         # The manifest of a run that died may be from a release that did not note them.
         components.await_working(before.get("components", []), asked.node_name, asked.timeout)
         client = Client.from_kubeconfig(paths.KUBELET_KUBECONFIG)
-        node = describe.node(client, asked.node_name) or node
+        node = describe.with_retries(lambda: describe.node(client, asked.node_name), asked.timeout) or node
         baseline.require_room(client, node, before)
     node["metadata"].pop("managedFields", None)
     return node
