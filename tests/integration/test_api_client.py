@@ -4,15 +4,22 @@ import base64
 import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 import yaml
-from ansible_collections.baremetal.kube.plugins.module_utils.clients import document, kubeconfig
-from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError, Client, Unreachable
+from ansible_collections.baremetal.kube.plugins.module_utils.clients import document, kubeconfig, patient
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import (
+    ApiError,
+    Client,
+    Unreachable,
+    Untrusted,
+)
 from ansible_collections.baremetal.kube.plugins.module_utils.errors import KubeError
 from labkit import programs
 from support import loopback, pki
 from support.apiserver import NODES
+from support.lateness import late_answer
 
 
 @pytest.fixture
@@ -162,3 +169,26 @@ class TestYamlThroughKubectl:
         with pytest.raises(KubeError, match=r"not take it for a kubeconfig|valid YAML") as error:
             kubeconfig.load(tmp_path / "config")
         assert "hunter2" not in str(error.value)
+
+
+def test_a_server_that_is_gone_uses_up_the_patience_of_a_client_once_and_an_answer_renews_it(apiserver, monkeypatch):
+    monkeypatch.setattr(patient, "PATIENCE", 0.1)
+    client = patient.PatientClient.from_kubeconfig(apiserver.admin_kubeconfig)
+    with mock.patch.object(Client, "_call", side_effect=Unreachable("refused")) as tries:
+        with pytest.raises(Unreachable, match="refused"):
+            works(client)
+        tries.reset_mock()
+        with pytest.raises(Unreachable, match="refused"):
+            works(client)
+        assert tries.call_count == 1
+    assert works(client)
+    monkeypatch.undo()
+    with late_answer(0):
+        assert works(client)
+
+
+def test_a_patient_client_does_not_try_again_with_a_server_that_it_distrusts(apiserver):
+    client = patient.PatientClient(kubeconfig.Kubeconfig(server=apiserver.url, ca_pem=pki.Authority().certificate))
+    with mock.patch.object(Client, "_call", autospec=True, side_effect=Client._call) as tries, pytest.raises(Untrusted):
+        works(client)
+    assert tries.call_count == 1

@@ -1,13 +1,10 @@
 """The cluster-wide steps against a real API server. The tests stand in for its controllers."""
 
 import base64
-import contextlib
 import datetime
-import itertools
-from unittest import mock
 
 import pytest
-from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError, Client, Unreachable
+from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import ApiError, Client
 from ansible_collections.baremetal.kube.plugins.module_utils.cluster import (
     cordon,
     csr_api,
@@ -27,6 +24,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.serialization import Encoding
 from support import pki
+from support.lateness import late_answer
 
 OURS, THEIRS = ({"key": key, "effect": "NoExecute"} for key in ("ours", "theirs"))
 
@@ -60,8 +58,8 @@ class Node:
             step(drain.Drains(self.kubeconfig, [terms], mark, timeout), changes)
         return changes.actions
 
-    def sync(self, labels, taints, kubeconfig=None):
-        wanted, changes = sync.WantedNode(self.name, labels, {}, taints, [], {}, None), Changes(False)
+    def sync(self, labels, taints, kubeconfig=None, handlers=()):
+        wanted, changes = sync.WantedNode(self.name, labels, {}, taints, list(handlers), {}, None), Changes(False)
         found = sync.converge(sync.Sync(kubeconfig or self.kubeconfig, [wanted], bool(kubeconfig), 0, 0), changes)
         return {**vars(found), **changes.report(False)}
 
@@ -344,22 +342,6 @@ def test_the_pods_of_a_control_plane_that_is_gone_stop_being_ready_and_those_of_
     assert [describe.is_ready(each.admin.get(f"{each.namespace}/pods/dns")) for each in nodes] == [True, True, False]
 
 
-@contextlib.contextmanager
-def late_answer(number):
-    """Of the requests that the API server carries out, counted from 0, this one gets no answer in time."""
-    call, numbers = Client._call, itertools.count()
-
-    def answer(*arguments):
-        reply = call(*arguments)
-        if next(numbers) == number:
-            raise Unreachable("no complete answer")
-        return reply
-
-    with mock.patch.object(Client, "_call", answer):
-        yield
-    assert next(numbers) > number
-
-
 @pytest.mark.parametrize("request_number", range(2))
 def test_a_cordon_is_taken_and_lifted_despite_a_late_answer(apiserver, request_number):
     name = f"late-{request_number}"
@@ -380,3 +362,12 @@ def test_a_join_token_is_issued_despite_a_late_answer(apiserver, request_number)
     with late_answer(request_number):
         result = issue(apiserver, token_id, timeout=20)
     assert result["ca_hashes"] == [Certificate(apiserver.authority.certificate).pin]
+
+
+@pytest.mark.parametrize("request_number", range(1, 4))
+def test_a_node_gets_its_labels_taints_and_runtime_class_despite_a_late_answer(node, monkeypatch, request_number):
+    monkeypatch.setattr(sync.kubelets, "verify", lambda *_: {})
+    with late_answer(request_number):
+        result = node.sync({"ours": "1"}, [OURS], handlers=[node.name])
+    assert (result["problems"], result["changed"]) == ({}, True)
+    assert not node.sync({"ours": "1"}, [OURS], handlers=[node.name])["changed"]

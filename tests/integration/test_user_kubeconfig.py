@@ -8,7 +8,7 @@ import yaml
 from ansible_collections.baremetal.kube.plugins.module_utils import paths
 from ansible_collections.baremetal.kube.plugins.module_utils.clients import kubeconfig
 from ansible_collections.baremetal.kube.plugins.module_utils.clients.client import Client
-from ansible_collections.baremetal.kube.plugins.module_utils.cluster import trust, users
+from ansible_collections.baremetal.kube.plugins.module_utils.cluster import csr_api, trust, users
 from ansible_collections.baremetal.kube.plugins.module_utils.system.changes import Changes
 from ansible_collections.baremetal.kube.plugins.plugin_utils import certificates, slots
 from ansible_collections.baremetal.kube.plugins.plugin_utils.user_certificate import User
@@ -16,6 +16,7 @@ from labkit import programs
 from support import loopback, pki, probes
 from support.apiserver import ApiServer
 from support.controller import Controller, machine
+from support.lateness import late_answer
 
 PODS = "/api/v1/namespaces/kube-system/pods"
 TODAY = datetime.now(UTC).date()
@@ -102,6 +103,14 @@ def test_the_server_knows_the_user_until_the_end_of_the_day_and_a_second_run_cha
     before = path.read_bytes()
     assert not issue(user_groups=["ops", "shop", "ops"])["changed"]
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("request_number", range(7))
+def test_a_late_answer_neither_fails_the_signing_nor_leaves_a_request_behind(issue, path, server, request_number):
+    with late_answer(request_number):
+        issue()
+    assert who(path) == ("alice", {"shop", "ops"})
+    assert server.admin.get(csr_api.PATH)["items"] == []
 
 
 def test_other_groups_or_another_day_take_a_new_certificate_and_another_address_does_not(issue, path, server):

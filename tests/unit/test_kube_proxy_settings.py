@@ -28,7 +28,7 @@ def test_they_wait_until_the_kubelets_watch_again(monkeypatch, is_published, age
     monkeypatch.setattr(addons, "Deadline", functools.partial(addons.Deadline, sleep=lambda _: None))
     monkeypatch.setattr(addons.command, "kubeadm", lambda words, _: events.append(words[-1]))
     monkeypatch.setattr(addons, "kube_proxy", mock.Mock(mark_of=lambda *_: "new" if is_published else "old"))
-    for name in ("applied", "Client"):
+    for name in ("applied", "PatientClient"):
         monkeypatch.setattr(addons, name, mock.Mock())
 
     addons.publish(["kube-proxy"], {"kube-proxy": "new"}, [], "cp1", 1)

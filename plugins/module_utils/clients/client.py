@@ -49,6 +49,16 @@ class Untrusted(Unreachable):
     """One side of the connection rejected the other's certificate."""
 
 
+@contextlib.contextmanager
+def ignoring(status: int) -> Iterator[None]:
+    """Go on after a refusal with this HTTP code."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status != status:
+            raise
+
+
 class Client:
     """Holds no state between requests, so threads can share it."""
 

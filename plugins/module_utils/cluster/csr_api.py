@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import base64
+import secrets
 from dataclasses import dataclass
 
-from ..clients.client import ApiError, Client, Json
+from ..clients.client import Client, Json, ignoring
 from ..clients.kubeconfig import Credential
+from ..clients.patient import PatientClient
 from ..errors import KubeError
 from ..identity.credentials import CLIENT, SERVING
 from ..poller import Deadline, NotYet, poll
@@ -27,12 +29,9 @@ _SIGNERS = {
 def approve(client: Client, request: Json) -> None:
     condition = {"type": "Approved", "status": "True", "reason": "MatchesInventory", "message": "By baremetal.kube"}
     path = f"{PATH}/{request['metadata']['name']}/approval"
-    try:
+    # Another approver, such as kube-controller-manager, may have decided first.
+    with ignoring(409):
         client.replace(path, {**request, "status": {"conditions": [condition]}})
-    except ApiError as error:
-        # Another approver, such as kube-controller-manager, has decided first.
-        if error.status != 409:
-            raise
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def sign(asked: Signing, changes: Changes) -> dict[str, str]:
     certificates = dict.fromkeys((CLIENT, SERVING, "ca"), UNKNOWN)
 
     def sign_all() -> None:
-        client = Client.from_kubeconfig(asked.kubeconfig)
+        client = PatientClient.from_kubeconfig(asked.kubeconfig)
         certificates["ca"] = trust.published_ca(client)
         for use, pem in asked.requests.items():
             certificates[use] = signed(client, use, pem, asked.ttl, asked.timeout)
@@ -66,8 +65,11 @@ def signed(client: Client, use: str, pem: str, ttl: int, timeout: float) -> str:
         "usages": ["digital signature", usage],
         "expirationSeconds": ttl,
     }
-    request = client.create(PATH, {"metadata": {"generateName": "baremetal-kube-"}, "spec": spec})
-    path = f"{PATH}/{request['metadata']['name']}"
+    # With a name from the server, a repeated try would leave a second request behind.
+    name = f"baremetal-kube-{secrets.token_hex(8)}"
+    path = f"{PATH}/{name}"
+    with ignoring(409):
+        client.create(PATH, {"metadata": {"name": name}, "spec": spec})
 
     def certificate() -> str:
         status = client.get(path)["status"]
@@ -79,7 +81,10 @@ def signed(client: Client, use: str, pem: str, ttl: int, timeout: float) -> str:
         return base64.b64decode(status["certificate"]).decode()
 
     try:
-        approve(client, request)
+        request = client.get(path)
+        if not request["status"].get("conditions"):
+            approve(client, request)
         return poll(certificate, f"the cluster to sign the {use} certificate", Deadline(timeout), interval=0.1)
     finally:
-        client.delete(path)
+        with ignoring(404):
+            client.delete(path)

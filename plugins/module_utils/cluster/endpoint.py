@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..clients.client import Client
 from ..clients.kubeconfig import Credential
+from ..clients.patient import PatientClient
 from ..model.change import Key
 from ..system.changes import Changes
 from . import describe, kube_proxy, trust
@@ -23,7 +24,7 @@ class Move:
 
 
 def publish(asked: Move, changes: Changes) -> None:
-    client = Client.from_kubeconfig(asked.kubeconfig)
+    client = PatientClient.from_kubeconfig(asked.kubeconfig)
     describe.with_retries(lambda: client.get("/version"), asked.timeout)
     proxy = client.find(kube_proxy.DAEMON_SET)
     if proxy and _point(client, describe.PROXY_CONFIG, "kubeconfig.conf", asked, changes):

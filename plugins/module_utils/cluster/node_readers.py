@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ..clients.client import ApiError, Client, Json
+from ..clients.client import ApiError, Client, Json, ignoring
 from ..clients.kubeconfig import Credential
+from ..clients.patient import PatientClient
 from ..system.changes import Changes
 
 NAME = "baremetal-kube:routes"
@@ -42,16 +43,13 @@ GRANT = f"create the ClusterRole {NAME} and its binding"
 
 
 def grant(kubeconfig: Credential, changes: Changes) -> None:
-    client = Client.from_kubeconfig(kubeconfig)
+    client = PatientClient.from_kubeconfig(kubeconfig)
     if lacking(client):
         changes.do(GRANT, lambda: create(client))
 
 
 def create(client: Client) -> None:
     for kind, body in _OBJECTS.items():
-        try:
+        # Another run, such as a slice of the same job, may have been first.
+        with ignoring(409):
             client.create(f"/apis/{_RBAC}/v1/{kind}", {"metadata": {"name": NAME}, **body})
-        except ApiError as error:
-            # Another run, such as a slice of the same job, may have been first.
-            if error.status != 409:
-                raise

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from ..clients.client import ApiError, Client, Json
+from ..clients.client import Client, Json, ignoring
 from ..system.changes import Changes
 
 _PATH = "/apis/node.k8s.io/v1/runtimeclasses"
@@ -20,12 +20,9 @@ def converge(client: Client | None, handlers: Sequence[str], changes: Changes) -
 
     def create(body: Json) -> None:
         assert client
-        try:
+        # Another run, such as a slice of the same job, may have been first.
+        with ignoring(409):
             client.create(_PATH, body)
-        except ApiError as error:
-            # Another run, such as a slice of the same job, was first.
-            if error.status != 409:
-                raise
 
     for handler in handlers:
         present = client and client.find(f"{_PATH}/{handler}", timeout=5)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ..clients.client import ApiError, Client, Json
 from ..clients.kubeconfig import Credential
+from ..clients.patient import PatientClient
 from ..errors import KubeError
 from ..model.change import Change
 from ..poller import Deadline, NotYet, poll
@@ -57,9 +58,11 @@ class Reversal:
 
 
 def converge(asked: Sync, changes: Changes) -> Synced:
-    client = Client.from_kubeconfig(asked.kubeconfig) if asked.kubeconfig else None
+    # What has a time limit of its own is asked through `timed`.
+    timed = Client.from_kubeconfig(asked.kubeconfig) if asked.kubeconfig else None
+    client = PatientClient.from_kubeconfig(asked.kubeconfig) if asked.kubeconfig else None
     wanted, as_kubelet = asked.nodes, asked.as_kubelet
-    live = describe.with_retries(lambda: _live(client, wanted, as_kubelet), asked.api_timeout)
+    live = describe.with_retries(lambda: _live(timed, wanted, as_kubelet), asked.api_timeout)
     problems: dict[str, str] = {}
     undone: list[str] = []
     for node in wanted:
@@ -79,8 +82,8 @@ def converge(asked: Sync, changes: Changes) -> Synced:
     else:
         runtime_classes.converge(client, handlers, changes)
         serving.converge(client, allowed, asked.timeout, changes)
-        if client and not changes.check_mode:
-            problems = {**kubelets.verify(client, _configs(asked), asked.timeout, changes), **problems}
+        if timed and not changes.check_mode:
+            problems = {**kubelets.verify(timed, _configs(asked), asked.timeout, changes), **problems}
     return Synced(problems, undone)
 
 
@@ -95,7 +98,7 @@ def compare(asked: Sync, changes: Changes) -> Synced:
 
 
 def take_back(asked: Reversal, changes: Changes) -> None:
-    client = Client.from_kubeconfig(asked.kubeconfig)
+    client = PatientClient.from_kubeconfig(asked.kubeconfig)
     if live := describe.node(client, asked.node_name):
         plan_for = functools.partial(metadata.reversal, earlier=asked.earlier)
         _patch(client, asked.node_name, live, plan_for, "restore the labels and taints", changes)
@@ -132,7 +135,9 @@ def _patch(
             if error.status != 409:
                 raise
             patches.append(plan_for(client.get(path)).patch)
-            raise NotYet(str(error)) from None
+            # Nothing is left if the conflict was with this patch's own first try.
+            if patches[-1]:
+                raise NotYet(str(error)) from None
 
     if plan.patch:
         if plan.keys:

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 
 from .. import paths
-from ..clients.client import Client
+from ..clients.patient import PatientClient
 from ..kubelet.effective import seconds
 from ..system.changes import Changes
 from ..x509 import certificates
@@ -36,7 +36,7 @@ class Signing:
 
 def signer(asked: None, changes: Changes) -> Signer:
     """Any controller manager may be the leader, so the shortest of their durations counts."""
-    client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
+    client = PatientClient.from_kubeconfig(paths.ADMIN_KUBECONFIG)
     query = {"labelSelector": "component=kube-controller-manager,tier=control-plane"}
     pods = client.get("/api/v1/namespaces/kube-system/pods", query)["items"]
     given = [_duration(pod["spec"]["containers"][0]) for pod in pods] or [_DEFAULT_DURATION]
@@ -54,5 +54,5 @@ def _duration(container: dict[str, list[str]]) -> str:
 
 
 def sign(asked: Signing, changes: Changes) -> str:
-    client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
+    client = PatientClient.from_kubeconfig(paths.ADMIN_KUBECONFIG)
     return csr_api.signed(client, csr_api.USER, asked.request, int(asked.end - time.time()), asked.timeout)

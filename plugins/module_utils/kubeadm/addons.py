@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from .. import paths
-from ..clients.client import Client
+from ..clients.patient import PatientClient
 from ..cluster import kube_proxy
 from ..poller import Deadline, NotYet, poll
 from . import applied, command, static_pods
@@ -23,7 +23,7 @@ def publish(
 ) -> None:
     """Every control plane does this in turn; only the first one restarts anything."""
     applied.in_cluster(timeout)
-    client = Client.from_kubeconfig(paths.ADMIN_KUBECONFIG)
+    client = PatientClient.from_kubeconfig(paths.ADMIN_KUBECONFIG)
     command.kubeadm(["init", "phase", "upload-config", "kubeadm"], documents)
     if "coredns" in parts and client.find(_COREDNS, timeout=5):
         command.kubeadm(["init", "phase", "addon", "coredns"], documents)
