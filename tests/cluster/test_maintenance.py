@@ -3,6 +3,7 @@
 import concurrent.futures
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 
 import pytest
 from labkit import traffic
@@ -204,6 +205,12 @@ def test_three_control_planes_and_two_workers_reboot_while_a_service_and_the_api
     assert (run.result().turns, failures) == (["w1", "cp1", "cp2", "cp3", "w2"], [])
     assert [(when, answer) for when, answer in answers if not answer.startswith("web-")] == []
     assert len({answer for _, answer in answers}) >= 4, "the pods were replaced while the client asked"
+    # Sooner, it is luck whether w3's kube-proxy has given up its connection to the API server that rebooted last.
+    (server,) = get("pod", "--namespace=kube-system", "kube-apiserver-cp3")["status"]["containerStatuses"]
+    stops = get("events", "--field-selector=reason=Killing")["items"]
+    first = min(each["firstTimestamp"] for each in stops if each["source"]["host"] == "w2")
+    waited = datetime.fromisoformat(first) - datetime.fromisoformat(server["state"]["running"]["startedAt"])
+    assert waited > timedelta(seconds=45)
     assert (rebooted_since(site, before), cordoned()) == (["cp1", "cp2", "cp3", "w1", "w2"], ["w3"])
     site.assert_converged()
 

@@ -50,7 +50,7 @@ def test_a_change_reaches_the_running_api_server_and_kube_proxy(site):
     eventually(lambda: site.sh("cp1", "ss -ltnp | grep ':10999 .*kube-proxy'"))
     # Sooner, it is luck whether the kubelet has seen the new settings.
     server, proxy = (int(site.sh("cp1", f"ps -o etimes= -C {name}")) for name in ("kube-apiserver", "kube-proxy"))
-    assert server - proxy > 60
+    assert server - proxy > 120
     assert site.play("bootstrap", **changes).changed == set()
 
 

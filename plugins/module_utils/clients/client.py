@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import email.utils
 import json
 import math
 import os
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode, urlsplit
 
 from ..errors import KubeError
@@ -16,6 +17,9 @@ from ..redact import redact
 from . import http, kubeconfig
 from .channel import Failed
 from .document import is_deeper
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Json = dict[str, Any]
 Query = Mapping[str, object]
@@ -79,7 +83,7 @@ class Client:
             self._headers["Authorization"] = http.basic_authorization(config.username, config.password)
 
     @classmethod
-    def from_kubeconfig(cls, path: str | os.PathLike[str]) -> Client:
+    def from_kubeconfig(cls, path: str | os.PathLike[str]) -> Self:
         return cls(kubeconfig.load(path))
 
     def get(self, path: str, query: Query | None = None, timeout: float = 10) -> Json:
@@ -87,12 +91,16 @@ class Client:
 
     def find(self, path: str, timeout: float = 10) -> Json | None:
         """Return an object, or None if the server says 404. Any other refusal is an error."""
-        try:
+        with ignoring(404):
             return self.get(path, timeout=timeout)
-        except ApiError as error:
-            if error.status != 404:
-                raise
         return None
+
+    def clock(self, timeout: float = 10) -> float:
+        """Return the server's time, in whole seconds since 1970."""
+        with self._reply("GET", "/version", None, timeout) as reply:
+            if parts := email.utils.parsedate_tz(reply.getheader("Date") or ""):
+                return email.utils.mktime_tz(parts)
+        raise Unreachable(f"{self.server} did not say what time it is. Is it an API server?")
 
     def text(self, path: str, timeout: float = 10) -> str:
         return self._call("GET", path, None, timeout).decode(errors="replace")

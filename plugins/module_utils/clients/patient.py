@@ -17,6 +17,10 @@ class PatientClient(Client):
 
     _silence: Deadline | None = None
 
+    def hasty(self) -> Client:
+        """Return a client that asks once, for a wait that has a time limit of its own."""
+        return Client(self._config)
+
     def _call(self, method: str, path: str, query: Query | None, timeout: float, body: Json | None = None) -> bytes:
         while True:
             earlier, self._silence = self._silence, None

@@ -14,7 +14,7 @@ from ..poller import Deadline, NotYet, poll
 from . import lease
 
 _NAME = "kube-controller-manager"
-# A new leader starts its controllers one by one, and kube-proxy may still be finding an API server that restarted.
+# A new leader starts its controllers one by one.
 _STARTING = timedelta(seconds=10)
 
 

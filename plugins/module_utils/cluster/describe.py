@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from ..clients.client import ApiError, Client, Json, Query
+from ..clients.client import ApiError, Client, Json, Query, ignoring
 from ..clients.kubeconfig import Kubeconfig
 from ..errors import KubeError
 from ..model.observed import LiveCluster, NodeFacts
@@ -71,11 +71,8 @@ def summary(node: Json) -> NodeFacts:
 
 def _shares_nodes(client: Client) -> bool | None:
     """None if this credential may not ask."""
-    try:
+    with ignoring(403):
         return not node_readers.lacking(client)
-    except ApiError as error:
-        if error.status != 403:
-            raise
     return None
 
 

@@ -25,13 +25,13 @@ class Move:
 
 def publish(asked: Move, changes: Changes) -> None:
     client = PatientClient.from_kubeconfig(asked.kubeconfig)
-    describe.with_retries(lambda: client.get("/version"), asked.timeout)
+    describe.with_retries(lambda: client.hasty().get("/version"), asked.timeout)
     proxy = client.find(kube_proxy.DAEMON_SET)
     if proxy and _point(client, describe.PROXY_CONFIG, "kubeconfig.conf", asked, changes):
         if kube_proxy.mark_of(proxy, _ANNOTATION) != asked.wanted:
             changes.do("restart kube-proxy", functools.partial(kube_proxy.restart, client, _ANNOTATION, asked.wanted))
         if not changes.check_mode:
-            kube_proxy.await_restart(client, asked.timeout)
+            kube_proxy.await_restart(client.hasty(), asked.timeout)
     _point(client, trust.CLUSTER_INFO, "kubeconfig", asked, changes)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..clients.client import ApiError, Client, Json, ignoring
+from ..clients.client import Client, Json, ignoring
 from ..clients.kubeconfig import Credential
 from ..clients.patient import PatientClient
 from ..system.changes import Changes
@@ -25,13 +25,10 @@ BY_HAND = (
 
 
 def may_list(client: Client) -> bool:
-    try:
+    with ignoring(403):
         client.get("/api/v1/nodes", {"limit": 1}, timeout=5)
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        return False
-    return True
+        return True
+    return False
 
 
 def lacking(client: Client) -> list[str]:

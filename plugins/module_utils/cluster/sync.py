@@ -58,9 +58,8 @@ class Reversal:
 
 
 def converge(asked: Sync, changes: Changes) -> Synced:
-    # What has a time limit of its own is asked through `timed`.
-    timed = Client.from_kubeconfig(asked.kubeconfig) if asked.kubeconfig else None
     client = PatientClient.from_kubeconfig(asked.kubeconfig) if asked.kubeconfig else None
+    timed = client.hasty() if client else None
     wanted, as_kubelet = asked.nodes, asked.as_kubelet
     live = describe.with_retries(lambda: _live(timed, wanted, as_kubelet), asked.api_timeout)
     problems: dict[str, str] = {}

@@ -7,15 +7,13 @@ from collections.abc import Mapping, Sequence
 
 from .. import paths
 from ..clients.patient import PatientClient
-from ..cluster import kube_proxy
+from ..cluster import api_servers, kube_proxy
 from ..poller import Deadline, NotYet, poll
 from . import applied, command, static_pods
 from .command import Document
 
 _COREDNS = "/apis/apps/v1/namespaces/kube-system/deployments/coredns"
 _ANNOTATION = "kube.baremetal/settings"
-# A kubelet whose watch broke tries again within 60 s. The rest is for the API server to start.
-_WATCHES_RETURN = 75
 
 
 def publish(
@@ -32,7 +30,7 @@ def publish(
             _await_watches(node, timeout)
             command.kubeadm(["init", "phase", "addon", "kube-proxy"], documents)
             kube_proxy.restart(client, _ANNOTATION, digests["kube-proxy"])
-        kube_proxy.await_restart(client, timeout)
+        kube_proxy.await_restart(client.hasty(), timeout)
 
 
 def _await_watches(node: str, timeout: float) -> None:
@@ -45,7 +43,8 @@ def _await_watches(node: str, timeout: float) -> None:
         began = static_pods.started("kube-apiserver", node)
         if not began:
             raise NotYet("the API server does not run")
-        if (age := time.time() - began) < _WATCHES_RETURN:
+        if (age := time.time() - began) < api_servers.RETURN:
             raise NotYet(f"the API server started {age:.0f} s ago")
 
-    poll(is_old_enough, "the kubelets to watch kube-proxy's settings again", Deadline(timeout + _WATCHES_RETURN), 1)
+    deadline = Deadline(timeout + api_servers.RETURN)
+    poll(is_old_enough, "the kubelets to watch kube-proxy's settings again", deadline, 1)

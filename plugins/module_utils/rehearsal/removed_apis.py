@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ..clients.client import Client
 from ..clients.kubeconfig import Kubeconfig
+from ..cluster import api_servers
 from ..errors import KubeError
 from ..system.network import host_port
 from ..versions import Version
 
-_SERVERS = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes"
 _SAMPLE = re.compile(r"(?m)^apiserver_requested_deprecated_apis\{(.*)\} 1$")
 
 
@@ -39,7 +39,7 @@ def warnings(admin: Kubeconfig, target: Version) -> Iterator[str]:
 
 def _servers(admin: Kubeconfig) -> list[str]:
     """Each counts only its own clients."""
-    found = Client(admin).find(_SERVERS) or {}
+    found = Client(admin).find(api_servers.MEMBERS) or {}
     addresses = [endpoint["addresses"][0] for endpoint in found.get("endpoints") or ()]
     return [f"https://{host_port(address, found['ports'][0]['port'])}" for address in addresses] or [admin.server]
 

@@ -14,9 +14,9 @@ from ..findings import Refused
 from ..model.change import Change, Eviction
 from ..poller import Deadline, NotYet, poll
 from ..system.changes import Changes
-from . import evictions
+from . import evictions, traffic
 
-AWAITED = "its pods to leave; a disruption budget can hold them (kube_drain_timeout)"
+AWAITED = "its pods to leave; a disruption budget or a restarted API server can hold them (kube_drain_timeout)"
 # A new leader needs this long, however short the time for the pods is.
 _LEAST_WAIT = 40
 
@@ -96,6 +96,7 @@ def _drain(client: Client, terms: evictions.Terms, mark: str, timeout: float, ch
         due = {pod["metadata"]["uid"] for pod in present}
         if due and terms.is_running:
             controllers.await_working(client, max(timeout, _LEAST_WAIT))
+            traffic.await_watches(client, present, timeout, changes)
         poll(empty, f"the pods of {terms.name} to leave (kube_drain_timeout)", Deadline(timeout), interval=0.5)
     except KubeError:
         cordon.lift(client, terms.name, [mark])
