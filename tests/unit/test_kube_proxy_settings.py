@@ -10,8 +10,8 @@ from support.tables import rows
 # Whether the cluster has the settings already, and the API server's age in seconds at each look.
 MOMENTS = {
     "it has run for long": (False, [9000]),
-    "it has just restarted": (False, [5, 60, 76]),
-    "it ends meanwhile": (False, [60, None, 1, 76]),
+    "it has just restarted": (False, [5, 80, 130, 136]),
+    "it ends meanwhile": (False, [130, None, 1, 136]),
     "another control plane was first": (True, []),
 }
 
