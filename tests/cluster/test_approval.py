@@ -46,7 +46,7 @@ def test_a_plan_for_blank_hosts_holds_to_its_end_and_no_further(lab, tmp_path, c
     assert_no_secret(plan.read_text(), PASSWORD, site.sh("cp1", "cat /etc/machine-id").strip())
     assert "kube_cni_mtu is 1400" in site.refuse("bootstrap", kube_cni_mtu=1400, **bound)
     site.kill_at("w1", '"start --no-block containerd"', "bootstrap", **bound)
-    site.kill_at("w1", "*restart*kubelet*", "bootstrap", after=True, seconds=240, **bound)
+    site.kill_at("w1", "*restart*kubelet*", "bootstrap", after=True, **bound)
     site.play("bootstrap", **bound)
     assert not site.play("bootstrap", **bound).changed
 

@@ -25,6 +25,8 @@ _SECRET_SHAPES = (
 _NOISE = ("/root/.ansible", "/tmp", "/var/log", "/var/tmp")
 _SYSTEMCTL = "/usr/local/sbin/systemctl"
 _STALLED = "test -s /run/stalled; cat /run/stalled"
+# For a run to reach a call. A drain on its way waits up to 135 s if an API server has just started.
+_TO_A_CALL = 240
 _STOCK_UNIT = """\
 [Service]
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
@@ -277,11 +279,11 @@ class Site:
         """Hold a run that must fail just after a call of systemctl. Yield the future of its result."""
         with self.file(host, _SYSTEMCTL, _trap(pattern, after=True), "755"), ThreadPoolExecutor() as pool:
             run = pool.submit(self.fail, playbook, *arguments, **variables)
-            eventually(lambda: run.done() or self.sh(host, _STALLED))
+            eventually(lambda: run.done() or self.sh(host, _STALLED), _TO_A_CALL)
             assert not run.done(), run.result().errors
             yield run
 
-    def kill_at(self, host, pattern, playbook, *arguments, after=False, seconds=90, **variables):
+    def kill_at(self, host, pattern, playbook, *arguments, after=False, seconds=_TO_A_CALL, **variables):
         """Kill the run, on the controller and the host, at a call of systemctl that matches a shell pattern."""
         command, env = self._command(playbook, arguments, variables)
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
