@@ -8,7 +8,7 @@ from labkit.traffic import eventually, get, kubectl
 from support import kills
 from support.clusters import EAGER_KUBELET, move_past_used_pod_cidrs
 from support.site import Site
-from support.workload import polling, web
+from support.workload import polling, replace_proxies, web
 
 WORKERS = ("w1", "w2", "w3")
 DROP_IN = "/etc/kubernetes/kubelet.conf.d/50-baremetal.conf"
@@ -180,6 +180,7 @@ def test_a_locked_node_is_left_alone_and_a_failing_gate_undoes_the_change(site):
 
 @pytest.mark.shares_cluster
 def test_a_disruption_budget_stops_a_drain_which_names_the_pod_and_uncordons(site):
+    replace_proxies()
     with web(replicas=2, least=2, pause=0):
         # The plan would refuse it otherwise.
         kubectl("annotate", "poddisruptionbudget", "web", "kube.baremetal/yields-to-drains=true")
@@ -333,6 +334,7 @@ def test_a_failure_in_one_batch_counts_against_the_next(site):
 # `make test` does this with three control planes.
 @pytest.mark.extended
 def test_an_interrupted_upgrade_resumes_and_the_service_answers_throughout(site):
+    replace_proxies()
     site.update("all", kube_version="1.34.3", kube_rollout_batch=2)
     assert set(site.play("upgrade", "--check").standing.values()) == {"drain"}
 

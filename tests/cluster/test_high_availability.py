@@ -14,7 +14,7 @@ from support import kills
 from support.clusters import EAGER_KUBELET
 from support.encryption import AUDIT_LOG, at, keys, new_secret, secrets_at
 from support.site import Site, assert_no_secret
-from support.workload import ask_the_api, await_heartbeat, container_of, polling, watch_the_api, web
+from support.workload import ask_the_api, await_heartbeat, container_of, polling, replace_proxies, watch_the_api, web
 
 VIP, BALANCER = "192.0.2.100", "127.0.0.1:6743"
 SERVED_CERTIFICATE = "openssl s_client -connect 127.0.0.1:6443 < /dev/null | openssl x509 -noout -text"
@@ -348,6 +348,7 @@ def test_three_control_planes_are_upgraded_while_the_api_and_a_service_answer_an
         site.kill_at("w1", '"stop kubelet"', "upgrade", seconds=900)
         return site.play("upgrade")
 
+    replace_proxies()
     site.update("all", kube_version="1.34.3")
     anywhere = [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}]
     with (
@@ -375,7 +376,9 @@ def test_a_dead_control_plane_is_removed_and_a_live_one_is_not_while_that_would_
     dead = holder_of_the_address(site)
     site.lab.stop(dead)
     eventually(ask_the_api)
-    live = next(host for host in CONTROL_PLANES if host != dead)
+    # The drain of one that runs a Service's pod would wait for kube-proxy to get over the death.
+    dns = {pod["spec"].get("nodeName") for pod in get("pods", "-A", "--selector=k8s-app=kube-dns")["items"]}
+    live = min((host for host in CONTROL_PLANES if host != dead), key=dns.__contains__)
     site.update("all", kube_reset_confirm=True)
     assert "etcd would be left without a quorum" in site.refuse("reset", kube_reset_hosts=live)
     # The node controller would say so after 50 s.

@@ -11,7 +11,7 @@ from labkit.traffic import eventually, get, kubectl
 from support import packages
 from support.clusters import EAGER_KUBELET, dual_stack
 from support.site import Site
-from support.workload import polling, watch_the_api, web
+from support.workload import polling, replace_proxies, watch_the_api, web
 
 ALWAYS = {"kube_maintenance_reboot": "always"}
 GATE = {"api_version": "v1", "kind": "ConfigMap", "namespace": "default", "name": "storage"}
@@ -92,6 +92,7 @@ def test_a_false_gate_holds_a_turn_whose_hooks_run_inside_it_and_at_its_deadline
 
 @pytest.mark.extended
 def test_a_node_that_does_not_come_back_stops_the_round_and_stays_cordoned(site, tmp_path):
+    replace_proxies()
     before = boots(site)
     disable = hook(tmp_path, "breaks", "systemctl disable ssh.service ssh.socket")
     site.set("w1", kube_before_node_tasks=disable, kube_reboot_timeout=10)
@@ -113,6 +114,7 @@ def test_a_node_that_does_not_come_back_stops_the_round_and_stays_cordoned(site,
 
 @pytest.mark.extended
 def test_a_node_leaves_for_a_repair_and_only_its_return_lifts_the_cordon(site, tmp_path):
+    replace_proxies()
     site.set("all", **noting_hooks(tmp_path))
 
     assert site.predicted("maintain", kube_maintenance_out="w1").turns == ["w1"]
@@ -130,6 +132,7 @@ def test_a_node_leaves_for_a_repair_and_only_its_return_lifts_the_cordon(site, t
 
 @pytest.mark.extended
 def test_a_node_that_was_uncordoned_by_hand_after_a_repair_is_in_service(site):
+    replace_proxies()
     site.play("maintain", kube_maintenance_out="w1")
     kubectl("uncordon", "w1")
     assert not [text for _, text in site.findings("w1") if "out of service" in text]
@@ -150,6 +153,7 @@ def test_an_operators_play_takes_turns_and_a_restart_of_the_control_plane_has_ho
         path.write_text(json.dumps([play]))
         return path
 
+    replace_proxies()
     site.set("all", kube_cluster_gates=[GATE], kube_maintenance_reboot="never", **noting_hooks(tmp_path))
     set_health("ok")
     assert "a control plane goes alone" in site.refuse(playbook("all", 3))
@@ -221,6 +225,7 @@ def test_a_round_upgrades_packages_reboots_where_needed_and_resumes_without_a_se
     def await_second_boot():
         assert site.lab.boot_id("w1") not in (None, before["w1"])
 
+    replace_proxies()
     site.set("all", kube_maintenance_packages=True)
     for host in ("w1", "w2"):
         packages.install_outdated(site, host)

@@ -9,7 +9,7 @@ from labkit.paths import CHECKOUT
 from labkit.traffic import eventually, get, kubectl
 from support.clusters import EAGER_KUBELET, dual_stack
 from support.site import Site
-from support.workload import web
+from support.workload import replace_proxies, web
 
 pytestmark = pytest.mark.extended
 
@@ -117,6 +117,7 @@ def test_a_dead_control_plane_is_replaced_by_the_same_steps(clusters, tmp_path):
 def test_a_workers_disk_is_swapped(clusters, tmp_path):
     site, directory = clusters.get(dual_stack), "/var/lib/containerd"
     operator, (remove, unmount, mount, join) = Operator(site, "w2", tmp_path), blocks("A disk swap")
+    replace_proxies()
     # A lab host has no block devices, so both disks are bind mounts.
     site.sh("w2", f"mount --bind {directory} {directory}")
 
@@ -134,6 +135,7 @@ def test_a_workers_disk_is_swapped(clusters, tmp_path):
 def test_a_worker_gets_another_address(clusters, tmp_path, is_planned):
     site = clusters.get(dual_stack)
     operator, (remove, join) = Operator(site, "w2", tmp_path), blocks("A changed address")
+    replace_proxies()
 
     if is_planned:
         operator.run(remove)

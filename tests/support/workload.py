@@ -10,6 +10,7 @@ from labkit.traffic import eventually, get, kubectl
 
 # A client of the virtual IP loses its connection when that moves, and tries again for these seconds.
 _RETRIES_FOR = 10
+_PROXIES = ("--namespace=kube-system", "--selector=k8s-app=kube-proxy")
 _CLIENT = """
 import socket, sys, time
 while True:
@@ -57,6 +58,22 @@ def polling(site, host, address):
     yield answers
     lines = site.sh(host, "systemctl --quiet is-active client; systemctl stop client; cat /run/client").splitlines()
     answers += [line.partition(" ")[::2] for line in lines]
+
+
+def replace_proxies():
+    """Spare the next drains their wait, which lasts 135 s from an API server's start unless kube-proxy is newer."""
+
+    def readiness():
+        pods = get("pods", *_PROXIES)["items"]
+        return {pod["metadata"]["uid"]: pod["status"].get("containerStatuses", [{}])[0].get("ready") for pod in pods}
+
+    def are_replaced():
+        assert [ready for uid, ready in readiness().items() if uid not in old] == [True] * nodes
+
+    old, nodes = readiness(), len(get("nodes")["items"])
+    kubectl("delete", "pods", *_PROXIES, "--wait=false")
+    # A kubelet may take as long as kube-proxy to watch again.
+    eventually(are_replaced, 150)
 
 
 def container_of(pod):

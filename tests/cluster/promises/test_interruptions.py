@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from labkit import traffic
 from labkit.paths import CHECKOUT
 from labkit.traffic import eventually, get, kubectl
+from support.workload import replace_proxies
 
 FILES = "cat /etc/containerd/config.toml /etc/kubernetes/kubelet.conf.d/* /etc/sysctl.d/*"
 
@@ -20,6 +21,7 @@ def test_a_node_that_loses_power_in_its_turn_comes_back_working(site):
         "kube_host_sysctls": {"net.ipv4.conf.default.arp_ignore": 8},
         "kube_node_taints": "drained:NoExecute",
     }
+    replace_proxies()
     before = site.sh("w1", FILES)
     with site.stalled_at("w1", '"start --no-block containerd"', "bootstrap", "--limit=w1", **change) as run:
         assert get("node", "w1")["spec"]["unschedulable"]
